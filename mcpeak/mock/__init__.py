@@ -1,0 +1,1 @@
+"""Mock MCP servers that answer from a definition."""

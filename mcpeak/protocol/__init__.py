@@ -1,0 +1,1 @@
+"""The MCP wire: revisions, the client and the server core."""
