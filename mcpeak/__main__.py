@@ -1,0 +1,3 @@
+from mcpeak.cli.main import main
+
+main()

@@ -1,0 +1,144 @@
+"""JSON Schema validation, and the words for what it finds."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from mcpeak.problems import JsonPath, format_path, preview
+
+if TYPE_CHECKING:
+    from jsonschema_rs import ValidationError
+
+T = TypeVar("T")
+MAX_VIOLATIONS = 50
+
+_EXPECTATIONS = {
+    "const": "{}",
+    "enum": "one of {}",
+    "minimum": "at least {}",
+    "maximum": "at most {}",
+    "exclusiveMinimum": "more than {}",
+    "exclusiveMaximum": "less than {}",
+    "multipleOf": "a multiple of {}",
+    "minLength": "a length of at least {}",
+    "maxLength": "a length of at most {}",
+    "pattern": "a match for {}",
+    "format": "the format {}",
+    "minItems": "at least {} item(s)",
+    "maxItems": "at most {} item(s)",
+    "additionalItems": "at most {} item(s)",
+    "uniqueItems": "items that all differ",
+    "contains": "an item that fits `contains`",
+    "minProperties": "at least {} field(s)",
+    "maxProperties": "at most {} field(s)",
+    "not": "a value that does not fit {}",
+    "falseSchema": "no value",
+}
+
+
+class Violation(NamedTuple):
+    path: JsonPath
+    keyword: str
+    expected: str
+    actual: str
+
+    @property
+    def message(self) -> str:
+        return f"expected {self.expected}, got {self.actual}"
+
+    def __str__(self) -> str:
+        return f"{format_path(self.path)}: {self.message}" if self.path else self.message
+
+
+class InvalidSchema(ValueError):
+    """`path` leads to the fault inside the schema."""
+
+    def __init__(self, path: JsonPath, message: str) -> None:
+        super().__init__(f"{format_path(path)}: {message}" if path else message)
+        self.path = path
+        self.message = message
+
+
+class Schema:
+    """A compiled schema: 2020-12 unless it says otherwise, formats checked, nothing fetched."""
+
+    def __init__(self, schema: Any, keywords: dict[str, Any] | None = None) -> None:
+        import jsonschema_rs
+
+        if not isinstance(schema, (dict, bool)):
+            raise InvalidSchema((), f"expected a schema object, got {preview(schema)}")
+        try:
+            self._validator = jsonschema_rs.validator_for(
+                _plain(schema), offline=True, validate_formats=True, keywords=keywords
+            )
+        except jsonschema_rs.ValidationError as error:
+            fault = next(_explain([error]))
+            unresolved = fault.keyword == "$ref"
+            raise InvalidSchema(
+                fault.path, error.message if unresolved else fault.message
+            ) from None
+        except ValueError as error:
+            raise InvalidSchema((), str(error)) from None
+
+    def is_valid(self, value: Any) -> bool:
+        return _on_plain(self._validator.is_valid, value)
+
+    def violations(self, value: Any) -> list[Violation]:
+        if self.is_valid(value):
+            return []
+        return list(islice(_explain(_on_plain(self._validator.iter_errors, value)), MAX_VIOLATIONS))
+
+
+def _on_plain(check: Callable[[Any], T], value: Any) -> T:
+    try:
+        return check(value)
+    except ValueError:
+        return check(_plain(value))
+
+
+def _plain(value: Any) -> Any:
+    """The validator takes neither numbers that keep their spelling nor lone surrogates."""
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
+def _explain(errors: Iterable["ValidationError"]) -> Iterator[Violation]:
+    for error in errors:
+        path, keyword, rule = tuple(error.instance_path), error.kind.name, error.kind.value
+        if keyword == "required":
+            yield Violation((*path, rule), keyword, "a value (the field is required)", "none")
+        elif keyword in ("additionalProperties", "unevaluatedProperties"):
+            fields: Any = error.instance
+            for name in rule:
+                yield Violation((*path, name), keyword, "no such field", preview(fields[name]))
+        elif keyword in ("anyOf", "oneOf"):
+            yield from _explain_choice(error)
+        else:
+            yield Violation(path, keyword, _expectation(error), preview(error.instance))
+
+
+def _expectation(error: "ValidationError") -> str:
+    keyword, rule = error.kind.name, error.kind.value
+    if keyword == "type":
+        return " or ".join(rule)
+    if keyword in _EXPECTATIONS:
+        return _EXPECTATIONS[keyword].format(preview(rule, 200))
+    return f"a value that passes `{keyword}` ({error.message[:200]})"
+
+
+def _explain_choice(error: "ValidationError") -> Iterator[Violation]:
+    """Explain the alternative that the value was most likely meant for."""
+    path, keyword, actual = tuple(error.instance_path), error.kind.name, preview(error.instance)
+    branches = [list(_explain(branch)) for branch in error.kind.value]
+    if not all(branches):
+        yield Violation(path, keyword, "a value that fits exactly one alternative", actual)
+        return
+    meant = [b for b in branches if not any(v.path == path and v.keyword in _KINDS for v in b)]
+    if meant:
+        yield from min(meant, key=lambda b: (any(v.keyword == "const" for v in b), len(b)))
+    else:
+        options = dict.fromkeys(branch[0].expected for branch in branches)
+        yield Violation(path, keyword, " or ".join(options), actual)
+
+
+_KINDS = ("type", "const", "enum")

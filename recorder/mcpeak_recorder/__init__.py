@@ -1,0 +1,1 @@
+"""HTTP in, SQLite out: capture, redaction, store, matching and replay."""

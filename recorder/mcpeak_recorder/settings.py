@@ -1,0 +1,13 @@
+"""What a user can change about recording and replay."""
+
+from typing import NamedTuple
+
+
+class Settings(NamedTuple):
+    names: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    show_paths: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    ca_file: str | None = None
+    client_certificate: str | None = None
