@@ -1,0 +1,62 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mcpeak import jsontext
+from mcpeak_recorder.canonical import canonical
+
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(-1e30, 1e30) | st.text(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=12,
+)
+
+
+@settings(derandomize=True, deadline=None)
+@given(values)
+def test_writes_what_the_standard_library_writes(value):
+    assert jsontext.pretty(value) == json.dumps(value, indent=2, ensure_ascii=False)
+    assert jsontext.parse(jsontext.encode(value)) == value
+    assert canonical(json.loads(canonical(value))) == canonical(value)
+
+
+def test_number_spelling_key_order_and_lone_surrogates_survive():
+    text = rb'{"z":1.10,"9":1e3,"a":[-0,1E+2,0.10000000000000000001,1e999],"s":"\ud800"}'
+    assert jsontext.encode(jsontext.parse(text)) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"a":NaN}', "NaN is not"),
+        ('{"a":1,"b":2,"b":3}', '"b" appears twice'),
+        ("[" * 129 + "]" * 129, "128 levels"),
+        ("[" * 200_000, "128 levels"),
+    ],
+    ids=["nan", "repeat", "deep", "very deep"],
+)
+def test_refusals_name_the_cause(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        jsontext.parse(text, unique_keys=True)
+
+
+def test_nesting_at_the_limit_is_read():
+    text = "[" * 128 + "]" * 127 + ",[]]"
+    assert jsontext.compact(jsontext.parse(text)) == text
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "equal"),
+    [
+        ('{"a":1,"b":2}', '{"b":2.0,"a":1}', True),
+        ("1.10", "1.1", True),
+        ("-0", "0.0", True),
+        ("[1,2]", "[2,1]", False),
+        ("true", "1", False),
+        ('"1"', "1", False),
+    ],
+)
+def test_canonical_form(left, right, equal):
+    assert (canonical(jsontext.parse(left)) == canonical(jsontext.parse(right))) is equal

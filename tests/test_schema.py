@@ -1,0 +1,42 @@
+import pytest
+
+from mcpeak import jsontext
+from mcpeak.schema import InvalidSchema, Schema
+from tests.support.api import serve_api
+
+PETS = [
+    {"properties": {"kind": {"const": "cat"}, "lives": {"maximum": 9}}},
+    {"properties": {"kind": {"const": "dog"}}},
+]
+
+
+@pytest.mark.parametrize(
+    ("schema", "value", "wording"),
+    [
+        (
+            {"required": ["a b"]},
+            "{}",
+            '["a b"]: expected a value (the field is required), got none',
+        ),
+        ({"items": {"type": "string"}}, '["a",1]', "[1]: expected string, got 1"),
+        ({"additionalProperties": False}, '{"x":2}', "x: expected no such field, got 2"),
+        ({"maximum": 1}, "1.50", "expected at most 1, got 1.5"),
+        ({"format": "date"}, '"soon"', 'expected the format "date", got "soon"'),
+        ({"anyOf": [{"type": "string"}, {"type": "null"}]}, "1", "expected string or null, got 1"),
+        ({"oneOf": PETS}, '{"kind":"cat","lives":10}', "lives: expected at most 9, got 10"),
+        ({"oneOf": [{}, {}]}, "1", "expected a value that fits exactly one alternative, got 1"),
+    ],
+)
+def test_wording(schema, value, wording):
+    assert [str(found) for found in Schema(schema).violations(jsontext.parse(value))] == [wording]
+
+
+def test_a_broken_schema_names_the_place():
+    with pytest.raises(InvalidSchema, match=r'properties\.a\.type: expected one of .*got "text"'):
+        Schema({"properties": {"a": {"type": "text"}}})
+
+
+def test_a_reference_is_never_fetched():
+    with serve_api(lambda request: {}) as api, pytest.raises(InvalidSchema):
+        Schema({"$ref": f"{api.url}/schema.json"})
+    assert api.connections == 0
