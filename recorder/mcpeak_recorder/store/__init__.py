@@ -1,0 +1,1 @@
+"""The recording file: its schema, writer and reader."""
