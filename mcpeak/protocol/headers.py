@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from mcpeak.protocol.requests import member
 from mcpeak.protocol.revisions import VERSION_KEY, Json
 
 VERSION_HEADER = "MCP-Protocol-Version"
@@ -67,7 +68,7 @@ def annotation_problem(input_schema: object) -> str | None:
 
 
 def _annotated(schema: object, path: _Path | None) -> Iterator[tuple[_Path, Json]]:
-    """Annotated subschemas with their property paths, which are empty off the `properties` chain."""
+    """Annotated subschemas and their paths, which are empty off the chain of `properties`."""
     if isinstance(schema, list):
         for item in schema:
             yield from _annotated(item, None)
@@ -84,8 +85,7 @@ def _annotated(schema: object, path: _Path | None) -> Iterator[tuple[_Path, Json
 
 
 def _scalar_at(value: object, path: _Path) -> object:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
+    value = member(value, *path)
     return None if isinstance(value, dict | list) else value
 
 

@@ -1,0 +1,75 @@
+"""`mcpeak-mock`: serve a definition as an MCP server."""
+
+import gc
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+
+from mcpeak import __version__
+from mcpeak.cli.entry import run
+from mcpeak.mock.answers import load_mock
+from mcpeak.mock.definition import likely_typos
+from mcpeak.mock.server import MockServer
+from mcpeak.protocol.stdio_server import serve_stdio
+from mcpeak.terminal import plural, printable
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="mcpeak-mock", description="Serve a definition as an MCP server.")
+    parser.add_argument("file", metavar="FILE", help="the mock definition")
+    parser.add_argument("--http", action="store_true", help="serve HTTP on loopback, not stdio")
+    parser.add_argument("--port", type=int, metavar="N", help="serve HTTP on this port")
+    parser.add_argument("--watch", action="store_true", help="reload FILE when it changes")
+    parser.add_argument("--check", action="store_true", help="only validate FILE")
+    parser.add_argument("--version", action="version", version=f"mcpeak-mock {__version__}")
+    parser.set_defaults(run=_run)
+    return parser
+
+
+def main() -> None:
+    sys.exit(run(build_parser))
+
+
+def _run(args: Namespace) -> int:
+    server = _load(args.file, args.watch)
+    table = server.mock.table
+    for typo in likely_typos(table.responses):
+        _report(f"Warning: {typo}")
+    counts = f"{plural(len(table.tools), 'tool')}, {plural(len(table.responses), 'response')}"
+    if args.check:
+        print(printable(f"{args.file} is valid: {counts}."))
+    elif args.http or args.port is not None:
+        _serve_http(server, args.port or 0, f"Serving {args.file} ({counts}). Ctrl-C stops it.")
+    else:
+        if sys.stdin.isatty():
+            _report(f"Waiting for an MCP client on stdio ({counts}). For a URL, add --http.")
+        serve_stdio(server)
+    return 0
+
+
+def _load(path: str, watch: bool) -> MockServer:
+    # A large definition is many objects and no garbage, which the collector would scan in vain.
+    gc.disable()
+    try:
+        if not watch:
+            return MockServer(load_mock(path))
+        from mcpeak.mock.watch import watched_server
+
+        return watched_server(path, _report)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _serve_http(server: MockServer, port: int, greeting: str) -> None:
+    from mcpeak.protocol.http_server import HttpServer
+
+    with HttpServer(server, port) as listening:
+        print(listening.url, flush=True)
+        _report(greeting)
+        while True:
+            time.sleep(3600)
+
+
+def _report(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)

@@ -1,0 +1,145 @@
+"""Choosing the answer to a call."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from mcpeak.files import FilePath, load_json
+from mcpeak.mock import rejections
+from mcpeak.mock.cards import CATCH_ALL, INCLUDES, Tool, check_response, registered_arguments, slot
+from mcpeak.mock.definition import WHAT, Table
+from mcpeak.problems import InvalidFile
+from mcpeak.protocol.results import text_result
+from mcpeak.protocol.revisions import Json
+from mcpeak_recorder.canonical import canonical
+from mcpeak_recorder.errors import UserError
+
+OFFER_KEY = "mcpeak/mock"
+RULE_KEY = "mcpeak/rule"
+MAX_OFFERED = 10
+
+
+class Answer(NamedTuple):
+    """`rule` is "exact", "include" or "catch-all", or else "schema", "miss" or "unknown-tool"."""
+
+    result: Json
+    rule: str
+    response_index: int | None = None
+    delay_ms: float = 0
+
+
+class Mock:
+    """A valid definition, ready to answer. An invalid one raises `InvalidFile`."""
+
+    def __init__(self, definition: Any, subject: str = f"The {WHAT}") -> None:
+        self.table = Table(definition)
+        self.table.require_valid(subject)
+        self.delayed_tools = {r["tool"] for r in self.table.responses if "delayMs" in r}
+        self._partial: dict[str, list[int]] = {
+            name: [index for claim, index in slots.items() if claim[0] == INCLUDES]
+            for name, slots in self.table.slots.items()
+        }
+        self._listing: list[Json] | None = None
+
+    def add(self, response: Json, replace: bool = False) -> None:
+        """Add a response while serving. With `replace`, it may take over from an equal one."""
+        if problems := check_response(response, self.table.tools):
+            raise InvalidFile("The response", problems)
+        name, claim, responses = response["tool"], slot(response), self.table.responses
+        if "delayMs" in response:
+            self.delayed_tools.add(name)
+        if (index := self.table.slots[name].get(claim)) is None:
+            responses.append(response)
+            self.table.slots[name][claim] = index = len(responses) - 1
+            self._partial[name] += [index] if claim[0] == INCLUDES else []
+        elif replace:
+            responses[index] = response
+        else:
+            message = f"{name} already has a response for these arguments."
+            raise UserError(message, "Pass replace=True to change it.")
+        self._listing = None
+
+    def answer(self, name: str, arguments: Json | None) -> Answer:
+        arguments = arguments or {}
+        tool = self.table.tools.get(name)
+        if tool is None:
+            return _rejection("unknown-tool", rejections.unknown_tool(name, self.table.tools))
+        slots = self.table.slots[name]
+        if (index := slots.get(canonical(arguments))) is not None:
+            return self._declared(tool, "exact", index)
+        if tool.input and (violations := tool.input.violations(arguments)):
+            return _rejection("schema", rejections.broken_schema(name, violations))
+        for index in self._partial[name]:
+            if _includes(arguments, self._registered(index)):
+                return self._declared(tool, "include", index)
+        if CATCH_ALL in slots:
+            return self._declared(tool, "catch-all", slots[CATCH_ALL])
+        return _rejection("miss", rejections.miss(name, arguments, slots, self.table.responses))
+
+    def list_tools(self) -> list[Json]:
+        if self._listing is None:
+            self._listing = [self._listed(tool) for tool in self.table.tools.values()]
+        return self._listing
+
+    def _declared(self, tool: Tool, rule: str, index: int) -> Answer:
+        response = self.table.responses[index]
+        result = _result_of(response, structured=tool.output is not None)
+        return Answer(result, rule, index, response.get("delayMs", 0))
+
+    def _listed(self, tool: Tool) -> Json:
+        catch_all = self.table.slots[tool.name].get(CATCH_ALL)
+        offer = {
+            "accepted": list(islice(self._offered(tool, rejected=False), MAX_OFFERED)),
+            "rejected": list(islice(self._offered(tool, rejected=True), MAX_OFFERED)),
+            "catchAll": catch_all is not None
+            and not self.table.responses[catch_all].get("isError"),
+        }
+        listed = tool.declaration | {
+            "_meta": tool.declaration.get("_meta", {}) | {OFFER_KEY: offer}
+        }
+        # Clients refuse the whole list when one input schema does not say that it is an object.
+        if "type" not in listed["inputSchema"]:
+            listed["inputSchema"] = {"type": "object", **listed["inputSchema"]}
+        return listed
+
+    def _offered(self, tool: Tool, rejected: bool) -> Iterator[Json]:
+        """Arguments that, sent as they are, reach a success or a declared rejection."""
+        for claim, index in self.table.slots[tool.name].copy().items():
+            if claim != CATCH_ALL and self.table.responses[index].get("isError", False) == rejected:
+                arguments = self._registered(index)
+                if self.answer(tool.name, arguments).response_index == index:
+                    yield arguments
+
+    def _registered(self, index: int) -> Json:
+        return registered_arguments(self.table.responses[index])
+
+
+def load_mock(path: FilePath) -> Mock:
+    return Mock(load_json(path, WHAT), f"The {WHAT} {path}")
+
+
+def _result_of(response: Json, structured: bool) -> Json:
+    if "content" in response:
+        result = {"content": response["content"]}
+    else:
+        result = text_result(response.get("result", response.get("structuredContent")))
+    if "structuredContent" in response:
+        result["structuredContent"] = response["structuredContent"]
+    elif structured and not response.get("isError"):
+        result["structuredContent"] = response["result"]
+    return _marked(result, "declared") if response.get("isError") else result
+
+
+def _rejection(rule: str, text: str) -> Answer:
+    return Answer(_marked(text_result(text), rule), rule)
+
+
+def _marked(result: Json, rule: str) -> Json:
+    return {**result, "isError": True, "_meta": {RULE_KEY: rule}}
+
+
+def _includes(value: object, part: object) -> bool:
+    """Objects may have more fields, at any depth. Everything else, arrays too, must be equal."""
+    if isinstance(part, dict) and isinstance(value, dict):
+        return all(key in value and _includes(value[key], part[key]) for key in part)
+    return value == part and canonical(value) == canonical(part)

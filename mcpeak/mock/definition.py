@@ -1,0 +1,80 @@
+"""A definition as a whole: its one validation, which also files each response under its tool."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mcpeak.files import FilePath, load_json
+from mcpeak.mock.cards import Tool, card_schemas, check_response, duplicate_problem, slot
+from mcpeak.problems import InvalidFile, JsonPath, Problem, preview, suggest
+from mcpeak.protocol.revisions import Json
+
+WHAT = "mock definition"
+
+
+class Table:
+    """`slots[tool][slot]` is a position in `responses`. Only sound when there are no `problems`."""
+
+    def __init__(self, definition: Any) -> None:
+        self.problems: list[Problem] = []
+        self.tools: dict[str, Tool] = {}
+        self.slots: dict[str, dict[str, int]] = {}
+        self.responses: list[Json] = []
+        if not isinstance(definition, dict):
+            self._expect((), 'an object with "tools" and "responses"', preview(definition))
+            return
+        if "tools" not in definition:
+            self._expect(("tools",), "a list of tools", "none")
+        for index, declaration in enumerate(self._list(definition, "tools")):
+            self._report(("tools", index), self._add_tool(Tool(declaration)))
+        self.responses = self._list(definition, "responses").copy()
+        for index, response in enumerate(self.responses):
+            if problems := check_response(response, self.tools) + self._file(response, index):
+                self._report(("responses", index), problems)
+
+    def require_valid(self, subject: str) -> None:
+        if self.problems:
+            raise InvalidFile(subject, self.problems)
+
+    def _add_tool(self, tool: Tool) -> list[Problem]:
+        if tool.name in self.tools:
+            return [*tool.problems, Problem(("name",), "another tool has this name. Rename one.")]
+        if tool.name:
+            self.tools[tool.name], self.slots[tool.name] = tool, {}
+        return tool.problems
+
+    def _file(self, response: Any, index: int) -> list[Problem]:
+        if not isinstance(response, dict) or not isinstance(name := response.get("tool"), str):
+            return []
+        first = self.slots.get(name, {}).setdefault(slot(response), index)
+        return [] if first == index else [duplicate_problem(response, f"responses[{first}]")]
+
+    def _list(self, definition: Json, key: str) -> list[Any]:
+        if isinstance(cards := definition.get(key, []), list):
+            return cards
+        self._expect((key,), f"a list of {key}", preview(cards))
+        return []
+
+    def _expect(self, path: JsonPath, expected: str, actual: str) -> None:
+        self.problems.append(Problem(path, f"expected {expected}, got {actual}."))
+
+    def _report(self, at: JsonPath, problems: list[Problem]) -> None:
+        self.problems += [Problem((*at, *path), message) for path, message in problems]
+
+
+def check_definition(value: Any) -> list[Problem]:
+    return Table(value).problems
+
+
+def load_definition(path: FilePath) -> Json:
+    definition: Json = load_json(path, WHAT)
+    Table(definition).require_valid(f"The {WHAT} {path}")
+    return definition
+
+
+def likely_typos(responses: list[Json]) -> Iterator[Problem]:
+    """Unknown keys are allowed, but a misspelt `args` quietly makes a catch-all."""
+    known = card_schemas()["response"]["properties"]
+    for key in sorted(set().union(*responses) - known.keys())[:20]:
+        if hint := suggest("args" if key in ("arguments", "input") else key, known):
+            index = next(index for index, response in enumerate(responses) if key in response)
+            yield Problem(("responses", index, key), f"this key has no effect.{hint}")
