@@ -1,0 +1,1 @@
+"""Deriving a contract suite from tool schemas."""

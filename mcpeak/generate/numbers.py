@@ -1,0 +1,101 @@
+"""Numbers at, inside and just outside a schema's limits, in exact arithmetic."""
+
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from functools import reduce
+from math import floor, gcd, lcm
+from typing import NamedTuple
+
+from mcpeak.generate.shapes import Shape
+
+# Zod states this limit on every integer, though the author set none.
+_UNLIMITED = 2**53 - 1
+_NEAR = 12
+
+Number = int | float
+
+
+class Limit(NamedTuple):
+    """`outward` is 1 for a maximum and -1 for a minimum."""
+
+    value: Fraction
+    exclusive: bool
+    outward: int
+
+
+def limit_of(shape: Shape, outward: int) -> Limit | None:
+    plain, strict = (
+        ("maximum", "exclusiveMaximum") if outward > 0 else ("minimum", "exclusiveMinimum")
+    )
+    limits = [
+        # In draft 4, the exclusive keyword is a flag on the plain one.
+        Limit(_exact(part[key]), key == strict or part.get(strict) is True, outward)
+        for part in shape.parts
+        for key in (plain, strict)
+        if not isinstance(part.get(key, False), bool) and part[key] * outward < _UNLIMITED
+    ]
+    return min(limits, key=lambda one: (one.value * outward, not one.exclusive), default=None)
+
+
+class Numbers:
+    def __init__(self, shape: Shape) -> None:
+        self._divisors = shape.every("multipleOf")
+        self._is_integer = shape.kind == "integer"
+        steps = [*map(_exact, self._divisors), *[Fraction(1)] * self._is_integer]
+        self._step = reduce(_common_multiple, steps) if steps else None
+        self.lower, self.upper = limit_of(shape, -1), limit_of(shape, 1)
+
+    def inside(self) -> Iterator[Number]:
+        """Upward from the allowed number nearest to 1, then downward."""
+        low, high = (limit and self._edge(limit) for limit in (self.lower, self.upper))
+        width = None if low is None or high is None else high - low
+        step = self._step or (width / 4 if width and width < 4 else Fraction(1))
+        start = step * -(-1 // step) if self._step else Fraction(1)
+        start = start if low is None else max(start, low)
+        start = start if high is None else min(start, high)
+        for direction, value, end in ((1, start, high), (-1, start - step, low)):
+            while end is None or (end - value) * direction >= 0:
+                yield from self._agreed([value])
+                if abs(value - start) > 2000 * step:
+                    break
+                value += direction * step
+
+    def at(self, limit: Limit) -> Iterator[Number]:
+        step = (self._step or 0) * limit.outward
+        return self._agreed(self._edge(limit) - n * step for n in range(_NEAR))
+
+    def beyond(self, limit: Limit) -> Iterator[Number]:
+        step = (self._step or 1) * limit.outward
+        first = limit.value if limit.exclusive and not self._step else self._edge(limit) + step
+        return self._agreed(first + n * step for n in range(_NEAR))
+
+    def between_multiples(self, value: Number) -> Iterator[Number]:
+        offset = 1 if self._is_integer else (self._step or Fraction(1)) / 2
+        return (_number(_exact(value) + sign * offset) for sign in (1, -1))
+
+    def _edge(self, limit: Limit) -> Fraction:
+        """The last allowed number, or one close to a limit that has no last."""
+        if self._step:
+            steps = limit.value * limit.outward / self._step
+            whole = floor(steps) - (limit.exclusive and steps.denominator == 1)
+            return whole * self._step * limit.outward
+        width = self.upper.value - self.lower.value if self.upper and self.lower else 1
+        return limit.value - limit.exclusive * limit.outward * min(width, 1) / Fraction(100)
+
+    def _agreed(self, values: Iterable[Fraction]) -> Iterator[Number]:
+        """Leave out multiples that float division denies, as it denies 0.3 of 0.1."""
+        for number in map(_number, values):
+            if all(isinstance(by, int) or (number / by).is_integer() for by in self._divisors):
+                yield number
+
+
+def _exact(number: Number) -> Fraction:
+    return Fraction(str(number))
+
+
+def _number(value: Fraction) -> Number:
+    return value.numerator if value.denominator == 1 else float(value)
+
+
+def _common_multiple(a: Fraction, b: Fraction) -> Fraction:
+    return Fraction(lcm(a.numerator, b.numerator), gcd(a.denominator, b.denominator))

@@ -1,0 +1,205 @@
+"""A schema seen as plain alternatives, with references and combinators taken apart."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any
+from urllib.parse import unquote
+
+from mcpeak.schema import Schema, _on_plain, _plain
+
+Part = dict[str, Any]
+MAX_ALTERNATIVES = 64
+
+_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_TELLTALES = {
+    "object": {"properties", "required", "additionalProperties", "patternProperties"},
+    "array": {"items", "prefixItems", "minItems", "maxItems", "contains"},
+    "number": {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
+}
+_AN_OBJECT = {"type": "object"}
+
+
+class Document:
+    """A tool's input schema. Raises InvalidSchema."""
+
+    def __init__(self, schema: Any) -> None:
+        self.validator = Schema(schema)
+        self._fits = subschema_checks(schema)
+        self._pointers: dict[int, str] = {}
+        self._targets: dict[str, Any] = {}
+        self._nodes: dict[tuple[object, ...], Node] = {}
+        self._index(schema, "#")
+        self.root = self.node([schema, _AN_OBJECT], "")
+
+    def node(self, schemas: list[Any], name: str) -> "Node":
+        return self._nodes.setdefault((name, *map(id, schemas)), Node(self, schemas, name))
+
+    def fits(self, schemas: Iterable[Any], value: Any) -> bool:
+        return all(
+            self._fits(self._pointers[id(schema)], value)
+            if id(schema) in self._pointers
+            else schema is not False
+            for schema in schemas
+        )
+
+    def alternatives(self, pending: list[Any], parts: dict[int, Part]) -> Iterator[list[Part]]:
+        """Each way to choose among the unions. A tuple in `pending` is a choice still open."""
+        while pending:
+            schema = pending.pop()
+            if isinstance(schema, tuple):
+                for option in schema:
+                    yield from self.alternatives([*pending, option], dict(parts))
+            if isinstance(schema, tuple) or schema is False:
+                return
+            if isinstance(schema, dict) and id(schema) not in parts:
+                parts[id(schema)] = schema
+                pending += reversed(self._applied(schema))
+        yield list(parts.values())
+
+    def _applied(self, schema: Part) -> list[Any]:
+        references = [schema[key] for key in ("$ref", "$dynamicRef") if key in schema]
+        applied = [self._targets.get(unquote(str(reference))) for reference in references]
+        applied += schema.get("allOf", ())
+        applied += [tuple(schema[key]) for key in ("anyOf", "oneOf") if key in schema]
+        if "if" in schema:
+            met = self.node([schema["if"], schema.get("then", True)], "if").joined
+            applied.append((schema.get("else", True), met))
+        return applied
+
+    def _index(self, value: Any, pointer: str) -> None:
+        self._targets[pointer] = value
+        if isinstance(value, list):
+            for index, item in enumerate(value):
+                self._index(item, f"{pointer}/{index}")
+        elif isinstance(value, dict):
+            self._pointers[id(value)] = pointer
+            for key, item in value.items():
+                if key in ("$id", "$anchor", "$dynamicAnchor") and isinstance(item, str):
+                    self._targets[item if key == "$id" else f"#{item}"] = value
+                self._index(item, f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}")
+
+
+class Node:
+    """The schemas that all apply to one place in a value."""
+
+    def __init__(self, document: Document, schemas: list[Any], name: str) -> None:
+        self.document, self.schemas, self.name = document, schemas, name
+        self.joined = {"allOf": schemas}
+
+    @cached_property
+    def shapes(self) -> list["Shape"]:
+        alternatives = self.document.alternatives([self.joined], {})
+        return [
+            Shape(self, parts, kind)
+            for parts in islice(alternatives, MAX_ALTERNATIVES)
+            for kind in _kinds(parts)
+        ]
+
+
+class Shape:
+    """One alternative of a node: a JSON type or "enum", and the parts that constrain it."""
+
+    def __init__(self, node: Node, parts: list[Part], kind: str) -> None:
+        self.node, self.parts, self.kind = node, parts, kind
+
+    def accepts(self, value: Any) -> bool:
+        return is_of_kind(value, self.kind) and self.node.document.fits(self.parts, value)
+
+    def every(self, keyword: str) -> list[Any]:
+        return [part[keyword] for part in self.parts if keyword in part]
+
+    def least(self, keyword: str) -> int:
+        return int(max(self.every(keyword), default=0))
+
+    def most(self, keyword: str) -> int | None:
+        return min(map(int, self.every(keyword)), default=None)
+
+    @cached_property
+    def members(self) -> list[Any]:
+        listed = self.every("const") or next(iter(self.every("enum")), [False, True])
+        return [member for member in listed if self.accepts(member)]
+
+    @cached_property
+    def declared(self) -> dict[str, None]:
+        return dict.fromkeys(name for names in self.every("properties") for name in names)
+
+    @cached_property
+    def required(self) -> dict[str, None]:
+        return dict.fromkeys(name for names in self.every("required") for name in names)
+
+    def needed_with(self, name: str) -> list[str]:
+        rules = self.every("dependentRequired") + self.every("dependencies")
+        return [other for rule in rules if isinstance(rule.get(name), list) for other in rule[name]]
+
+    @property
+    def is_closed(self) -> bool:
+        return False in self.every("additionalProperties") + self.every("unevaluatedProperties")
+
+    def field(self, name: str) -> Node:
+        schemas = [schema for part in self.parts for schema in _field_schemas(part, name)]
+        return self.node.document.node(schemas, name)
+
+    @cached_property
+    def tuple_length(self) -> int:
+        return max(len(_positions(part)) for part in self.parts)
+
+    def item(self, index: int) -> Node:
+        schemas = [_item_schema(part, index) for part in self.parts]
+        if 0 <= index - self.tuple_length < (self.least("minContains") or 1):
+            schemas += self.every("contains")
+        return self.node.document.node([s for s in schemas if s is not True], self.node.name)
+
+
+def is_of_kind(value: Any, kind: str) -> bool:
+    if kind == "enum":
+        return True
+    if isinstance(value, bool):
+        return kind == "boolean"
+    if isinstance(value, (int, float)):
+        return kind in ("integer", "number")
+    return kind == {str: "string", list: "array", dict: "object"}.get(type(value), "null")
+
+
+def _kinds(parts: list[Part]) -> list[str]:
+    if any("enum" in part or "const" in part for part in parts):
+        return ["enum"]
+    stated = [[t] if isinstance(t := part["type"], str) else t for part in parts if "type" in part]
+    if not stated:
+        keywords = {keyword for part in parts for keyword in part}
+        return [next((kind for kind in _TELLTALES if _TELLTALES[kind] & keywords), "string")]
+    kinds = [
+        kind
+        for kind in _TYPES
+        if all(kind in types or (kind == "integer" and "number" in types) for types in stated)
+    ]
+    return [kind for kind in kinds if kind != "integer" or "number" not in kinds]
+
+
+def _field_schemas(part: Part, name: str) -> list[Any]:
+    schemas = [
+        schema
+        for pattern, schema in part.get("patternProperties", {}).items()
+        if Schema({"pattern": pattern}).is_valid(name)
+    ]
+    if name in part.get("properties", ()):
+        return [part["properties"][name], *schemas]
+    return schemas or ([part["additionalProperties"]] if "additionalProperties" in part else [])
+
+
+def _positions(part: Part) -> list[Any]:
+    positions = part.get("prefixItems", part.get("items"))
+    return positions if isinstance(positions, list) else []
+
+
+def _item_schema(part: Part, index: int) -> Any:
+    if index < len(positions := _positions(part)):
+        return positions[index]
+    return part.get("additionalItems" if isinstance(part.get("items"), list) else "items", True)
+
+
+def subschema_checks(schema: Any) -> Callable[[str, Any], bool]:
+    import jsonschema_rs
+
+    found = jsonschema_rs.validator_map_for(_plain(schema), offline=True, validate_formats=True)
+    return lambda pointer, value: pointer not in found or _on_plain(found[pointer].is_valid, value)

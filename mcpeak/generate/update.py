@@ -1,0 +1,99 @@
+"""What a suite already holds, so that an update adds to it and changes nothing."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from mcpeak.generate.cases import Case, slug
+from mcpeak.generate.probes import Probe
+from mcpeak.generate.real import Arguments
+from mcpeak.generate.shapes import Document
+from mcpeak.problems import JsonPath, preview
+from mcpeak.schema import InvalidSchema
+from mcpeak_recorder.canonical import canonical
+
+_VIOLATION = "missing|type|enum|range|multiple|length|pattern|items|unique|fields|undeclared"
+
+
+class Existing:
+    def __init__(self, cases: list[Case]) -> None:
+        self._cases = cases
+        self._calls: dict[str, list[Case]] = {}
+        self._fields: dict[str, set[JsonPath]] = {}
+        self._held: set[tuple[str, str, bool]] = set()
+        for case in cases:
+            if tool := case["operation"].get("tool"):
+                self._calls.setdefault(tool, []).append(case)
+                self._held.add((tool, canonical(_input(case)), _expected(case) is not True))
+                if case["id"].startswith(f"{slug(tool)}-"):
+                    self._fields.setdefault(tool, set()).update(_fields_in(_input(case), ()))
+
+    def valid_inputs(self, tool: str) -> list[Arguments]:
+        """The first of them, which holds the values that someone may have corrected."""
+        return [_input(case) for case in self._calls.get(tool, ()) if _expected(case) is False][:1]
+
+    def holds(self, tool: str, probe: Probe) -> bool:
+        return bool(self._held) and (tool, canonical(probe.input), probe.is_valid) in self._held
+
+    def knows_field(self, tool: str, probe: Probe) -> bool:
+        """Then a case that it lacks may have been deleted by hand, and stays deleted."""
+        return _without_indexes(probe.path) in self._fields.get(tool, ())
+
+    def misfits(self, tools: dict[str, dict[str, Any]], withheld: set[str]) -> Iterator[str]:
+        for case in self._cases:
+            names = [part.get("tool") for part in (case["operation"], *case["assertions"])]
+            for name in filter(None, names):
+                if name not in tools:
+                    yield f"{case['id']} no longer fits: there is no tool {preview(name)}."
+                elif name in withheld and name == names[0]:
+                    yield f"{case['id']} calls {name}, which is destructive."
+        for name in (name for name in self._calls if name in tools):
+            try:
+                document = Document(tools[name].get("inputSchema"))
+            except InvalidSchema:
+                continue
+            for case in self._calls[name]:
+                if reason := _misfit(case, document):
+                    yield f"{case['id']} no longer fits: {reason}."
+
+
+def _misfit(case: Case, document: Document) -> str:
+    violations = document.validator.violations(_input(case))
+    if _expected(case) is not True:
+        shapes = document.root.shapes
+        dropped = [
+            n for n in _input(case) if all(s.declared and not s.field(n).schemas for s in shapes)
+        ]
+        return (
+            str(violations[0])
+            if violations
+            else "".join(f"there is no field {preview(name)}" for name in dropped[:1])
+        )
+    # Other rejections are the server's own business, such as an unknown city.
+    if not re.match(rf"{slug(case['operation']['tool'])}-({_VIOLATION})\b", case["id"]):
+        return ""
+    if len(violations) > 1:
+        return f"it now breaks several rules ({violations[0]}; {violations[1]})"
+    return "" if violations else "the schema now allows its input"
+
+
+def _input(case: Case) -> Arguments:
+    return case["operation"].get("input") or {}
+
+
+def _expected(case: Case) -> bool | None:
+    return next((one["expected"] for one in case["assertions"] if one["type"] == "isError"), None)
+
+
+def _fields_in(value: Any, path: JsonPath) -> Iterator[JsonPath]:
+    yield path
+    if isinstance(value, dict):
+        for name, field in value.items():
+            yield from _fields_in(field, (*path, name))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _fields_in(item, path)
+
+
+def _without_indexes(path: JsonPath) -> JsonPath:
+    return tuple(step for step in path if isinstance(step, str))
