@@ -1,0 +1,162 @@
+"""Rule 2: the value that follows a sensitive name, in whichever syntax the name stands.
+
+Nothing is parsed whole. Each function looks around one place where such a name ends, so cut-off,
+mixed and mislabelled bodies work too, and the bytes around a value stay as they were.
+"""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from mcpeak_recorder.redaction import values
+from mcpeak_recorder.redaction.escapes import unescaped
+from mcpeak_recorder.redaction.findings import Finding, credential
+from mcpeak_recorder.redaction.names import Names, Sense
+from mcpeak_recorder.redaction.patterns import lazy
+
+Syntax = Literal["any", "form", "log"]
+"""In a form or a request's URL only `&` ends a value. In a log, `name: value` counts too."""
+Span = tuple[int, int]
+
+PART_HEADER = b"content-disposition:"
+_MAX_NAME = 120
+_MAX_URL = 4096
+_NAME_BYTES = bytes(c for c in range(256) if c > 127 or chr(c).isalnum() or chr(c) in "_-.:$[]")
+
+_AFTER_NAME = lazy(
+    rb"[sS]?(?:_?[0-9]{1,2})?(?:\]|\[[0-9]*+\]){0,2}"
+    rb"(?:(?P<member>[\"']\s*+:\s*+)|(?P<pair>=| = )|(?P<line>: +)"
+    rb"|(?P<element>(?:\s[^<>]{0,500}+)?>))"
+)
+_SCALAR = lazy(
+    rb'"((?:[^"\\\n]++|\\.)*+)(?:"|\\?\Z)'
+    rb"|'((?:[^'\\\n]++|\\.)*+)'"
+    rb"|(-?[0-9][0-9.eE+-]*+)|null|true|false"
+)
+_ARRAY_GAP = lazy(rb"[\s,\[\]]*+")
+_LOGPROB = lazy(rb"(?i)[^{}]{0,300}?logprob")
+_FORM_VALUE = lazy(rb"[^&\r\n]*+")
+_QUERY_VALUE = lazy(rb"(?:[^\x00- \"'()<>&#\\`]++|['()](?=\w)|\\+(?:/|u00(?:2[BFbf]|3[Dd])))*+")
+_LOOSE_VALUE = lazy(
+    rb"[\"']?((?:(?i:bearer|basic|token) )?[^\x00- \"'<>&;,(){}\\`\x7f-\xff]++)(?!\()"
+)
+_URL_BREAK = lazy(rb"[\s\"<>]")
+_TEXT = lazy(rb"\s*+(?:<!\[CDATA\[((?:[^\]]++|\](?!\]>)){0,999}+)\]\]>\s*+|([^<]*+))</")
+_PART = lazy(
+    rb'[^\r\n]{0,100}?\bname="?([^";\r\n]{1,120}+)[^\r\n]{0,999}+\r?\n'
+    rb"(?:[^\r\n]{1,999}+\r?\n){0,8}+\r?\n"
+)
+
+
+class Fields:
+    """Finds named secrets in one text."""
+
+    def __init__(self, data: bytes, names: Names, syntax: Syntax) -> None:
+        self._data = data
+        self._names = names
+        self._syntax = syntax
+
+    def after(self, position: int) -> list[Finding]:
+        """`position` is the end of a word that may be the last of a sensitive name."""
+        link = _AFTER_NAME.match(self._data, position)
+        if not link or not link.lastgroup:
+            return []
+        kind, name_end = link.lastgroup, link.start(link.lastgroup)
+        name_start = self._name_start(name_end, quoted=kind == "member")
+        name = self._data[name_start:name_end].decode(errors="replace")
+        sense = self._names.sense(name)
+        if sense in (Sense.NEVER, Sense.KEPT, Sense.IN_SETTING):
+            return []
+        if sense is Sense.IN_URL and not (kind == "pair" and self._is_in_url(name_start)):
+            return []
+        return [
+            finding._replace(name_end=name_end)
+            for start, end in self._spans(kind, name_start, link.end(), sense)
+            for finding in credential(self._data, start, end, name)
+            if sense in (Sense.ALWAYS, Sense.TOKEN)
+            or values.could_be_credential(unescaped(finding.value))
+        ]
+
+    def part(self, position: int) -> list[Finding]:
+        """`position` is the end of the name of a multipart part's Content-Disposition header."""
+        data = self._data
+        head = _PART.match(data, position)
+        name = head[1].decode(errors="replace") if head else ""
+        if not head or self._names.sense(name) not in (Sense.ALWAYS, Sense.TOKEN):
+            return []
+        above = data[max(0, position - 500) : position].splitlines()
+        boundary = next((line for line in reversed(above) if line.startswith(b"--")), b"--")
+        end = data.find(b"\n" + boundary, head.end() - 1)
+        end = len(data) if end < 0 else max(head.end(), end - (data[end - 1 : end] == b"\r"))
+        return list(credential(data, head.end(), end, name))
+
+    def _name_start(self, end: int, *, quoted: bool) -> int:
+        floor = max(0, end - _MAX_NAME)
+        if quoted:
+            quote = self._data.rfind(self._data[end], floor, end)
+            return end if quote < 0 else quote + 1
+        return floor + len(self._data[floor:end].rstrip(_NAME_BYTES))
+
+    def _is_in_url(self, position: int) -> bool:
+        query = self._data.rfind(b"?", max(0, position - _MAX_URL), position)
+        return query >= 0 and not _URL_BREAK.search(self._data, query, position)
+
+    def _spans(self, kind: str, name_start: int, start: int, sense: Sense) -> Iterator[Span]:
+        before = self._data[max(0, name_start - 1) : name_start]
+        if kind == "member":
+            yield from self._member(name_start, start, is_token=sense is Sense.TOKEN)
+        elif kind == "pair":
+            yield from self._pair(before, name_start, start)
+        elif kind == "line" and self._syntax == "log":
+            yield from self._loose(start)
+        elif kind == "element" and before == b"<" and (text := _TEXT.match(self._data, start)):
+            group = text.lastindex or 0
+            yield text.start(group), text.start(group) + len(text[group].rstrip())
+
+    def _member(self, name_start: int, position: int, *, is_token: bool) -> Iterator[Span]:
+        """A scalar, or those of an array. An object's members answer for themselves."""
+        data, depth = self._data, 0
+        while True:
+            gap = _ARRAY_GAP.match(data, position)
+            assert gap
+            for bracket in gap[0]:
+                depth += (bracket == ord("[")) - (bracket == ord("]"))
+                if depth <= 0:
+                    return
+            if not (scalar := _SCALAR.match(data, gap.end())):
+                return
+            position, group = scalar.end(), scalar.lastindex
+            is_count = group == 3 and not (len(scalar[3]) >= 6 and scalar[3].isdigit())
+            if group and not (is_token and (is_count or self._has_logprob(name_start, position))):
+                yield scalar.span(group)
+            if not depth:
+                return
+
+    def _has_logprob(self, start: int, end: int) -> bool:
+        earlier = self._data[max(0, start - 300) : start].rpartition(b"{")[2].rpartition(b"}")[2]
+        return b"logprob" in earlier.lower() or bool(_LOGPROB.match(self._data, end))
+
+    def _pair(self, before: bytes, name_start: int, start: int) -> Iterator[Span]:
+        data = self._data
+        is_quoted = data[start : start + 1] in (b'"', b"'")
+        is_tight = data[start - 1 : start] == b"="
+        if self._syntax == "form" and before in b"?&" and (value := _FORM_VALUE.match(data, start)):
+            yield value.span()
+        elif is_quoted and self._is_in_tag(name_start) and (value := _SCALAR.match(data, start)):
+            yield value.span(value.lastindex or 0)
+        elif is_tight and not is_quoted and before in b'?&#"':
+            if value := _QUERY_VALUE.match(data, start):
+                yield start, start + len(value[0].rstrip(b".,;:]"))
+        elif is_tight or is_quoted:
+            yield from self._loose(start)
+
+    def _is_in_tag(self, position: int) -> bool:
+        floor = max(0, position - 1000)
+        tag = self._data.rfind(b"<", floor, position)
+        return tag > self._data.rfind(b">", floor, position) and chr(self._data[tag + 1]).isalpha()
+
+    def _loose(self, start: int) -> Iterator[Span]:
+        """Prose and source code put other things than secrets after such names."""
+        if match := _LOOSE_VALUE.match(self._data, start, start + values.MAX_CHASED_BYTES):
+            value = match[1].rstrip(b".:")
+            if values.has_digit(value) and values.could_be_credential(value.split(b" ")[-1]):
+                yield match.start(1), match.start(1) + len(value)

@@ -1,0 +1,60 @@
+"""A secret that a rule found in a text."""
+
+from binascii import a2b_base64
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mcpeak_recorder.redaction import values
+from mcpeak_recorder.redaction.patterns import lazy
+
+_SCHEME = lazy(rb"(?i)(bearer|basic|token|bot|apikey|api-key|key|digest|oauth|aws4-\S+|ssws) +")
+_BASE64 = lazy(rb"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2,3}=*)?")
+_COOKIE = lazy(rb'(?:^|;)\s*+(?:([^=;]*+)=)?\s*+"?([^;"]*+)')
+
+
+class Finding(NamedTuple):
+    start: int
+    end: int
+    rule: str
+    name: str
+    value: bytes
+    chase: tuple[bytes, ...]
+    """What to remove everywhere else too: usually the value, and any secrets inside it."""
+    name_end: int = -1
+
+
+def found(data: bytes, start: int, end: int, rule: str, name: str = "") -> Finding:
+    value = data[start:end]
+    return Finding(start, end, rule, name, value, (value,))
+
+
+def credential(data: bytes, start: int, end: int, name: str) -> Iterator[Finding]:
+    """The value under a sensitive name, less the scheme in front of it."""
+    scheme = _SCHEME.match(data, start, end)
+    finding = found(data, scheme.end() if scheme else start, end, "name", name)
+    if values.is_data(finding.value):
+        return
+    if scheme and scheme[1].lower() == b"basic":
+        finding = finding._replace(chase=(finding.value, *_basic_secrets(finding.value)))
+    elif name.lower().endswith("cookie"):
+        inner = (value for cookie in cookies(finding.value) for value in cookie.chase)
+        finding = finding._replace(chase=(finding.value, *inner))
+    yield finding
+
+
+def cookies(header: bytes) -> Iterator[Finding]:
+    """Every value is hidden, but one like `tz=Europe/Berlin` is not chased."""
+    for match in _COOKIE.finditer(header):
+        name = (match[1] or b"").decode(errors="replace")
+        finding = found(header, *match.span(2), "name", name)
+        if not values.is_data(finding.value):
+            chased = values.could_be_credential(finding.value)
+            yield finding if chased else finding._replace(chase=())
+
+
+def _basic_secrets(encoded: bytes) -> list[bytes]:
+    pair = a2b_base64(encoded + b"==") if _BASE64.fullmatch(encoded) else b""
+    user, _, password = pair.partition(b":")
+    # Many APIs take the key as the user name, with an empty or fixed password.
+    user_is_key = not password or (len(user) >= 16 and values.has_digit(user) and b"@" not in user)
+    return [password, user] if user_is_key else [password]

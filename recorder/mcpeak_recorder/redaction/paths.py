@@ -1,0 +1,137 @@
+"""Rule 1: each segment of a request's path becomes a label."""
+
+import os
+from collections.abc import Iterable
+
+from mcpeak_recorder.redaction import placeholders, values
+from mcpeak_recorder.redaction.escapes import unescaped
+from mcpeak_recorder.redaction.patterns import lazy
+from mcpeak_recorder.redaction.provenance import Provenance
+from mcpeak_recorder.redaction.secrets import Secrets
+from mcpeak_recorder.redaction.text import to_bytes
+from mcpeak_recorder.urls import Url, split_url
+
+_MAX_REMEMBERED = 100_000
+_HEX_SEGMENT = lazy(
+    rb"(?i)(?<=/)(?:[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){4}[0-9a-f]{8})(?![^/])"
+)
+_AROUND_PLACEHOLDERS = lazy(f"({placeholders.PLACEHOLDER.pattern})")
+_LABEL_BYTES = lazy(placeholders.LABEL.pattern.encode())
+_URLS_IN_HEADER = {
+    "location": lazy(r"(.+)"),
+    "content-location": lazy(r"(.+)"),
+    "link": lazy(r"<([^<>]*+)>"),
+    "refresh": lazy(r"(?i)[;,]\s*+(?:url\s*+=\s*+)?['\"]?([^'\"]++)"),
+}
+
+
+class Paths:
+    def __init__(self, secrets: Secrets, shown: Iterable[str], salt: bytes | None) -> None:
+        self.salt = salt or os.urandom(16)
+        self.provenance = Provenance()
+        self._secrets = secrets
+        self._shown = [entry.partition("/")[::2] for entry in shown]
+        self._labels: dict[str, str] = {}
+        self._segments: dict[str, str] = {}
+        secrets.on_chase = self._retire_label
+
+    def resume(self, salt: bytes) -> None:
+        self.salt = salt
+        self._labels.clear()
+
+    def hide(self, url: Url) -> Url:
+        """Takes a URL whose secrets are replaced already, so that no label is a digest of one."""
+        self.chase_random(url.path)
+        if self._is_shown(url):
+            return url
+        self._chase_whole(url.path)
+        return url._replace(path=self.labelled(url.path))
+
+    def labelled(self, path: str) -> str:
+        return "/".join([self._labels.get(part) or self._label(part) for part in path.split("/")])
+
+    def hide_in_header(self, name: str, value: str, request: Url) -> str:
+        """Label what the request's path had and what looks random. Servers read the rest."""
+        pattern = _URLS_IN_HEADER.get(name)
+        if not pattern:
+            return value
+        had = set() if self._is_shown(request) else set(self.labelled(request.path).split("/"))
+
+        def hide(segment: str) -> str:
+            label = self.labelled(segment)
+            return label if label in had or values.looks_random(_plain(segment)) else segment
+
+        pieces, position = [], 0
+        for match in pattern.finditer(value):
+            url = split_url(match[1])
+            self.chase_random(url.path)
+            if not self._is_shown(url._replace(origin=url.origin or request.origin)):
+                url = url._replace(path="/".join(map(hide, url.path.split("/"))))
+            pieces += value[position : match.start(1)], str(url)
+            position = match.end(1)
+        return "".join(pieces) + value[position:]
+
+    def restore(self, text: str) -> str:
+        """Put back each segment that this run has seen."""
+        if "redacted-" not in text:
+            return text
+        return placeholders.LABEL.sub(lambda label: self._segments.get(label[0], label[0]), text)
+
+    def restore_body(self, body: bytes) -> bytes:
+        if b"redacted-" not in body:
+            return body
+        return _LABEL_BYTES.sub(lambda label: _plain(self.restore(label[0].decode())), body)
+
+    def chase_random(self, path: str) -> None:
+        for segment in path.split("/") if len(path) >= 20 else ():
+            if len(segment) >= 20 and not placeholders.in_text(segment):
+                plain = _plain(segment)
+                is_new = values.looks_random(plain) and not self._secrets.known(plain)
+                if is_new and values.is_chaseable(plain) and not self.provenance.knows(plain):
+                    self._secrets.chase(plain, self.labelled(segment).encode())
+
+    def _chase_whole(self, path: str) -> None:
+        """A lone hex or UUID segment is too often an id, so it goes only with its whole path."""
+        if len(path) > 16 and _HEX_SEGMENT.search(plain := _plain(path)):
+            parts = [
+                (*match.span(), self.labelled(match[0].decode()).encode())
+                for match in _HEX_SEGMENT.finditer(plain)
+                if not self.provenance.knows(match[0])
+            ]
+            if parts:
+                self._secrets.chase_parts(plain, parts)
+
+    def _is_shown(self, url: Url) -> bool:
+        return any(
+            host.lower() in (url.host, url.hostname)
+            and f"{url.path}/".startswith(f"/{prefix}".rstrip("/") + "/")
+            for host, prefix in self._shown
+        )
+
+    def _label(self, segment: str) -> str:
+        if segment in ("", ".", ".."):
+            return segment
+        if len(self._labels) > _MAX_REMEMBERED:
+            self._labels.clear()
+            self._segments.clear()
+        if placeholders.in_text(segment):
+            pieces = _AROUND_PLACEHOLDERS.split(segment)
+            pieces[::2] = map(self._label, pieces[::2])
+            label = "".join(pieces)
+        else:
+            label = placeholders.label(self.salt, _plain(segment))
+            self._segments[label] = segment
+        self._labels[segment] = label
+        return label
+
+    def _retire_label(self, value: bytes, placeholder: bytes) -> None:
+        """A segment that turns out to be a credential gets its number in earlier rows too."""
+        if self._segments:
+            label = placeholders.label(self.salt, unescaped(value))
+            if self._segments.pop(label, None):
+                self._labels.clear()
+                self._secrets.chase(label.encode(), placeholder)
+
+
+def _plain(segment: str) -> bytes:
+    return unescaped(to_bytes(segment))

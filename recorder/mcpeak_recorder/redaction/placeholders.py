@@ -1,0 +1,61 @@
+"""What stands where a secret was."""
+
+import json
+from typing import NamedTuple
+
+from mcpeak_recorder.redaction.patterns import lazy
+
+# The payload is {"exp":4102444800}, so that a client never finds the token expired.
+_JWT_START = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJleHAiOjQxMDI0NDQ4MDB9."
+_TEXT_START = "redacted-secret-"
+_NUMBER_START = "9090909"
+# Makes the text 24 characters long, which is valid base64, as a JWT's signature must be.
+_DIGITS = 8
+
+_SECRET = (
+    rf"(?:{_JWT_START.replace('.', '[.]')})?{_TEXT_START}[0-9]{{{_DIGITS}}}"
+    rf"|(?<![0-9.]){_NUMBER_START}[0-9]{{{_DIGITS}}}(?![0-9])"
+)
+_LABEL = "redacted-[0-9a-f]{10}"
+
+SECRET = lazy(_SECRET)
+LABEL = lazy(_LABEL)
+PLACEHOLDER = lazy(f"{_SECRET}|{_LABEL}")
+PLACEHOLDER_BYTES = lazy(PLACEHOLDER.pattern.encode())
+
+
+class Hidden(NamedTuple):
+    """A note of one hidden value. `name` is that of its field, header or shape, if it has one."""
+
+    place: str
+    name: str
+    rule: str
+    placeholder: str
+
+
+def placeholder(number: int, *, jwt: bool) -> bytes:
+    return f"{_JWT_START if jwt else ''}{_TEXT_START}{number:0{_DIGITS}}".encode()
+
+
+def as_number(text_placeholder: bytes) -> bytes:
+    return _NUMBER_START.encode() + text_placeholder[-_DIGITS:]
+
+
+def label(salt: bytes, segment: bytes) -> str:
+    from hashlib import blake2b
+
+    return "redacted-" + blake2b(segment, digest_size=5, key=salt).hexdigest()
+
+
+def in_text(text: str) -> bool:
+    return ("redacted-" in text or _NUMBER_START in text) and bool(PLACEHOLDER.search(text))
+
+
+def in_bytes(data: bytes) -> bool:
+    possible = b"redacted-" in data or _NUMBER_START.encode() in data
+    return possible and bool(PLACEHOLDER_BYTES.search(data))
+
+
+def holds_placeholder(value: object) -> bool:
+    """Whether any part of a JSON value was redacted."""
+    return in_text(json.dumps(value))

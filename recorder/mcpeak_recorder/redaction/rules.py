@@ -1,0 +1,116 @@
+"""Runs the name, shape and pattern rules over every view of a text."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+from mcpeak_recorder.redaction import text
+from mcpeak_recorder.redaction.escapes import Layer
+from mcpeak_recorder.redaction.fields import PART_HEADER, Fields, Syntax
+from mcpeak_recorder.redaction.findings import Finding, found
+from mcpeak_recorder.redaction.names import Names
+from mcpeak_recorder.redaction.patterns import lazy
+from mcpeak_recorder.redaction.shapes import shapes
+
+_INSIDE_STRING = lazy(rb'(?s)(?:[^"\\]++|\\.)*+')
+_WINDOW = 1 << 20
+_LONGEST_TRIGGER = 256
+
+
+class Rules:
+    """One pass for literal triggers says where to look, so most bytes never meet a regex."""
+
+    def __init__(self, names: Names, patterns: Iterable[str] = ()) -> None:
+        self._names = names
+        self._patterns = [re.compile(pattern) for pattern in patterns]
+        self._shapes = shapes()
+        triggers = [*(shape.start.lower() for shape in self._shapes), PART_HEADER, *names.endings()]
+        self._triggers = BytesAhoCorasick(triggers, implementation=Implementation.ContiguousNFA)
+
+    def find(self, layers: list[Layer], syntax: Syntax = "any") -> list[Finding]:
+        """Findings at their place in the original text. They may overlap."""
+        findings: list[Finding] = []
+        for depth, layer in enumerate(layers):
+            # Once its escapes are undone, a form's `&` no longer tells where a value ends.
+            fresh = self._find_in(layer.data, "any" if depth and syntax == "form" else syntax)
+            if fresh:
+                placed = _in_original(fresh, layer, layers[0].data)
+                findings += _apart_from_names(placed, findings) if findings else placed
+        return findings
+
+    def _find_in(self, data: bytes, syntax: Syntax) -> list[Finding]:
+        findings = [*self._match_patterns(data)] if self._patterns else []
+        fields = None
+        named_until = shaped_until = 0
+        for trigger, start, end in self._hits(data):
+            if trigger < len(self._shapes):
+                shape = self._shapes[trigger]
+                if start >= shaped_until and data.startswith(shape.start, start):
+                    for finding in shape.at(data, start):
+                        findings.append(finding)
+                        shaped_until = finding.end
+            elif start >= named_until:
+                fields = fields or Fields(data, self._names, syntax)
+                named = fields.part(end) if trigger == len(self._shapes) else fields.after(end)
+                findings += named
+                named_until = named[-1].end if named else named_until
+        return findings
+
+    def _hits(self, data: bytes) -> Iterable[tuple[int, int, int]]:
+        search = self._triggers.find_matches_as_indexes
+        if len(data) <= _WINDOW:
+            return search(data.lower(), True)
+        return (
+            (trigger, at + start, at + end)
+            for at in range(0, len(data), _WINDOW)
+            for trigger, start, end in search(
+                data[at : at + _WINDOW + _LONGEST_TRIGGER].lower(), True
+            )
+            if start < _WINDOW
+        )
+
+    def _match_patterns(self, data: bytes) -> Iterator[Finding]:
+        """A user's pattern hides its first group, or else all that it matches."""
+        decoded = text.to_text(data)
+        for pattern in self._patterns:
+            characters = offset = 0
+            for match in pattern.finditer(decoded):
+                start, end = match.span(min(1, pattern.groups))
+                if characters <= start < end:
+                    offset += len(text.to_bytes(decoded[characters:start]))
+                    size = len(text.to_bytes(decoded[start:end]))
+                    yield found(data, offset, offset + size, "pattern")
+                    characters, offset = end, offset + size
+
+
+def _in_original(findings: list[Finding], layer: Layer, original: bytes) -> list[Finding]:
+    is_json = text.is_json_like(original)
+    placed = []
+    for finding in findings:
+        start, end = layer.original(finding.start, finding.end)
+        if is_json:
+            anchor = finding.name_end
+            limit = start if anchor < 0 else layer.original(anchor, anchor + 1)[0]
+            # Unless its name is a real key, it lies inside a string and must not run out of it.
+            if anchor < 0 or original[limit] not in b"\"'":
+                inside = _INSIDE_STRING.match(original, limit, end)
+                if inside and inside.end() < end:
+                    end = inside.end()
+                    value = original[start:end]
+                    finding = finding._replace(value=value, chase=(value,))
+        if start < end:
+            placed.append(finding._replace(start=start, end=end))
+    return placed
+
+
+def _apart_from_names(fresh: list[Finding], earlier: list[Finding]) -> list[Finding]:
+    """A deeper view shows a named value again, but no longer where it ends."""
+    named = sorted((finding.start, finding.end) for finding in earlier if finding.rule == "name")
+
+    def is_new(finding: Finding) -> bool:
+        last = bisect_left(named, (finding.end, 0)) - 1
+        return finding.rule != "name" or last < 0 or named[last][1] <= finding.start
+
+    return list(filter(is_new, fresh))

@@ -1,0 +1,180 @@
+"""Rule 4: numbers the secrets, and removes those seen once from everywhere else."""
+
+from binascii import b2a_base64
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+
+from mcpeak_recorder.redaction import placeholders, values
+from mcpeak_recorder.redaction.escapes import Layer, layers, unescaped
+from mcpeak_recorder.redaction.findings import Finding
+from mcpeak_recorder.redaction.patterns import lazy
+from mcpeak_recorder.redaction.spellings import Spellings
+
+Parts = list[tuple[int, int, bytes]]
+"""Start, end and placeholder of each piece to replace, when not all of a text is secret."""
+Edit = tuple[int, int, str, str, bytes]
+"""Start, end, rule, name and placeholder."""
+
+_MAX_UNCHASED = 20_000
+_URL_SAFE = bytes.maketrans(b"+/", b"-_")
+_JWT = lazy(rb"eyJ[\w-]+\.[\w-]*\.[\w-]*")
+_NUMBER = lazy(rb"-?[0-9][0-9.eE+-]*")
+_NUMBER_GOES_ON = lazy(rb"[0-9]|\.[0-9]")
+_BASE64_END = lazy(rb"[A-Za-z0-9]?+(?:=|%3[Dd]){0,2}+(?![A-Za-z0-9+/])")
+
+
+class Secrets:
+    def __init__(self) -> None:
+        self.numbered = 0
+        self.chased = 0
+        """Grows whenever a text that was clean before may no longer be."""
+        self.on_chase: Callable[[bytes, bytes], None] = lambda value, placeholder: None
+        # A placeholder, or one with the offset of a base64 spelling, or parts.
+        self._index: Spellings[bytes | tuple[int, bytes] | Parts] = Spellings()
+        self._unchased: dict[int, bytes] = {}
+
+    def placeholder(self, value: bytes) -> bytes:
+        """The same for each spelling of a value, and never that of another value."""
+        plain = unescaped(value)
+        if known := self.known(value) or self.known(plain) or self._unchased.get(hash(plain)):
+            return known
+        if len(self._unchased) >= _MAX_UNCHASED:
+            self._unchased.clear()
+        self.numbered += 1
+        fresh = placeholders.placeholder(self.numbered, jwt=bool(_JWT.fullmatch(plain)))
+        self._unchased[hash(plain)] = fresh
+        return fresh
+
+    def known(self, value: bytes) -> bytes | None:
+        entry = self._index.get(value)
+        return entry if isinstance(entry, bytes) else None
+
+    def learn(self, value: bytes) -> None:
+        """Chase a value, if it is distinctive enough."""
+        if self._index.get(value) is None and values.is_chaseable(unescaped(value)):
+            placeholder = self.placeholder(value)
+            self.chase(value, placeholder)
+            self.on_chase(value, placeholder)
+
+    def chase(self, value: bytes, placeholder: bytes) -> None:
+        """Chase any value. Percent, JSON and XML escapes need no entry: searches undo them."""
+        self.chased += 1
+        forms = {layer.data for layer in layers(value)}
+        for form in forms | {unescaped(value.replace(b"+", b" "))}:
+            for offset in range(3):
+                core = _base64_core(form, offset)
+                for spelling in {core, core.translate(_URL_SAFE)} if len(core) >= 8 else ():
+                    self._index.add(spelling, (offset, placeholder))
+            for spelling in {form, form.replace(b" ", b"+")}:
+                self._index.add(spelling, placeholder)
+
+    def chase_parts(self, whole: bytes, parts: Parts) -> None:
+        """Wherever `whole` stands, replace these spans of it with their placeholders."""
+        if self._index.get(whole) is None:
+            self.chased += 1
+            self._index.add(whole, parts)
+
+    def scrub(self, data: bytes) -> bytes:
+        return splice(data, self.edits(layers(data)))
+
+    def edits(self, views: list[Layer], findings: Iterable[Finding] = ()) -> list[Edit]:
+        """What to replace, in order and without overlaps: the findings, and each known value."""
+        data = views[0].data
+        edits: list[Edit] = []
+        for finding in _outside_placeholders(findings, data):
+            for value in finding.chase:
+                self.learn(value)
+            edits.append((*finding[:4], self.placeholder(finding.value)))
+        for view in views if self.chased else ():
+            for start, end, placeholder in self._copies(view.data):
+                edits.append((*view.original(start, end), "value", "", placeholder))
+        return _resolve(edits, data) if edits else edits
+
+    def _copies(self, data: bytes) -> Iterator[tuple[int, int, bytes]]:
+        for start, end, entry in self._index.find(data):
+            if isinstance(entry, list):
+                yield from ((start + left, start + right, label) for left, right, label in entry)
+            elif isinstance(entry, tuple):
+                yield _in_base64(data, start, end, *entry)
+            elif not _is_part_of_number(data, start, end):
+                yield start, end, entry
+
+
+def splice(data: bytes, edits: list[Edit]) -> bytes:
+    if not edits:
+        return data
+    pieces: list[bytes | memoryview] = []
+    view, position = memoryview(data), 0
+    for start, end, _, _, placeholder in edits:
+        pieces += view[position:start], placeholder
+        position = end
+    return b"".join([*pieces, view[position:]])
+
+
+def _outside_placeholders(findings: Iterable[Finding], data: bytes) -> Iterable[Finding]:
+    if not findings or not placeholders.in_bytes(data):
+        return findings
+    spans = _placeholder_spans(data)
+    return [finding for finding in findings if not _is_inside(spans, finding.start, finding.end)]
+
+
+def _placeholder_spans(data: bytes) -> list[tuple[int, int]]:
+    return [match.span() for match in placeholders.PLACEHOLDER_BYTES.finditer(data)]
+
+
+def _is_inside(spans: list[tuple[int, int]], start: int, end: int) -> bool:
+    last = bisect_right(spans, (start, float("inf"))) - 1
+    return last >= 0 and end <= spans[last][1]
+
+
+def _resolve(edits: list[Edit], data: bytes) -> list[Edit]:
+    """The longer of two edits wins, and what sticks out of it is replaced too."""
+    taken = _placeholder_spans(data) if placeholders.in_bytes(data) else []
+    resolved = []
+    position = 0
+    for start, end, rule, name, placeholder in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
+        if end <= position:
+            continue
+        # A label gives way to a number when its segment turns out to be a credential.
+        if _is_inside(taken, start, end) and not _is_whole_label(data[start:end], rule):
+            continue
+        if _is_json_number(data, start, end):
+            placeholder = placeholders.as_number(placeholder)
+        resolved.append((max(start, position), end, rule, name, placeholder))
+        position = end
+    return resolved
+
+
+def _is_whole_label(value: bytes, rule: str) -> bool:
+    return rule == "value" and bool(placeholders.LABEL.fullmatch(value.decode("latin-1")))
+
+
+def _is_json_number(data: bytes, start: int, end: int) -> bool:
+    return (
+        data[start] in b"-0123456789"
+        and data[end : end + 1] in b",]} \t\r\n\\"
+        and data[max(0, start - 200) : start].rstrip().endswith((b":", b",", b"[", b"-"))
+        and bool(_NUMBER.fullmatch(data, start, end))
+    )
+
+
+def _is_part_of_number(data: bytes, start: int, end: int) -> bool:
+    before = data[max(0, start - 2) : start].removesuffix(b".")[-1:]
+    return data[start:end].isdigit() and bool(before.isdigit() or _NUMBER_GOES_ON.match(data, end))
+
+
+def _base64_core(value: bytes, offset: int) -> bytes:
+    """The characters that the value alone decides, when `offset` bytes of a group precede it."""
+    encoded = b2a_base64(bytes(offset) + value)
+    return encoded[(offset * 4 + 2) // 3 : (offset + len(value)) * 4 // 3]
+
+
+def _in_base64(
+    data: bytes, start: int, end: int, offset: int, placeholder: bytes
+) -> tuple[int, int, bytes]:
+    """Inside a longer text the placeholder is encoded too, so that the rest still decodes."""
+    is_first = not (offset or data[max(0, start - 1) : start].isalnum())
+    if is_first and (last := _BASE64_END.match(data, end)):
+        return start, last.end(), placeholder
+    cores = (_base64_core(placeholder + b"x" * padding, offset) for padding in range(3))
+    return start, end, next(core for core in cores if (len(core) - (end - start)) % 4 == 0)

@@ -1,0 +1,21 @@
+"""Redaction works on bytes. These take any text there and back, lone surrogates included."""
+
+from mcpeak_recorder.redaction.patterns import lazy
+
+_JSON_START = lazy(rb'(?:\xef\xbb\xbf)?\s*+(?:[{\["]|data:|event:|id:)')
+
+
+def to_bytes(text: str) -> bytes:
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode(errors="backslashreplace")
+
+
+def to_text(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def is_json_like(data: bytes) -> bool:
+    """JSON, NDJSON or an event stream, whatever the content type says."""
+    return bool(_JSON_START.match(data))

@@ -1,0 +1,74 @@
+"""Splitting URLs without changing a byte, and finding them in text."""
+
+import re
+from typing import NamedTuple
+
+_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+_URL = r"""https?:(?:\\*/){2}(?:[^\s"'<>`\\]++|\\++(?:/|u0026))++"""
+
+
+class Url(NamedTuple):
+    origin: str
+    """Up to the path, as written; empty in a relative URL."""
+    path: str
+    rest: str
+    """The query and fragment, with their `?` and `#`."""
+
+    def __str__(self) -> str:
+        return "".join(self)
+
+    @property
+    def scheme(self) -> str:
+        return self.origin.partition(":")[0].lower()
+
+    @property
+    def host(self) -> str:
+        """In lower case, with the port unless it is the scheme's own."""
+        host = self.origin.rpartition("/")[2].rpartition("@")[2].lower()
+        return host.removesuffix(_DEFAULT_PORTS.get(self.scheme, ""))
+
+    @property
+    def hostname(self) -> str:
+        name, colon, port = self.host.rpartition(":")
+        return (name if colon and port.isdigit() else self.host).strip("[]")
+
+    @property
+    def query(self) -> str:
+        return self.rest.partition("#")[0].removeprefix("?")
+
+
+def split_url(url: str) -> Url:
+    """Unlike `urlsplit`, this never refuses or cleans anything, and costs no import."""
+    front = url.partition("?")[0].partition("#")[0]
+    scheme, slashes, after = front.partition("//")
+    has_origin = slashes and "/" not in scheme and scheme[-1:] in ":"
+    origin = scheme + slashes + after.partition("/")[0] if has_origin else ""
+    return Url(origin, front[len(origin) :], url[len(front) :])
+
+
+def query_pairs(query: str) -> list[tuple[str, str]]:
+    pairs = (pair.partition("=") for pair in query.split("&") if pair)
+    return [(_unquote(name), _unquote(value)) for name, _, value in pairs]
+
+
+def find_urls(text: str) -> list[str]:
+    """The distinct http and https URLs in a text, in sentences and JSON strings too."""
+    found = (_trimmed(url) for url in dict.fromkeys(re.findall(_URL, text)))
+    return list(dict.fromkeys(url for url in found if not url.endswith("//")))
+
+
+def _trimmed(url: str) -> str:
+    """Drop the punctuation of the sentence around a URL, but not the `)` of `/wiki/A_(b)`."""
+    url = url.replace("\\", "").replace("u0026", "&") if "\\" in url else url
+    bare = url.rstrip(".,;:!?)]}*。、")
+    closers = url[len(bare) : len(bare) + max(0, bare.count("(") - bare.count(")"))]
+    return bare + closers.rstrip(".,;:!?]}*")
+
+
+def _unquote(text: str) -> str:
+    text = text.replace("+", " ")
+    if "%" not in text:
+        return text
+    from urllib.parse import unquote
+
+    return unquote(text, errors="surrogateescape")
