@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
-_URL = r"""https?:(?:\\*/){2}(?:[^\s"'<>`\\]++|\\++(?:/|u0026))++"""
+_URL = rb"""https?:(?:\\*/){2}(?:[^\s"'<>`\\]++|\\++(?:/|u0026))++"""
 
 
 class Url(NamedTuple):
@@ -51,9 +51,11 @@ def query_pairs(query: str) -> list[tuple[str, str]]:
     return [(_unquote(name), _unquote(value)) for name, _, value in pairs]
 
 
-def find_urls(text: str) -> list[str]:
+def find_urls(text: str | bytes) -> list[str]:
     """The distinct http and https URLs in a text, in sentences and JSON strings too."""
-    found = (_trimmed(url) for url in dict.fromkeys(re.findall(_URL, text)))
+    data = text.encode(errors="replace") if isinstance(text, str) else text
+    matches = dict.fromkeys(re.findall(_URL, data)) if b"http" in data else ()
+    found = (_trimmed(match.decode(errors="replace")) for match in matches)
     return list(dict.fromkeys(url for url in found if not url.endswith("//")))
 
 

@@ -63,16 +63,11 @@ class Redactor:
 
     def value(self, value: Any, place: str = "", notes: Notes | None = None) -> Any:
         """Redact a JSON value. One without secrets is given back as it is."""
-        data = _json_bytes(value)
-        with self.lock:
-            redacted = self._hide(data, place, notes)
-            if redacted == data:
-                return value
-            try:
-                return json.loads(redacted)
-            except ValueError:
-                # A user's pattern, or a secret made of punctuation, ran across the JSON itself.
-                return self._piecemeal(value, place, notes)
+        return self._value(value, place, notes, "any")
+
+    def scrub_value(self, value: Any, place: str = "", notes: Notes | None = None) -> Any:
+        """Remove what has been learnt since a value was redacted."""
+        return self._value(value, place, notes, None)
 
     def text(self, text: str) -> str:
         """Redact a message or a log."""
@@ -114,7 +109,7 @@ class Redactor:
         """Remove what has been learnt since an exchange was redacted."""
 
         def text(value: str, place: str) -> str:
-            return to_text(self.scrub_bytes(to_bytes(value), place, notes))
+            return to_text(self._hide(to_bytes(value), place, notes, None))
 
         def rest(message: Request | Response, side: str) -> tuple[Headers, bytes]:
             headers = [(name, text(value, f"{side} header")) for name, value in message.headers]
@@ -128,10 +123,6 @@ class Redactor:
                 response = Response(response.status, reason, *rest(response, "response"))
             failure = text(exchange.failure, "failure")
         return exchange._replace(request=request, response=response, failure=failure)
-
-    def scrub_bytes(self, data: bytes, place: str = "", notes: Notes | None = None) -> bytes:
-        with self.lock:
-            return self._hide(data, place, notes, syntax=None)
 
     def restore(self, response: Response) -> Response:
         """Make a stored response fit to send: labels become the segments that this run has seen."""
@@ -223,15 +214,27 @@ class Redactor:
                 return to_text(redacted).encode(encoding, errors="replace")
         return self._hide(body, place, notes, syntax)
 
-    def _piecemeal(self, value: Any, place: str, notes: Notes | None) -> Any:
+    def _value(self, value: Any, place: str, notes: Notes | None, syntax: Syntax | None) -> Any:
+        data = _json_bytes(value)
+        with self.lock:
+            redacted = self._hide(data, place, notes, syntax)
+            try:
+                return value if redacted == data else json.loads(redacted)
+            except ValueError:
+                # A user's pattern, or a secret full of punctuation, ran across the JSON itself.
+                whole = self.secrets.placeholder(data).decode()
         if isinstance(value, dict):
-            pairs = (
-                (self.text(key), self.value(item, place, notes)) for key, item in value.items()
+            members = (
+                [self._value({k: v}, place, notes, syntax) for k, v in value.items()]
+                if len(value) > 1
+                else [{whole: whole}]
             )
-            return dict(pairs)
-        if isinstance(value, list | tuple):
-            return [self.value(item, place, notes) for item in value]
-        return self.text(str(value))
+            return {key: item for member in members for key, item in member.items()}
+        return (
+            [self._value(item, place, notes, syntax) for item in value]
+            if isinstance(value, list)
+            else whole
+        )
 
     def _hide(
         self,

@@ -1,0 +1,89 @@
+"""A recording as HTTP Archive 1.2."""
+
+import json
+from base64 import b64encode
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+from mcpeak_recorder.exchange import Exchange, Headers, Request, Response, header
+from mcpeak_recorder.store.models import HttpCall
+from mcpeak_recorder.store.reader import Recording
+from mcpeak_recorder.urls import query_pairs, split_url
+
+
+def har_chunks(recording: Recording) -> Iterator[bytes]:
+    """One entry at a time, so that memory does not grow with the recording."""
+    creator = json.dumps({"name": "MCPeak", "version": version("mcpeak")})
+    yield b'{"log": {"version": "1.2", "creator": %s, "entries": [' % creator.encode()
+    for index, call in enumerate(recording.all_http_calls()):
+        entry = json.dumps(_entry(call, recording.exchange(call.id)), ensure_ascii=False)
+        yield (b",\n" if index else b"\n") + entry.encode(errors="backslashreplace")
+    yield b"\n]}}\n"
+
+
+def _entry(call: HttpCall, exchange: Exchange) -> dict[str, Any]:
+    milliseconds = round(exchange.duration * 1000, 3)
+    started = datetime.fromtimestamp(exchange.started_at, UTC)
+    entry = {
+        "startedDateTime": started.isoformat(timespec="milliseconds"),
+        "time": milliseconds,
+        "request": _request(exchange),
+        "response": _response(exchange),
+        "cache": {},
+        "timings": {"send": 0, "wait": milliseconds, "receive": 0},
+    }
+    if exchange.address:
+        entry["serverIPAddress"] = exchange.address
+    if call.tool:
+        entry["_toolCall"] = {"case": call.case, "tool": call.tool, "arguments": call.arguments}
+    return entry
+
+
+def _request(exchange: Exchange) -> dict[str, Any]:
+    request = exchange.request
+    fields = _message(request, exchange, exchange.request_not_kept) | {
+        "method": request.method,
+        "url": request.url,
+        "queryString": _pairs(query_pairs(split_url(request.url).query)),
+    }
+    # The format has `encoding` for responses only, and other keys must start with an underscore.
+    return fields | {"postData": _content(request, "_encoding")} if request.body else fields
+
+
+def _response(exchange: Exchange) -> dict[str, Any]:
+    response = exchange.response or Response(0, "", [])
+    fields = _message(response, exchange, exchange.response_not_kept) | {
+        "status": response.status,
+        "statusText": response.reason,
+        "content": {"size": len(response.body)} | _content(response, "encoding"),
+        "redirectURL": header(response.headers, "location"),
+    }
+    if exchange.state != "answered":
+        fields["_error"] = exchange.failure or exchange.state
+    return fields
+
+
+def _message(message: Request | Response, exchange: Exchange, not_kept: str) -> dict[str, Any]:
+    is_size_on_wire = not (not_kept or header(message.headers, "content-encoding"))
+    fields = {
+        "httpVersion": exchange.http_version,
+        "cookies": [],
+        "headers": _pairs(message.headers),
+        "headersSize": -1,
+        "bodySize": len(message.body) if is_size_on_wire else -1,
+    }
+    return fields | {"comment": f"Body not kept: {not_kept}"} if not_kept else fields
+
+
+def _content(message: Request | Response, encoding_key: str) -> dict[str, Any]:
+    content = {"mimeType": header(message.headers, "content-type")}
+    try:
+        return content | {"text": message.body.decode()}
+    except UnicodeDecodeError:
+        return content | {"text": b64encode(message.body).decode(), encoding_key: "base64"}
+
+
+def _pairs(pairs: Headers) -> list[dict[str, str]]:
+    return [{"name": name, "value": value} for name, value in pairs]

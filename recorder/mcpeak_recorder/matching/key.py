@@ -1,0 +1,63 @@
+"""The match key: the fields of a redacted request that decide its answer."""
+
+import re
+from collections.abc import Iterable
+
+from mcpeak_recorder.exchange import Request, header
+from mcpeak_recorder.matching.bodies import Fields, add_body, add_pairs
+from mcpeak_recorder.redaction import placeholders
+from mcpeak_recorder.redaction.paths import Paths
+from mcpeak_recorder.urls import query_pairs, split_url
+
+SELECTING_HEADERS = {"accept", "accept-language", "range", "x-amz-target", "soapaction"}
+_SIGNATURE_NOISE = {
+    f"{place}.{name}"
+    for place in ("query", "body")
+    for name in (
+        *("oauth_nonce", "oauth_timestamp", "oauth_signature", "oauth_body_hash"),
+        *("X-Amz-Date", "X-Amz-Credential", "X-Amz-Signature", "X-Amz-Security-Token"),
+    )
+}
+
+
+class Keys:
+    def __init__(self, paths: Paths, ignore: Iterable[str]) -> None:
+        self._paths = paths
+        rules = "|".join(map(_rule_pattern, ignore))
+        self._ignored = re.compile(rf"(?:{rules})(?:\Z|[.\[])").match if rules else None
+
+    def fields(self, request: Request) -> Fields:
+        """Each is named as a rule in mcpeak.toml would name it."""
+        url = split_url(request.url)
+        fields = {"method": request.method, "origin": f"{url.scheme}://{url.host}"}
+        # A path that was kept readable has the same key as a hidden one.
+        for index, segment in enumerate(self._paths.labelled(url.path[1:]).split("/")):
+            fields[f"path[{index}]"] = segment
+        if url.rest:
+            add_pairs(fields, "query", query_pairs(url.query))
+        for name, _ in request.headers:
+            if (name := name.lower()) in SELECTING_HEADERS:
+                fields[f"header.{name}"] = header(request.headers, name).replace(" ", "")
+        if request.body:
+            add_body(fields, "body", request.body, header(request.headers, "content-type"))
+        if placeholders.in_text("".join(fields)):
+            fields = self._with_stable_names(fields)
+        if self._ignored or not _SIGNATURE_NOISE.isdisjoint(fields):
+            return {name: value for name, value in fields.items() if self._counts(name)}
+        return fields
+
+    def _counts(self, name: str) -> bool:
+        return name not in _SIGNATURE_NOISE and not (self._ignored and self._ignored(name))
+
+    def _with_stable_names(self, fields: Fields) -> Fields:
+        """A secret can be a JSON key too, and its number differs between runs."""
+        stable: Fields = {}
+        for name, value in fields.items():
+            name = placeholders.SECRET.sub("*", name)
+            stable[name] = f"{stable[name]},{value}" if name in stable else value
+        return stable
+
+
+def _rule_pattern(rule: str) -> str:
+    rule = rule.lower() if rule.lower().startswith("header.") else rule
+    return r"(?:\[\d+\])?".join(map(re.escape, rule.split("[*]")))

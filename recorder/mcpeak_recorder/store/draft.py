@@ -1,0 +1,208 @@
+"""The file that a run writes to, from its creation to its last rename. All of it blocks."""
+
+import os
+import sqlite3
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any, Literal
+
+from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.redaction import Redactor
+from mcpeak_recorder.store import files, scrub
+from mcpeak_recorder.store.models import Origin
+from mcpeak_recorder.store.reader import open_recording
+from mcpeak_recorder.store.schema import SCHEMA
+from mcpeak_recorder.store.tables import Tables
+
+Mode = Literal["new", "extend", "append"]
+"""`new` writes F.partial, `extend` a copy of F in F.partial, and `append` F itself."""
+
+_MAX_EARLY_SCRUB_BYTES = 8 << 20
+_REST_PER_SCRUB_SECOND = 20
+
+
+class Draft:
+    def __init__(self, path: str, redactor: Redactor, mode: Mode, *, force: bool) -> None:
+        self.jobs: deque[Callable[[Tables], None]] = deque()
+        self._redactor = redactor
+        self._path = os.path.realpath(path) if os.path.islink(path) else path
+        self._working = self._path if mode == "append" else self._path + files.PARTIAL
+        self._failure: UserError | None = None
+        self._chased = 0
+        self._stale: tuple[int, int] | None = None
+        self._next_scrub = 0.0
+        with self._explained():
+            self._lock = files.Lock(self._path)
+            try:
+                self.tables = self._open(mode, force)
+            except BaseException:
+                self._lock.release()
+                raise
+
+    def write(self) -> None:
+        """Commit the waiting jobs as one transaction."""
+        if self._failure:
+            self.jobs.clear()
+            raise self._failure
+        with self._explained():
+            self._write_jobs()
+            if self._stale and time.monotonic() >= self._next_scrub:
+                self._scrub_early()
+
+    def finish(self, finished: bool) -> str:
+        """Leave one file without free pages or a journal, and give its name."""
+        try:
+            with suppress(UserError), self._explained():
+                self.write()
+                self._scrub(self.tables)
+                self.tables.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                return self._publish(self._path if finished else self._working, finished)
+            self._rescue()
+            raise self._failure or AssertionError
+        finally:
+            self.tables.database.close()
+            self._lock.release()
+
+    def _open(self, mode: Mode, force: bool) -> Tables:
+        exists = os.path.exists(self._path)
+        if exists and not os.path.isfile(self._path):
+            raise UserError(f"Cannot record to {self._path}: it is not a file.", "Name a file.")
+        if exists and mode == "new" and not force:
+            raise UserError(
+                f"The recording {self._path} exists.", "Add --force to replace it, or name another."
+            )
+        goes_on = mode == "extend" or (mode == "append" and exists and os.path.getsize(self._path))
+        if goes_on:
+            self._resume()
+        if not (goes_on and mode == "append"):
+            self._create(copy=bool(goes_on))
+        database = sqlite3.connect(self._working, factory=_Connection, check_same_thread=False)
+        database.write = self.write
+        # A power cut may cost the partial file, but never a recording that is appended to.
+        database.execute(f"PRAGMA synchronous = {'NORMAL' if mode == 'append' else 'OFF'}")
+        database.executescript("PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL")
+        database.execute("PRAGMA busy_timeout = 200")
+        return Tables(database)
+
+    def _resume(self) -> None:
+        with open_recording(self._path) as recording:
+            recording.require_ours("added to")
+            self._redactor.resume(recording.salt, recording.numbered)
+
+    def _create(self, *, copy: bool) -> None:
+        """Readers never see the file without its tables."""
+        with self._temporary() as temporary:
+            with closing(sqlite3.connect(temporary)) as database:
+                database.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
+                if copy:
+                    with closing(files.connect_read_only(self._path)) as source:
+                        source.backup(database)
+                else:
+                    database.executescript(SCHEMA)
+                    Tables(database).set_meta(_first_meta(self._redactor))
+                    database.commit()
+            files.remove(self._working)
+            os.replace(temporary, self._working)
+
+    def _write_jobs(self) -> None:
+        # Jobs are queued under this lock, so later ones know all that has been learnt by now.
+        with self._redactor.lock:
+            waiting, chased = len(self.jobs), self._redactor.secrets.chased
+        if waiting:
+            for _ in range(waiting):
+                self.jobs.popleft()(self.tables)
+            self.tables.set_meta({"numbered": self._redactor.secrets.numbered})
+            self.tables.commit()
+        if chased != self._chased:
+            self._chased, self._stale = chased, _last_ids(self.tables)
+
+    def _scrub_early(self) -> None:
+        """Narrows what `kill -9` can leave behind, while that is cheap."""
+        database, start = self.tables.database, time.monotonic()
+        pages = database.execute("SELECT * FROM pragma_page_count, pragma_page_size").fetchone()
+        if pages[0] * pages[1] > _MAX_EARLY_SCRUB_BYTES:
+            self._next_scrub = float("inf")
+            return
+        if self._scrub(self.tables):
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._next_scrub = start + (time.monotonic() - start) * _REST_PER_SCRUB_SECOND
+
+    def _scrub(self, tables: Tables) -> int:
+        if not self._stale:
+            return 0
+        changed = scrub.scrub_origin(tables, self._redactor)
+        changed += scrub.scrub_tool_calls(tables, self._redactor, self._stale[0])
+        changed += scrub.scrub_exchanges(tables, self._redactor, self._stale[1])
+        tables.commit()
+        self._stale = None
+        return changed
+
+    def _publish(self, target: str, finished: bool) -> str:
+        with self._temporary() as temporary:
+            self.tables.database.execute("VACUUM INTO ?", [temporary])
+            with closing(sqlite3.connect(temporary)) as copy:
+                copy.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
+                Tables(copy).set_meta({"finished": finished})
+                copy.commit()
+            self.tables.database.close()
+            files.replace(temporary, target)
+        if target != self._working:
+            files.remove(self._working)
+        return target
+
+    def _rescue(self) -> None:
+        """On a full disk no row can be rewritten, so the file is scrubbed in memory."""
+        if not self._redactor.secrets.chased:
+            return
+        self.tables.database.close()
+        with self._explained(), closing(sqlite3.connect(":memory:")) as memory:
+            with closing(files.connect_read_only(self._working)) as source:
+                source.backup(memory)
+            tables = Tables(memory)
+            self._stale = _last_ids(tables)
+            if self._scrub(tables):
+                memory.execute("PRAGMA temp_store = MEMORY")
+                files.remove(self._working)
+                memory.execute("VACUUM INTO ?", [self._working])
+
+    @contextmanager
+    def _temporary(self) -> Iterator[str]:
+        # The lock makes the name ours, and the next run clears what a killed one left.
+        temporary = f"{self._path}.tmp"
+        files.remove(temporary)
+        try:
+            yield temporary
+        finally:
+            files.remove(temporary)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            self._failure = self._failure or UserError(
+                f"Cannot write the recording {self._working}: {error}.",
+                "Check that the folder exists, is writable and has free space. "
+                "Calls that were saved before are kept.",
+            )
+            raise self._failure from None
+
+
+class _Connection(sqlite3.Connection):
+    """Committing writes the waiting rows, so a batch costs one trip to aiosqlite's thread."""
+
+    write: Callable[[], None]
+
+    def commit(self) -> None:
+        self.write()
+
+
+def _first_meta(redactor: Redactor) -> dict[str, Any]:
+    origin = Origin([], [], [], time.time(), False, {}, [])
+    return origin._asdict() | {"salt": redactor.paths.salt.hex(), "numbered": 0}
+
+
+def _last_ids(tables: Tables) -> tuple[int, int]:
+    return tables.last_id("tool_calls"), tables.last_id("http_calls")

@@ -1,0 +1,72 @@
+"""The files of a recording on disk: its name while unfinished, its lock and its replacement."""
+
+import os
+import sqlite3
+from contextlib import closing, suppress
+
+from mcpeak_recorder.errors import UserError
+
+FilePath = str | os.PathLike[str]
+
+PARTIAL = ".partial"
+_JOURNALS = ("-wal", "-shm", "-journal")
+
+
+def connect_read_only(path: FilePath, timeout: float = 5) -> sqlite3.Connection:
+    location = os.path.abspath(path).replace(os.sep, "/").lstrip("/")
+    for character in "%?#":
+        location = location.replace(character, f"%{ord(character):02X}")
+    uri = f"file:///{location}?mode=ro"
+    return sqlite3.connect(uri, timeout, uri=True, check_same_thread=False)
+
+
+def remove(path: str, suffixes: tuple[str, ...] = ("", *_JOURNALS)) -> None:
+    for suffix in suffixes:
+        with suppress(FileNotFoundError):
+            os.unlink(path + suffix)
+
+
+def replace(source: str, target: str) -> None:
+    with open(source, "r+b") as file:
+        os.fsync(file.fileno())
+    # SQLite would apply the old file's journal to the new one.
+    remove(target, _JOURNALS)
+    os.replace(source, target)
+
+
+class Lock:
+    """One writer a recording. SQLite's own lock is portable, and ends with its process."""
+
+    def __init__(self, path: str) -> None:
+        self._path = _lock_path(path)
+        self._holder = sqlite3.connect(self._path, 0.25, check_same_thread=False)
+        try:
+            self._holder.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            self._holder.close()
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            raise UserError(
+                f"Another process is recording to {path}.",
+                "Wait for it to end, or record to another file.",
+            ) from None
+
+    def release(self) -> None:
+        if os.name == "nt":
+            self._holder.close()
+        with suppress(OSError):
+            os.unlink(self._path)
+        self._holder.close()
+
+
+def is_locked(path: FilePath) -> bool:
+    try:
+        with closing(connect_read_only(_lock_path(path), timeout=0)) as probe:
+            probe.execute("PRAGMA user_version")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False
+
+
+def _lock_path(path: FilePath) -> str:
+    return os.path.realpath(path).removesuffix(PARTIAL) + ".lock"

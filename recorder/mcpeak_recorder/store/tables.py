@@ -1,0 +1,137 @@
+"""Calls to rows and back. What comes in here is redacted already."""
+
+import json
+import sqlite3
+from typing import Any
+
+from mcpeak_recorder.canonical import canonical
+from mcpeak_recorder.exchange import Exchange, Headers, Request, Response, header
+from mcpeak_recorder.redaction import Hidden
+from mcpeak_recorder.store.models import ToolCall
+from mcpeak_recorder.store.totals import Totals, outcome
+from mcpeak_recorder.urls import split_url
+
+TOOL_CALL_COLUMNS = """t.id, t.case_id, t.tool, t.arguments, t.started_at, t.duration, t.is_error,
+    t.error, (SELECT count(*) FROM http_calls WHERE tool_call = t.id)"""
+
+_SURROGATES = {code: f"%{code & 0xFF:02X}" for code in range(0xD800, 0xE000)}
+
+
+class Tables:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self.database = database
+        self._totals = Totals()
+
+    def commit(self) -> None:
+        self._totals.save(self.database)
+        sqlite3.Connection.commit(self.database)
+
+    def meta(self) -> dict[str, Any]:
+        rows = self.database.execute("SELECT key, value FROM meta")
+        return {key: json.loads(value) for key, value in rows}
+
+    def set_meta(self, values: dict[str, Any]) -> None:
+        rows = [(key, to_json(value)) for key, value in values.items()]
+        self.database.executemany("REPLACE INTO meta VALUES (?, ?)", rows)
+
+    def last_id(self, table: str) -> int:
+        return int(self.database.execute(f"SELECT max(id) FROM {table}").fetchone()[0] or 0)
+
+    def notes(self, table: str, id: int) -> list[Hidden]:
+        row = self.database.execute(f"SELECT hidden FROM {table} WHERE id = ?", [id]).fetchone()
+        return [Hidden(*note) for note in json.loads(row[0])] if row else []
+
+    def tool_call(self, id: int) -> ToolCall | None:
+        query = f"SELECT {TOOL_CALL_COLUMNS}, answer FROM tool_calls t WHERE id = ?"
+        row = self.database.execute(query, [id]).fetchone()
+        return tool_call_from(row) if row else None
+
+    def put_tool_call(self, call: ToolCall, notes: list[Hidden]) -> None:
+        query = "SELECT tool, arguments || answer FROM tool_calls WHERE id = ?"
+        if old := self.database.execute(query, [call.id]).fetchone():
+            self._totals.count_tool_call(old[0], old[1], self.notes("tool_calls", call.id), -1)
+        arguments, answer = to_json(call.arguments), to_json(call.answer)
+        self._totals.count_tool_call(storable(call.tool), arguments + answer, notes, 1)
+        self._put(
+            "tool_calls",
+            *(call.id, call.case, call.tool, arguments, call.started_at, call.duration),
+            *(call.is_error, call.error, arguments_key(call.arguments), to_json(notes), answer),
+        )
+
+    def exchange(self, id: int, body_limit: int | None = None) -> Exchange | None:
+        query = """SELECT method, url, status, reason, state, failure, started_at, duration,
+            address, request_not_kept, response_not_kept, http_version, tool_call, id
+            FROM http_calls WHERE id = ?"""
+        if not (row := self.database.execute(query, [id]).fetchone()):
+            return None
+        method, url, status, reason, *rest = row
+        request = Request(method, url, *self._message(2 * id, body_limit))
+        if status is None:
+            return Exchange(request, None, *rest)
+        response = Response(status, reason, *self._message(2 * id + 1, body_limit))
+        return Exchange(request, response, *rest)
+
+    def add_exchange(self, exchange: Exchange, notes: list[Hidden]) -> None:
+        exchange = exchange._replace(
+            request=exchange.request._replace(url=storable(exchange.request.url))
+        )
+        request, response = exchange.request, exchange.response or Response(0, "", [])
+        self._totals.count_http_call(exchange, notes, 1)
+        self._put(
+            "http_calls",
+            *(exchange.id, exchange.tool_call, request.method, split_url(request.url).host),
+            *(request.url, response.status if exchange.response else None),
+            *(exchange.state, exchange.failure, exchange.started_at, exchange.duration),
+            *(header(response.headers, "content-type"), len(request.body), len(response.body)),
+            *(outcome(exchange), response.reason, exchange.address, exchange.request_not_kept),
+            *(exchange.response_not_kept, exchange.http_version, to_json(notes)),
+        )
+        self._put("messages", 2 * exchange.id, json.dumps(request.headers), request.body)
+        self._put("messages", 2 * exchange.id + 1, json.dumps(response.headers), response.body)
+
+    def replace_exchange(self, old: Exchange, new: Exchange, more_notes: list[Hidden]) -> None:
+        notes = self.notes("http_calls", old.id)
+        self._totals.count_http_call(old, notes, -1)
+        self.add_exchange(new, notes + more_notes)
+
+    def _put(self, table: str, *values: object) -> None:
+        row = [storable(value) if type(value) is str else value for value in values]
+        self.database.execute(f"REPLACE INTO {table} VALUES (?{', ?' * (len(row) - 1)})", row)
+
+    def _message(self, id: int, body_limit: int | None) -> tuple[Headers, bytes]:
+        query = f"SELECT headers, {'body' if body_limit is None else 'NULL'} FROM messages"
+        headers, body = self.database.execute(f"{query} WHERE id = ?", [id]).fetchone()
+        if body_limit is not None:
+            # substr() would load the whole body first.
+            with self.database.blobopen("messages", "body", id, readonly=True) as blob:
+                body = blob.read(body_limit)
+        return headers_from(headers), body
+
+
+def tool_call_from(row: tuple[Any, ...]) -> ToolCall:
+    call = ToolCall(*row)
+    return call._replace(
+        arguments=json.loads(call.arguments),
+        is_error=bool(call.is_error),
+        answer=json.loads(row[-1]),
+    )
+
+
+def headers_from(stored: str) -> Headers:
+    return [(name, value) for name, value in json.loads(stored)]
+
+
+def arguments_key(arguments: Any) -> bytes:
+    from hashlib import blake2b
+
+    return blake2b(canonical(arguments or {}).encode(), digest_size=12).digest()
+
+
+def to_json(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def storable(text: str) -> str:
+    """SQLite takes no lone surrogates, which stand for the bytes of a URL that are not UTF-8."""
+    return text if text.isascii() or text.isprintable() else text.translate(_SURROGATES)

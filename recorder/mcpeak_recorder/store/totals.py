@@ -1,0 +1,75 @@
+"""Counts that are kept while writing, so that a summary never has to read the calls."""
+
+import json
+import sqlite3
+from collections import Counter
+
+from mcpeak_recorder.exchange import Exchange
+from mcpeak_recorder.redaction import Hidden
+from mcpeak_recorder.urls import find_urls, split_url
+
+MAX_EXAMPLES = 10
+_MAX_EXAMPLE_LENGTH = 2000
+_MAX_EXAMPLE_HOSTS = 1000
+
+
+def outcome(exchange: Exchange) -> str:
+    response = exchange.response
+    return str(response.status) if response and exchange.state == "answered" else exchange.state
+
+
+class Totals:
+    """`sign` is 1 for a row that is added, and -1 for one that is removed."""
+
+    def __init__(self) -> None:
+        self._changes: Counter[tuple[str, tuple[str, ...]]] = Counter()
+        self._examples: dict[str, set[str]] = {}
+
+    def count_http_call(self, exchange: Exchange, notes: list[Hidden], sign: int) -> None:
+        url = split_url(exchange.request.url)
+        self._changes["host", (url.host,)] += sign
+        self._changes["method", (exchange.request.method,)] += sign
+        self._changes["outcome", (outcome(exchange),)] += sign
+        self._changes["address", (url.scheme, url.host, exchange.address)] += sign
+        self._count_urls(exchange.request.body, sign)
+        self._count_urls(exchange.response.body if exchange.response else b"", sign)
+        self._count_notes(notes, sign)
+
+    def count_tool_call(self, tool: str, text: str, notes: list[Hidden], sign: int) -> None:
+        self._changes["tool", (tool,)] += sign
+        self._count_urls(text, sign)
+        self._count_notes(notes, sign)
+
+    def save(self, database: sqlite3.Connection) -> None:
+        changes, self._changes = self._changes, Counter()
+        rows = [(facet, json.dumps(value), n) for (facet, value), n in changes.items() if n]
+        database.executemany(
+            "INSERT INTO totals VALUES (?, ?, ?) "
+            "ON CONFLICT (facet, value) DO UPDATE SET times = times + excluded.times",
+            rows,
+        )
+        database.executemany(
+            "DELETE FROM totals WHERE facet = ? AND value = ? AND times <= 0",
+            [row[:2] for row in rows if row[2] < 0],
+        )
+
+    def _count_notes(self, notes: list[Hidden], sign: int) -> None:
+        for note in notes:
+            self._changes["hidden", note[:3]] += sign
+
+    def _count_urls(self, text: str | bytes, sign: int) -> None:
+        for url in find_urls(text):
+            host = split_url(url).host
+            self._changes["url host", (host,)] += sign
+            if sign < 0:
+                self._examples.get(host, set()).discard(url)
+            if sign < 0 or self._takes_example(host, url):
+                self._changes["url", (host, url)] += sign
+
+    def _takes_example(self, host: str, url: str) -> bool:
+        if host not in self._examples and len(self._examples) >= _MAX_EXAMPLE_HOSTS:
+            return False
+        examples = self._examples.setdefault(host, set())
+        if len(examples) < MAX_EXAMPLES and len(url) <= _MAX_EXAMPLE_LENGTH:
+            examples.add(url)
+        return url in examples

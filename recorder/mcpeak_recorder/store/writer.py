@@ -1,0 +1,139 @@
+"""Takes live calls, redacts them, and writes them in batches through aiosqlite."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.exchange import Exchange
+from mcpeak_recorder.redaction import Hidden, Redactor
+from mcpeak_recorder.store.draft import Draft, Mode
+from mcpeak_recorder.store.files import FilePath
+from mcpeak_recorder.store.models import ToolCall
+from mcpeak_recorder.store.scrub import scrubbed
+
+if TYPE_CHECKING:
+    import asyncio
+
+    import aiosqlite
+
+_FLUSH_SECONDS = 0.1
+
+
+class Writer:
+    """The plain methods do no I/O and may be called from any thread, also before `open`."""
+
+    def __init__(
+        self,
+        path: FilePath,
+        redactor: Redactor,
+        *,
+        mode: Mode = "new",
+        command: Sequence[str] = (),
+        forwarded: Mapping[str, str] | None = None,
+        force: bool = False,
+    ) -> None:
+        self._redactor = redactor
+        credentials = redactor.learn_environment(forwarded or {})
+        self._draft = Draft(os.fspath(path), redactor, mode, force=force)
+        tables = self._draft.tables
+        self._tool_call_ids = count(tables.last_id("tool_calls") + 1)
+        self._http_call_ids = count(tables.last_id("http_calls") + 1)
+        self._running: dict[int, tuple[ToolCall, list[Hidden], int]] = {}
+        self._database: aiosqlite.Connection | None = None
+        self._flusher: asyncio.Task[None] | None = None
+        earlier = tables.meta()
+        self._set_meta(
+            command=redactor.command(command),
+            environment=sorted({*earlier["environment"], *(forwarded or ())}),
+            credentials=sorted({*earlier["credentials"], *credentials}),
+            finished=False,
+        )
+
+    async def open(self) -> None:
+        # Imported here, so that the server under test can start meanwhile.
+        import asyncio
+
+        import aiosqlite
+
+        self._database = await aiosqlite.Connection(lambda: self._draft.tables.database, 1)
+        self._flusher = asyncio.create_task(self._flush_regularly())
+
+    def describe_server(self, info: dict[str, Any], tools: list[dict[str, Any]]) -> None:
+        with self._redactor.lock:
+            self._set_meta(
+                server_info=self._redactor.value(info), tools=self._redactor.value(tools)
+            )
+
+    def begin_tool_call(self, case: str | None, tool: str, arguments: Any) -> int:
+        notes: list[Hidden] = []
+        with self._redactor.lock:
+            redacted = self._redactor.arguments(arguments, notes)
+            case, tool = self._redactor.value([case, tool])
+            call = ToolCall(next(self._tool_call_ids), case, tool, redacted, time.time())
+            self._running[call.id] = (call, notes, self._redactor.secrets.chased)
+            self._put_tool_call(call, notes)
+        return call.id
+
+    def end_tool_call(self, id: int, answer: Any, error: str | None = None) -> None:
+        with self._redactor.lock:
+            call, argument_notes, chased = self._running.pop(id)
+            notes = argument_notes.copy()
+            call = call._replace(
+                duration=max(0.0, time.time() - call.started_at),
+                is_error=isinstance(answer, dict) and answer.get("isError") is True,
+                error=error and self._redactor.text(error),
+                answer=self._redactor.value(answer, "answer", notes),
+            )
+            if chased != self._redactor.secrets.chased:
+                call = scrubbed(call, self._redactor, notes)
+            self._put_tool_call(call, notes)
+
+    def next_id(self) -> int:
+        """Taken when a request starts, so that calls are in the order of their requests."""
+        return next(self._http_call_ids)
+
+    def add(self, exchange: Exchange) -> Exchange:
+        """Gives the exchange as it is stored."""
+        with self._redactor.lock:
+            numbered = exchange if exchange.id else exchange._replace(id=self.next_id())
+            stored, notes = self._redactor.exchange(numbered)
+            self._draft.jobs.append(lambda tables: tables.add_exchange(stored, notes))
+        return stored
+
+    async def flush(self) -> None:
+        """After this, all that was added outlives a killed process."""
+        if self._database:
+            await self._database.commit()
+        else:
+            self._draft.write()
+
+    async def close(self, finished: bool) -> str:
+        """Gives the name of the file: the recording's own, or else the partial one."""
+        if self._flusher and self._database:
+            self._flusher.cancel()
+            with suppress(UserError):
+                await self.flush()
+        try:
+            return self._draft.finish(finished)
+        finally:
+            if self._database:
+                await self._database.close()
+
+    async def _flush_regularly(self) -> None:
+        import asyncio
+
+        while True:
+            await asyncio.sleep(_FLUSH_SECONDS)
+            # The failure is kept, and the next flush or the close reports it.
+            with suppress(UserError):
+                await self.flush()
+
+    def _set_meta(self, **values: Any) -> None:
+        self._draft.jobs.append(lambda tables: tables.set_meta(values))
+
+    def _put_tool_call(self, call: ToolCall, notes: list[Hidden]) -> None:
+        self._draft.jobs.append(lambda tables: tables.put_tool_call(call, notes))
