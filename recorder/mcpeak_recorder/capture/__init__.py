@@ -1,0 +1,1 @@
+"""Forwarding live HTTP through mitmproxy, and keeping a copy."""

@@ -1,0 +1,169 @@
+"""Running mitmproxy's HTTP engine on one of the server's connections.
+
+The engine does no I/O: it takes events and gives commands. Driving it directly, without a Master,
+reads no mitmproxy configuration, keeps no global state, and spares a task for every hook.
+"""
+
+import asyncio
+import collections
+import types
+from collections.abc import Callable
+from typing import Any
+
+from mitmproxy import connection
+from mitmproxy.connection import ConnectionState
+from mitmproxy.proxy import commands, events, layers
+from mitmproxy.proxy.context import Context
+from mitmproxy.proxy.layer import CommandGenerator, Layer
+from mitmproxy.proxy.layers.http import GetHttpConnection, HTTPMode
+
+from mcpeak_recorder.capture.failures import explain
+from mcpeak_recorder.capture.flows import Flows
+from mcpeak_recorder.capture.link import Link
+from mcpeak_recorder.capture.upstream import Destination, Upstream
+from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.proxy.bodies import BODY_LIMIT
+from mcpeak_recorder.proxy.gate import Client
+from mcpeak_recorder.proxy.messages import HTTP2_PREFACE, Address, looks_like_http
+from mcpeak_recorder.summary import Notes
+
+_OPTIONS: Any = types.SimpleNamespace(
+    body_size_limit=None,
+    connection_strategy="lazy",
+    http2_ping_keepalive=0,
+    normalize_outbound_headers=True,
+    rawtcp=True,
+    store_streamed_bodies=False,
+    stream_large_bodies=str(BODY_LIMIT),
+    validate_inbound_headers=False,
+    websocket=False,
+)
+
+
+class _HttpWithoutTls(layers.HttpLayer):
+    """Upstream does TLS, with the standard library, so the engine must not add its own."""
+
+    def __init__(self, context: Context, mode: HTTPMode, secure: set[Address]) -> None:
+        super().__init__(context, mode)
+        self._secure = secure
+
+    def get_connection(
+        self, event: GetHttpConnection, *, reuse: bool = True
+    ) -> CommandGenerator[None]:
+        if event.tls:
+            self._secure.add(Address(*event.address))
+        event.tls = False
+        return super().get_connection(event, reuse=reuse)
+
+
+class Engine:
+    def __init__(self, client: Client, flows: Flows, upstream: Upstream, notes: Notes) -> None:
+        self._client, self._flows, self._upstream, self._notes = client, flows, upstream, notes
+        nowhere = ("", 0)
+        self._peer = connection.Client(
+            peername=nowhere, sockname=nowhere, state=ConnectionState.OPEN, tls=client.tls
+        )
+        self.link = Link(self, self._peer, client.already_read)
+        self._links: dict[connection.Connection, Link] = {self._peer: self.link}
+        self._dials: set[asyncio.Task[None]] = set()
+        self._secure: set[Address] = set()
+        self._layer: Layer | None = None
+        self._events: collections.deque[events.Event] = collections.deque()
+
+    def handle(self, event: events.Event) -> None:
+        if not self._layer:
+            if not isinstance(event, events.DataReceived):
+                return self.link.close()
+            self._layer = self._first_layer(event.data)
+            self._events.append(events.Start())
+        self._events.append(event)
+        try:
+            while self._events:
+                for command in self._layer.handle_event(self._events.popleft()):
+                    self._obey(command, event)
+        except Exception as error:  # The engine raises on what it cannot carry, such as trailers.
+            self._notes.problems.add(f"A connection could not be carried on: {error}")
+            self._events.clear()
+            self.link.close()
+        # Sent last, so that a call is in the recording before the server has its answer.
+        for link in list(self._links.values()):
+            link.flush()
+
+    def forget(self, peer: connection.Connection, error: Exception | None) -> None:
+        if link := self._links.pop(peer, None):
+            link.resume_writing()
+        if error and isinstance(peer, connection.Server) and peer.address:
+            explain(error, Address(*peer.address), self._notes)
+        if peer is self._peer:
+            self._flows.abandon(peer)
+            for dial in self._dials:
+                dial.cancel()
+            self.to_the_others(self.link, lambda transport: transport.close())
+
+    def to_the_others(self, link: Link, action: Callable[[asyncio.Transport], None]) -> None:
+        for other in self._links.values():
+            if other is not link and other.transport and not other.transport.is_closing():
+                action(other.transport)
+
+    def _first_layer(self, data: bytes) -> Layer:
+        context = Context(self._peer, _OPTIONS)
+        if not self._client.tunnel:
+            return _HttpWithoutTls(context, HTTPMode.regular, self._secure)
+        assert self.link.transport
+        if secured := self.link.transport.get_extra_info("ssl_object"):
+            self._peer.sni = getattr(secured, "requested_name", None)
+        if data.startswith(HTTP2_PREFACE):
+            self._peer.alpn = b"h2"
+        context.server.address, context.server.tls = self._client.tunnel, self._client.tls
+        if looks_like_http(data):
+            return _HttpWithoutTls(context, HTTPMode.transparent, self._secure)
+        self._notes.not_http.add(str(self._client.tunnel))
+        return layers.TCPLayer(context, ignore=True)
+
+    def _obey(self, command: commands.Command, cause: events.Event) -> None:
+        if isinstance(command, commands.StartHook):
+            if command.name == "error":
+                self._flows.fail(command.args()[0], self._failure_behind(cause))
+            elif hook := getattr(self._flows, command.name, None):
+                hook(*command.args())
+            self._events.append(events.HookCompleted(command))
+        elif isinstance(command, commands.OpenConnection):
+            dial = asyncio.create_task(self._open(command))
+            self._dials.add(dial)
+            dial.add_done_callback(self._dials.discard)
+        elif isinstance(command, commands.ConnectionCommand) and command.connection in self._links:
+            link = self._links[command.connection]
+            if isinstance(command, commands.SendData):
+                link.outgoing.append(command.data)
+            else:
+                link.close(only_writing=getattr(command, "half_close", False))
+
+    def _failure_behind(self, cause: events.Event) -> str:
+        """Empty when the server under test gave up, which is no failure of the API."""
+        if isinstance(cause, events.OpenConnectionCompleted) and cause.reply:
+            return cause.reply
+        return "" if getattr(cause, "connection", None) is self._peer else "connection reset"
+
+    async def _open(self, command: commands.OpenConnection) -> None:
+        server, link = command.connection, Link(self, command.connection)
+        assert server.address
+        address = Address(*server.address)
+        tls = server.tls or address in self._secure
+        http2 = self._peer.alpn == b"h2"
+        to = Destination(address, self._peer.sni or address.host, tls, http2)
+        try:
+            link.transport = await self._upstream.connect(to, link)
+            if server.timestamp_end:
+                raise ConnectionResetError
+        except (OSError, EOFError, ValueError, UserError) as error:
+            return self.handle(
+                events.OpenConnectionCompleted(command, explain(error, address, self._notes))
+            )
+        secured = link.transport.get_extra_info("ssl_object")
+        if secured.selected_alpn_protocol() == "h2" if tls else http2:
+            server.alpn = b"h2"
+        if not self._upstream.proxy_for(to):
+            server.peername = link.transport.get_extra_info("peername")
+        server.state = ConnectionState.OPEN
+        self._links[server] = link
+        self.handle(events.OpenConnectionCompleted(command, None))

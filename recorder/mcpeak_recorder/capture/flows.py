@@ -1,0 +1,164 @@
+"""mitmproxy's hooks: each flow is passed on as it comes, and a copy becomes an exchange."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mitmproxy import connection, http, tcp
+
+from mcpeak_recorder.calls import Call, Calls
+from mcpeak_recorder.capture.upstream import Destination, Upstream
+from mcpeak_recorder.exchange import Exchange, Request, Response, State
+from mcpeak_recorder.proxy.bodies import TOO_LARGE, Body
+from mcpeak_recorder.proxy.messages import (
+    PROXY_HEADERS,
+    Address,
+    as_bytes,
+    as_text,
+    build_request,
+    is_launcher,
+    request_url,
+)
+from mcpeak_recorder.replay.reply import Reply, has_body, headers_to_send
+from mcpeak_recorder.store.writer import Writer
+from mcpeak_recorder.summary import Notes
+
+Recorded = Callable[[Request], Reply | None]
+
+
+class _Copy(NamedTuple):
+    id: int
+    call: Call
+    request: Request
+    request_not_kept: str
+    body: Body
+
+
+class Flows:
+    """`recorded` may answer a request in place of the API."""
+
+    def __init__(
+        self,
+        writer: Writer,
+        calls: Calls,
+        upstream: Upstream,
+        notes: Notes,
+        recorded: Recorded | None,
+    ) -> None:
+        self._writer, self._calls, self._upstream = writer, calls, upstream
+        self._notes, self._recorded = notes, recorded
+        self._open: dict[http.HTTPFlow, _Copy] = {}
+
+    def requestheaders(self, flow: http.HTTPFlow) -> None:
+        headers = flow.request.headers
+        # Java offers this upgrade, which the engine cannot follow.
+        offer = ("upgrade", "connection", "http2-settings") if "http2-settings" in headers else ()
+        for name in (*PROXY_HEADERS, *offer):
+            headers.pop(name, None)
+        if headers.get("content-type", "").startswith("application/grpc"):
+            flow.request.stream = True
+        if flow.request.stream:
+            self._start(flow)
+
+    def request(self, flow: http.HTTPFlow) -> None:
+        if not flow.request.stream:
+            self._start(flow)
+
+    def responseheaders(self, flow: http.HTTPFlow) -> None:
+        assert flow.response
+        if copy := self._open.get(flow):
+            flow.response.stream = lambda chunk: [copy.body.add(chunk)] if chunk else []
+        else:
+            flow.response.stream = True
+
+    def response(self, flow: http.HTTPFlow) -> None:
+        self._finish(flow, "answered")
+
+    def fail(self, flow: http.HTTPFlow, failure: str) -> None:
+        self._finish(flow, "failed" if failure and not flow.response else "unfinished", failure)
+        _break_off(flow)
+
+    def tcp_message(self, flow: tcp.TCPFlow) -> None:
+        flow.messages.clear()
+
+    def abandon(self, client: connection.Connection | None = None) -> None:
+        """Keep what has arrived of the calls still open: one client's, or all."""
+        for flow in [flow for flow in self._open if client in (None, flow.client_conn)]:
+            self._finish(flow, "unfinished")
+
+    def _start(self, flow: http.HTTPFlow) -> None:
+        sent = flow.request
+        headers, address = as_text(sent.headers.fields), Address(sent.host, sent.port)
+        url = request_url(
+            sent.scheme, sent.authority or str(address), sent.data.path.decode("latin-1"), headers
+        )
+        body = Body()
+        body.add(sent.raw_content or b"")
+        request, not_kept = build_request(sent.method, url, headers, body)
+        if sent.stream:
+            not_kept = f"streamed, or {TOO_LARGE}"
+        if is_launcher(headers):
+            self._route(sent)
+        elif sent.headers.get("upgrade", "").lower() == "websocket":
+            self._notes.websockets.add(str(address))
+            self._route(sent)
+        elif self._recorded and not sent.stream and (reply := self._recorded(request)):
+            _answer(flow, reply)
+        else:
+            copy = _Copy(self._writer.next_id(), self._calls.current, request, not_kept, Body())
+            self._open[flow] = copy
+            self._calls.row_of(copy.call)
+            copy.call.started(copy.id, request)
+            self._route(sent)
+
+    def _route(self, sent: http.Request) -> None:
+        """Plain HTTP goes to the user's proxy as a request for an absolute URL."""
+        address = Address(sent.host, sent.port)
+        plain = sent.scheme == "http" and not sent.is_http2
+        if plain and (proxy := self._upstream.proxy_for(Destination(address, address.host))):
+            sent.authority = str(address).removesuffix(":80")
+            if proxy.authorization:
+                sent.headers["Proxy-Authorization"] = proxy.authorization
+
+    def _finish(self, flow: http.HTTPFlow, state: State, failure: str = "") -> None:
+        if not (copy := self._open.pop(flow, None)):
+            return
+        response, not_kept = None, ""
+        if answer := flow.response:
+            headers = as_text(answer.headers.fields)
+            body, not_kept = copy.body.decode(headers)
+            response = Response(answer.status_code, answer.reason, headers, body)
+        exchange = Exchange(
+            copy.request,
+            response,
+            state,
+            failure,
+            started_at=flow.request.timestamp_start,
+            duration=time.time() - flow.request.timestamp_start,
+            address=(flow.server_conn.peername or ("",))[0],
+            request_not_kept=copy.request_not_kept,
+            response_not_kept=not_kept,
+            http_version=flow.request.http_version,
+            tool_call=self._calls.row_of(copy.call),
+            id=copy.id,
+        )
+        copy.call.finished(self._writer.add(exchange))
+        self._notes.recorded += 1
+        if reason := copy.request_not_kept or not_kept:
+            self._notes.not_kept.add(f"{Address(flow.request.host, flow.request.port)} ({reason})")
+
+
+def _break_off(flow: http.HTTPFlow) -> None:
+    """Otherwise the server would get mitmproxy's 502 page instead of a broken connection."""
+    if flow.killable:
+        flow.kill()  # type: ignore[no-untyped-call]
+
+
+def _answer(flow: http.HTTPFlow, reply: Reply) -> None:
+    if not reply.response:
+        return _break_off(flow)
+    method, response = flow.request.method, reply.response
+    flow.response = http.Response.make(response.status)
+    flow.response.reason = response.reason
+    flow.response.headers = http.Headers(as_bytes(headers_to_send(method, response)))
+    flow.response.raw_content = response.body if has_body(method, response) else b""

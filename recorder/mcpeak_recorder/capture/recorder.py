@@ -1,0 +1,67 @@
+"""The event loop, in a thread of its own, in which live HTTP is forwarded and written down."""
+
+import asyncio
+import socket
+import threading
+from collections.abc import Callable, Coroutine
+from ssl import SSLContext
+from typing import Any, TypeVar
+
+from mcpeak_recorder.capture.engine import Engine
+from mcpeak_recorder.capture.flows import Flows
+from mcpeak_recorder.capture.upstream import Upstream
+from mcpeak_recorder.proxy.gate import Client
+from mcpeak_recorder.store.writer import Writer
+from mcpeak_recorder.summary import Notes
+
+T = TypeVar("T")
+
+
+class Recorder:
+    def __init__(self, writer: Writer, flows: Flows, upstream: Upstream, notes: Notes) -> None:
+        self._writer, self._flows, self._upstream, self._notes = writer, flows, upstream, notes
+        self._loop = asyncio.SelectorEventLoop()
+        self._loop.set_exception_handler(lambda _, context: notes.problems.add(context["message"]))
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        self._opened = asyncio.run_coroutine_threadsafe(writer.open(), self._loop)
+
+    def serve(self, client: Client, context_for: Callable[[str], SSLContext]) -> None:
+        context = context_for(client.tunnel.host) if client.tunnel and client.tls else None
+        adopted = client._replace(socket=socket.socket(fileno=client.socket.detach()))
+        asyncio.run_coroutine_threadsafe(self._adopt(adopted, context), self._loop)
+
+    def flush(self) -> None:
+        self._opened.result()
+        self._wait_for(self._writer.flush())
+
+    def close(self, finished: bool) -> str:
+        try:
+            return self._wait_for(self._close(finished))
+        finally:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    def _wait_for(self, work: Coroutine[Any, Any, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    async def _adopt(self, client: Client, context: SSLContext | None) -> None:
+        engine = Engine(client, self._flows, self._upstream, self._notes)
+        try:
+            await self._loop.connect_accepted_socket(
+                lambda: engine.link, client.socket, ssl=context
+            )
+        except OSError:
+            self._notes.refused.add(str(client.tunnel))
+
+    async def _close(self, finished: bool) -> str:
+        await asyncio.wait([asyncio.wrap_future(self._opened)])
+        self._flows.abandon()
+        try:
+            return str(await self._writer.close(finished))
+        finally:
+            for task in (others := asyncio.all_tasks() - {asyncio.current_task()}):
+                if task:
+                    task.cancel()
+            await asyncio.gather(*filter(None, others), return_exceptions=True)

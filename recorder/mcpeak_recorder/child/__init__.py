@@ -1,0 +1,1 @@
+"""Starting a server so that its HTTP comes to us."""

@@ -1,0 +1,62 @@
+"""Starting the server under test behind the proxy."""
+
+import functools
+import os
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from mcpeak_recorder.child.environment import child_environment
+from mcpeak_recorder.child.isolation import start_isolated
+from mcpeak_recorder.proxy.gate import Gate
+from mcpeak_recorder.proxy.trust import Trust, write_trust
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
+    from mcpeak_recorder.proxy.authority import Authority
+
+
+class Launcher:
+    """Without `trust`, the server believes our certificate alone and is cut off where possible."""
+
+    def __init__(self, gate: Gate, trust: Trust | None, addresses: Mapping[str, str]) -> None:
+        self._gate, self._trust = gate, trust
+        self._folder = tempfile.mkdtemp(prefix="mcpeak-")
+        self.isolated = False
+        self._authority: Authority | None = None
+        self._lock = threading.Lock()
+        with open(os.path.join(self._folder, "hosts"), "w", encoding="utf-8", newline="") as file:
+            file.writelines(f"{host} {found}\n" for host, found in addresses.items() if found)
+
+    def context_for(self, host: str) -> "SSLContext":
+        return self._make_authority().context_for(host)
+
+    def spawn(
+        self, command: Sequence[str], env: Mapping[str, str], **options: Any
+    ) -> "subprocess.Popen[Any]":
+        self._make_authority()
+        env = child_environment(env, self._folder, self._gate.port, self._gate.guard)
+        prepare = options.get("preexec_fn")
+        start = functools.partial(subprocess.Popen, command, env=env, **options)
+        if not self._trust and (started := start_isolated(start, self._gate.port, prepare)):
+            process, listener = started
+            self._gate.add_private_listener(listener)
+            self.isolated = True
+            return process
+        return start()
+
+    def close(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _make_authority(self) -> "Authority":
+        with self._lock:
+            if not self._authority:
+                from mcpeak_recorder.proxy.authority import Authority
+
+                self._authority = Authority(self._folder)
+                write_trust(self._folder, self._authority.pem, self._trust)
+            return self._authority

@@ -1,0 +1,87 @@
+// Loaded into Node servers with --require. It sends every TCP connection to MCPeak's proxy,
+// whichever library opens it, and adds the run's certificate to every TLS context.
+"use strict";
+const fs = require("fs");
+const net = require("net");
+const path = require("path");
+
+const [, portText, credentials, folder] = /(\d+) (\S+) (.+)/.exec(process.env.MCPEAK_PROXY) ?? [];
+const proxyPort = Number(portText);
+const read = (name) => fs.readFileSync(path.join(folder, name), "utf8");
+
+// The proxy can look into a plain connection. TLS with no sign of HTTP, such as a database's,
+// it must leave closed.
+function kindOf(socket, options) {
+  const http = options.ALPNProtocols
+    ? /http\/1|h2/.test(String(options.ALPNProtocols))
+    : Number(options.port) === 443 ||
+      "method" in options ||
+      "headers" in options ||
+      /node:_?http|undici/.test(new Error().stack);
+  return http ? "http" : socket.encrypted ? "opaque" : "unknown";
+}
+
+function redirectConnections() {
+  const connect = net.Socket.prototype.connect;
+  net.Socket.prototype.connect = function (...args) {
+    const [options, listener] = Array.isArray(args[0]) ? args[0] : net._normalizeArgs(args);
+    let host = options.host || "localhost";
+    const port = Number(options.port);
+    if (options.path || !port || (port === proxyPort && host === "127.0.0.1")) {
+      return connect.apply(this, args);
+    }
+    const kind = kindOf(this, options);
+    const redirected = { port: proxyPort, host: "127.0.0.1", family: 4, autoSelectFamily: false };
+    if (options.lookup && !net.isIP(host)) {
+      // The server's own lookup may be its guard against private addresses, so it still decides.
+      redirected.host = host;
+      redirected.lookup = (name, hints, done) =>
+        options.lookup(name, { ...hints, family: options.family ?? 0, all: true }, (error, found) => {
+          if (error) return done(error);
+          const addresses = [found].flat().map((entry) => entry.address ?? entry);
+          host = addresses.find(net.isIPv4) ?? addresses[0];
+          done(null, "127.0.0.1", 4);
+        });
+    }
+    this.prependOnceListener("connect", () => {
+      const target = `${net.isIPv6(host) ? `[${host}]` : host}:${port}`;
+      const head = `Proxy-Authorization: Basic ${credentials}\r\nMcpeak-Tunnel: ${kind}\r\n`;
+      // Straight to the TCP handle: ahead of queued writes, and beneath TLS.
+      const tcp = this.encrypted ? this._handle._parent : this._handle;
+      tcp.setNoDelay(true);
+      tcp.writeUtf8String({}, `CONNECT ${target} HTTP/1.1\r\n${head}\r\n`);
+    });
+    return connect.call(this, { ...options, ...redirected, localAddress: undefined }, listener ?? undefined);
+  };
+}
+
+function trustCertificate() {
+  const tls = require("tls");
+  const create = tls.createSecureContext;
+  tls.createSecureContext = function (options) {
+    const secure = create.call(this, options);
+    // NODE_EXTRA_CA_CERTS does not reach a context that names its own authorities.
+    if (options?.ca) secure.context.addCACert(read("ca.pem"));
+    return secure;
+  };
+}
+
+function answerLookups() {
+  const recorded = new Map(read("hosts").match(/.+/g)?.map((line) => line.split(" ")));
+  if (recorded.size === 0) return;
+  const dns = require("dns");
+  for (const module of [dns, dns.promises]) {
+    const lookup = module.lookup;
+    // A proxy keeps the marks that util.promisify reads.
+    module.lookup = new Proxy(lookup, {
+      apply: (_, self, [name, ...rest]) => lookup.call(self, recorded.get(name) ?? name, ...rest),
+    });
+  }
+  require("module").syncBuiltinESMExports();
+}
+
+if (folder) {
+  redirectConnections();
+  trustCertificate();
+  answerLookups();
+}

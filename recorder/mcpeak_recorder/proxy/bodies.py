@@ -1,0 +1,101 @@
+"""Message bodies: the size limit, and undoing content encodings."""
+
+import contextlib
+import io
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+
+from mcpeak_recorder.exchange import Headers, header
+
+BODY_LIMIT = 128 * 2**20
+TOO_LARGE = f"larger than {BODY_LIMIT // 2**20} MiB"
+
+
+class Body:
+    """Collects chunks up to the limit, and past it lets them go."""
+
+    def __init__(self) -> None:
+        self._chunks: list[bytes] = []
+        self.size = 0
+
+    def add(self, chunk: bytes) -> bytes:
+        self.size += len(chunk)
+        if self.size > BODY_LIMIT:
+            self._chunks.clear()
+        else:
+            self._chunks.append(chunk)
+        return chunk
+
+    def decode(self, headers: Headers) -> tuple[bytes, str]:
+        """The plain bytes, or none and the reason. A stream cut short gives what it held."""
+        if self.size > BODY_LIMIT:
+            return b"", TOO_LARGE
+        data = b"".join(self._chunks)
+        self._chunks = [data]
+        listed = header(headers, "content-encoding")
+        for encoding in reversed(listed.lower().replace(",", " ").split()):
+            if data and encoding != "identity":
+                data, reason = _decode(data, encoding)
+                if reason:
+                    return b"", reason
+        return data, ""
+
+
+def _decode(data: bytes, encoding: str) -> tuple[bytes, str]:
+    if encoding not in _DECODERS:
+        return b"", "in an unknown content encoding"
+    plain = Body()
+    try:
+        for chunk in _DECODERS[encoding](data):
+            plain.add(chunk)
+            if plain.size > BODY_LIMIT:
+                break
+    except Exception:  # Each codec has an error class of its own, and is imported on demand.
+        return b"", f"not valid {encoding}"
+    return plain.decode([])
+
+
+def _read_all(file: io.BufferedIOBase) -> Iterator[bytes]:
+    with contextlib.suppress(EOFError):
+        while chunk := file.read1(2**20):
+            yield chunk
+
+
+def _gzip(data: bytes) -> Iterator[bytes]:
+    import gzip
+
+    return _read_all(gzip.GzipFile(fileobj=io.BytesIO(data)))
+
+
+def _zstd(data: bytes) -> Iterator[bytes]:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    return _read_all(zstd.ZstdFile(io.BytesIO(data)))
+
+
+def _deflate(data: bytes) -> Iterator[bytes]:
+    # RFC 9110 notes that some servers leave out the zlib wrapper.
+    wrapped = data[0] & 0x0F == zlib.DEFLATED
+    yield zlib.decompressobj(15 if wrapped else -15).decompress(data, BODY_LIMIT + 1)
+
+
+def _brotli(data: bytes) -> Iterator[bytes]:
+    import brotli  # type: ignore[import-untyped]
+
+    # A dozen bytes can stand for 16 MiB, so small steps are what keeps to the limit.
+    decompressor, step = brotli.Decompressor(), 64
+    for start in range(0, len(data), step):
+        yield decompressor.process(data[start : start + step])
+
+
+_DECODERS: dict[str, Callable[[bytes], Iterator[bytes]]] = {
+    "gzip": _gzip,
+    "x-gzip": _gzip,
+    "deflate": _deflate,
+    "br": _brotli,
+    "zstd": _zstd,
+}

@@ -1,0 +1,68 @@
+"""Requests as they arrive at the proxy, and their one conversion for recording and replay."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from mcpeak_recorder.exchange import Headers, Request, header
+from mcpeak_recorder.proxy.bodies import Body
+
+HEAD_LIMIT = 2**20
+HTTP2_PREFACE = b"PRI * HTTP/2.0"
+_REQUEST_LINE = re.compile(rb"[A-Z_-]+ (?:/|\*|https?://)[^ \r\n]*(?: HTTP/|\Z)")
+_ABSOLUTE = re.compile(r"(https?)://([^/?]*)(.*)", re.IGNORECASE | re.DOTALL)
+_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+PROXY_HEADERS = ("proxy-authorization", "proxy-connection")
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Address":
+        host, _, port = text.rpartition(":")
+        return cls(host.strip("[]").lower(), int(port))
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def looks_like_http(data: bytes) -> bool:
+    return _REQUEST_LINE.match(data) is not None
+
+
+def parse_head(head: bytes) -> tuple[str, str, Headers]:
+    """The method, target and headers of an HTTP/1 request. Raises ValueError on anything else."""
+    first, *lines = head.decode("latin-1").strip("\r\n").split("\r\n")
+    method, target, _ = first.split(" ")
+    fields = (line.partition(":") for line in lines)
+    return method, target, [(name, value.strip(" \t")) for name, _, value in fields]
+
+
+def as_text(fields: Iterable[tuple[bytes, bytes]]) -> Headers:
+    return [(name.decode("latin-1"), value.decode("latin-1")) for name, value in fields]
+
+
+def as_bytes(headers: Headers) -> list[tuple[bytes, bytes]]:
+    return [(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers]
+
+
+def is_launcher(headers: Headers) -> bool:
+    """npx and uvx fetch the server's own code, which is no part of its traffic."""
+    return header(headers, "user-agent").startswith(("npm/", "uv/"))
+
+
+def request_url(scheme: str, authority: str, target: str, headers: Headers) -> str:
+    """Host comes first, because a server that pins an address gets another on each run."""
+    if absolute := _ABSOLUTE.match(target):
+        scheme, authority, target = absolute[1].lower(), absolute[2], absolute[3]
+    host = (header(headers, "host") or authority).lower().removesuffix(_DEFAULT_PORTS[scheme])
+    return f"{scheme}://{host}{target if target.startswith('/') else '/' + target}"
+
+
+def build_request(method: str, url: str, headers: Headers, body: Body) -> tuple[Request, str]:
+    """The request, and why its body was not kept, if so."""
+    content, not_kept = body.decode(headers)
+    end_to_end = [field for field in headers if field[0].lower() not in PROXY_HEADERS]
+    return Request(method, url, end_to_end, content), not_kept

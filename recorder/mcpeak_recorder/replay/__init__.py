@@ -1,0 +1,1 @@
+"""Answering HTTP from a recording. Nothing here can open a connection."""

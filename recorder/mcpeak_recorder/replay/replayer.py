@@ -1,0 +1,120 @@
+"""Looking requests up in a recording, and keeping count of hits and misses."""
+
+import threading
+from collections.abc import Mapping
+
+from mcpeak_recorder.calls import Call, Calls
+from mcpeak_recorder.exchange import Exchange, Request, Response
+from mcpeak_recorder.matching import Matcher, Miss
+from mcpeak_recorder.proxy.messages import is_launcher
+from mcpeak_recorder.redaction import Redactor, holds_placeholder
+from mcpeak_recorder.replay.reply import Reply
+from mcpeak_recorder.settings import Settings
+from mcpeak_recorder.store.reader import open_recording
+from mcpeak_recorder.summary import MOST_NAMED, Notes
+
+_STAND_IN = "McpeakStandIn"
+# Of the statuses that say "not the API's answer", this is the one that clients do not retry.
+_MISS = Reply(
+    Response(
+        501,
+        "Not Recorded",
+        [("Content-Type", "application/json")],
+        b'{"error": "MCPeak has no recorded answer for this request."}',
+    )
+)
+
+
+class Replayer:
+    def __init__(
+        self,
+        path: str,
+        forwarded: Mapping[str, str],
+        settings: Settings,
+        redactor: Redactor,
+        calls: Calls,
+        notes: Notes,
+    ) -> None:
+        self._redactor, self._calls, self._notes = redactor, calls, notes
+        self._lock = threading.Lock()
+        self._recording = open_recording(path)
+        origin, self.addresses = self._recording.origin, self._recording.addresses()
+        self.stand_ins = {
+            name: f"{_STAND_IN}{number:019d}"
+            for number, name in enumerate(origin.credentials, 1)
+            if not forwarded.get(name)
+        }
+        given = {**forwarded, **self.stand_ins}
+        notes.missing_settings.update(origin.environment - given.keys())
+        if not origin.finished and not origin.typescript:
+            notes.problems.add("The recording is unfinished: the run that made it was cut short.")
+        redactor.learn_environment(given)
+        self._matcher = Matcher(self._recording, redactor, settings)
+
+    def answer(self, request: Request) -> Reply:
+        if is_launcher(request.headers):
+            return _MISS
+        found = self._match(request)
+        return self._miss(found) if isinstance(found, Miss) else self._replay(found)
+
+    def answer_if_recorded(self, request: Request) -> Reply | None:
+        """None lets the request go to the API."""
+        found = self._match(request)
+        if not isinstance(found, Miss):
+            return self._replay(found)
+        sent = f"{request.url} {request.headers} {request.body.decode('latin-1')}"
+        if _STAND_IN not in sent and not holds_placeholder(sent):
+            return None
+        self._notes.problems.add(
+            "A new call was not sent, because it held a stand-in or a redacted value where the API "
+            "needs the real one. Forward the credential with --env, or record again with --force."
+        )
+        return self._miss(found)
+
+    def has_seen(self, call: Call) -> bool:
+        arguments = self._redactor.value(call.arguments)
+        with self._lock:
+            equal = self._recording.tool_calls(tool=call.tool, arguments=arguments)
+        return any(recorded.case == call.case for recorded in equal)
+
+    def rewind(self) -> None:
+        with self._lock:
+            self._matcher.rewind()
+
+    def note_unused(self) -> None:
+        with self._lock:
+            unused = self._matcher.unused()
+            examples = [self._recording.http_call(row) for row in unused[:MOST_NAMED]]
+        self._notes.unused = len(unused)
+        self._notes.unused_examples = [
+            f"#{call.id} {call.method} {call.host} ({call.case or call.tool or 'start-up'})"
+            for call in examples
+        ]
+
+    def close(self) -> None:
+        with self._lock:
+            self._recording.close()
+
+    def _match(self, request: Request) -> Exchange | Miss:
+        with self._lock:
+            return self._matcher.match(request, self._calls.current.case)
+
+    def _miss(self, miss: Miss) -> Reply:
+        self._calls.current.missed(miss)
+        self._notes.misses.append(miss)
+        return _MISS
+
+    def _replay(self, stored: Exchange) -> Reply:
+        if stored.response_not_kept:
+            self._notes.problems.add(
+                f"{stored.request.method} {stored.request.url} cannot be replayed: its answer was "
+                f"not kept ({stored.response_not_kept})."
+            )
+            return self._miss(Miss(stored.request, stored, [], ""))
+        with self._lock:
+            self._notes.replayed += 1
+        self._calls.current.finished(stored)
+        response = stored.response and self._redactor.restore(stored.response)
+        if stored.state == "answered":
+            return Reply(response)
+        return Reply(response, "broken" if stored.failure else "open")
