@@ -1,0 +1,118 @@
+"""The options that name a server, shared by every command that talks to one."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from mcpeak.protocol.client import ERAS, START_SECONDS
+from mcpeak.protocol.target import (
+    HttpTarget,
+    StdioTarget,
+    Target,
+    configured_server,
+    require_variables,
+)
+from mcpeak_recorder.errors import UserError
+
+_WAYS = "Use one of: -- COMMAND ARGS…, --command EXE, --url URL or --server NAME."
+_MAX_SECONDS = 86_400
+
+
+def add_server_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("server", f"{_WAYS} No shell is used.").add_argument
+    add("--command", metavar="EXE", help="the program of a stdio server")
+    add("--arg", metavar="VALUE", action="append", default=[], help="an argument for --command")
+    add("--url", help="the endpoint of a Streamable HTTP server")
+    add("--server", metavar="NAME", help="a server from .mcp.json")
+    add(
+        "--env",
+        metavar="NAME",
+        type=_variable,
+        action="append",
+        default=[],
+        help="pass this variable on to a stdio server",
+    )
+    add(
+        "--header-env",
+        metavar="HEADER=VARIABLE",
+        type=_header_variable,
+        action="append",
+        default=[],
+        help="send an HTTP header whose value is in this variable",
+    )
+    add("--era", choices=ERAS, default="auto", help="force legacy or modern (2026-07-28) MCP")
+    add(
+        "--start-timeout",
+        metavar="SECONDS",
+        type=_seconds,
+        default=START_SECONDS,
+        help="how long the server may take to give its first answer (default: %(default).0f)",
+    )
+
+
+def names_a_server(args: Namespace) -> bool:
+    return bool(args.server_command or args.command or args.url or args.server)
+
+
+def target_from(args: Namespace, *, replaying: bool = False) -> Target:
+    """A replay needs no credentials, so its variables may be unset."""
+    target = _named_target(args)
+    if isinstance(target, StdioTarget):
+        if args.header_env:
+            raise UserError("--header-env is for HTTP servers.", "Use --env NAME with a command.")
+        target = target.forwarding(args.env)
+    elif args.env:
+        raise UserError("--env is for stdio servers.", "Use --header-env HEADER=VARIABLE.")
+    else:
+        target = target.sending(dict(args.header_env))
+    if not replaying:
+        require_variables(target)
+    return target
+
+
+def server_words(args: Namespace) -> list[str]:
+    """The options that name the same server again, for the end of a command line."""
+    words = [word for name in args.env for word in ("--env", name)]
+    words += [word for pair in args.header_env for word in ("--header-env", "=".join(pair))]
+    words += ["--era", args.era] if args.era != "auto" else []
+    if args.start_timeout != START_SECONDS:
+        words += ["--start-timeout", f"{args.start_timeout:g}"]
+    if args.server or args.url:
+        return words + (["--server", args.server] if args.server else ["--url", args.url])
+    return [*words, "--", *_command(args)]
+
+
+def _command(args: Namespace) -> list[str]:
+    return args.server_command or [args.command, *args.arg]
+
+
+def _named_target(args: Namespace) -> Target:
+    if not names_a_server(args):
+        raise UserError("No server was named.", _WAYS)
+    if sum(map(bool, (args.server_command, args.command, args.url, args.server))) > 1:
+        raise UserError("More than one server was named.", _WAYS)
+    if args.arg and not args.command:
+        raise UserError("--arg goes with --command.", _WAYS)
+    if args.server:
+        return configured_server(".", args.server)
+    if args.url:
+        return HttpTarget(args.url)
+    return StdioTarget(_command(args))
+
+
+def _variable(text: str) -> str:
+    # The text is not repeated, since it may be the secret itself.
+    if not text.isidentifier():
+        raise ArgumentTypeError("give a variable's name; its value stays off the command line")
+    return text
+
+
+def _header_variable(text: str) -> tuple[str, str]:
+    header, _, variable = text.partition("=")
+    if not header or not variable:
+        raise ArgumentTypeError("write it as HEADER=VARIABLE, as in Authorization=API_TOKEN")
+    return header, _variable(variable)
+
+
+def _seconds(text: str) -> float:
+    if not text.replace(".", "", 1).isdecimal() or not 0 < float(text) <= _MAX_SECONDS:
+        raise ArgumentTypeError(f"give a number of seconds above 0, up to {_MAX_SECONDS}")
+    return float(text)

@@ -1,0 +1,218 @@
+"""The client's side of stdio: one thread that polls the server's three pipes."""
+
+import os
+import re
+import selectors
+import sys
+from collections import deque
+from contextlib import suppress
+from subprocess import PIPE
+from time import monotonic
+from typing import IO, Any
+
+from mcpeak import jsontext
+from mcpeak.protocol.process import ProcessTree, Spawn, describe_exit
+from mcpeak.protocol.revisions import INVALID_REQUEST, PARSE_ERROR, Json
+from mcpeak.protocol.target import StdioTarget
+from mcpeak.protocol.transport import (
+    ConnectionLost,
+    MalformedReply,
+    Messages,
+    Transport,
+    refuse_oversized,
+)
+
+_CHUNK_BYTES = 64 * 1024
+_KEPT_STDERR_BYTES = 256 * 1024
+# A descendant may hold the pipes open, so the server's death has to be looked for.
+_LIVENESS_SECONDS = 0.1
+_EXIT_SECONDS = 1.0
+# What looks like a garbled reply may be a log line, with the real reply on its heels.
+_GARBLED_SECONDS = 1.0
+
+
+class StdioTransport(Transport):
+    def __init__(self, target: StdioTarget, spawn: Spawn | None = None) -> None:
+        super().__init__()
+        pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "bufsize": 0}
+        self._tree = ProcessTree(
+            target.command, target.environment(), spawn, cwd=target.cwd, **pipes
+        )
+        child = self._tree.child
+        self._input, self._output, self._errors = map(
+            _pollable, (child.stdin, child.stdout, child.stderr)
+        )
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._output, selectors.EVENT_READ, self._read_output)
+        self._selector.register(self._errors, selectors.EVENT_READ, self._read_errors)
+        self._unsent = bytearray()
+        self._partial_line = bytearray()
+        self._lines: deque[bytes] = deque()
+        self._stderr = bytearray()
+        self._closed = False
+
+    def exchange(self, request: Json, deadline: float, schema: Any = None) -> Messages:
+        self.send(request)
+        garbled = None
+        while (line := self._next_line(deadline)) is not None:
+            messages = self.messages_in(line)
+            yield from messages
+            if garbled is None and _is_garbled_reply(line, messages, request["id"]):
+                garbled = line
+                deadline = min(deadline, monotonic() + _GARBLED_SECONDS)
+        if garbled is None:
+            raise TimeoutError
+        raise MalformedReply(
+            f"expected one line of strict JSON with the id {request['id']}, got "
+            + garbled.decode(errors="replace").strip()
+        )
+
+    def send(self, message: Json) -> None:
+        waiting = bool(self._unsent)
+        self._unsent += jsontext.encode(message) + b"\n"
+        if not waiting and not self._write():
+            self._selector.register(self._input, selectors.EVENT_WRITE, self._write_rest)
+
+    def stderr(self, forget: bool = False) -> str:
+        if not self._closed:
+            self._poll(0)
+        text = self._stderr.decode(errors="replace")
+        if forget:
+            self._stderr.clear()
+        return text
+
+    def close(self) -> None:
+        """End the input, give the server a moment to leave, and end whatever is left."""
+        if self._closed:
+            return
+        try:
+            if self._unsent:
+                self._selector.unregister(self._input)
+            self._input.close()
+            self._drain()
+        finally:
+            self._tree.end()
+            self._closed = True
+            for resource in (self._selector, self._output, self._errors):
+                resource.close()
+        for line in (*self._lines, bytes(self._partial_line)):
+            self.messages_in(line)
+
+    def _drain(self) -> None:
+        deadline = monotonic() + _EXIT_SECONDS
+        while self._selector.get_map() and monotonic() < deadline:
+            if not self._poll(_LIVENESS_SECONDS) and self._tree.child.poll() is not None:
+                return
+
+    def _next_line(self, deadline: float) -> bytes | None:
+        while not self._lines:
+            remaining = deadline - monotonic()
+            if remaining <= 0:
+                return None
+            self._await_output(min(remaining, _LIVENESS_SECONDS))
+        return self._lines.popleft()
+
+    def _await_output(self, seconds: float) -> None:
+        if self._output.closed:
+            raise self._loss()
+        self._poll(seconds)
+        if not self._lines and self._tree.child.poll() is not None and not self._read_output():
+            raise self._loss()
+
+    def _loss(self) -> ConnectionLost:
+        self.close()
+        return ConnectionLost(
+            f"The server {describe_exit(self._tree.end())} before it answered.",
+            "Run its command by hand to see why. It gets few of your variables: pass one "
+            "with --env NAME.",
+        )
+
+    def _poll(self, seconds: float) -> bool:
+        ready = self._selector.select(seconds)
+        for key, _ in ready:
+            key.data()
+        return bool(ready)
+
+    def _write(self) -> bool:
+        """Whether everything has gone out."""
+        try:
+            del self._unsent[: self._input.write(self._unsent) or 0]
+        except (OSError, ValueError):
+            # The server is gone. Reading will find out how.
+            self._unsent.clear()
+        return not self._unsent
+
+    def _write_rest(self) -> None:
+        if self._write():
+            self._selector.unregister(self._input)
+
+    def _read(self, pipe: IO[bytes]) -> bytes:
+        chunk = None if pipe.closed else pipe.read(_CHUNK_BYTES)
+        if chunk == b"":
+            self._selector.unregister(pipe)
+            pipe.close()
+        return chunk or b""
+
+    def _read_output(self) -> bool:
+        chunk = self._read(self._output)
+        *lines, rest = chunk.split(b"\n")
+        if lines and self._partial_line:
+            lines[0] = bytes(self._partial_line) + lines[0]
+            self._partial_line.clear()
+        self._lines.extend(lines)
+        self._partial_line += rest
+        if not self._input.closed:
+            refuse_oversized(len(self._partial_line))
+        return bool(chunk)
+
+    def _read_errors(self) -> None:
+        self._stderr += self._read(self._errors)
+        if (excess := len(self._stderr) - _KEPT_STDERR_BYTES) > 0:
+            # Whole lines go, since the tail of a secret would not be recognised.
+            del self._stderr[: self._stderr.find(b"\n", excess) + 1 or excess]
+
+
+def _is_garbled_reply(line: bytes, messages: list[Json], request_id: int) -> bool:
+    """Whether a line that did not answer the request seems to have been meant to."""
+    if messages:
+        return any(_is_misaddressed(message, request_id) for message in messages)
+    has_id = re.search(rb"""id["']\s*:\s*%d\b""" % request_id, line)
+    return bool(has_id and re.search(rb"""["'](result|error)["']""", line))
+
+
+def _is_misaddressed(message: Json, request_id: int) -> bool:
+    reply_id, error = message.get("id"), message.get("error")
+    if "method" in message or (type(reply_id) is int and 0 < reply_id < request_id):
+        return False
+    if reply_id is None and isinstance(error, dict):
+        return error.get("code") in (PARSE_ERROR, INVALID_REQUEST)
+    return True
+
+
+def _pollable(pipe: IO[bytes] | None) -> IO[bytes]:
+    assert pipe
+    if sys.platform == "win32":
+        return _through_socket(pipe)
+    os.set_blocking(pipe.fileno(), False)
+    return pipe
+
+
+def _through_socket(pipe: IO[bytes]) -> Any:
+    """Windows can poll sockets only, so a thread carries the bytes between a pipe and one."""
+    import socket
+    import threading
+
+    def carry() -> None:
+        with suppress(OSError), pipe, far:
+            if pipe.writable():
+                while chunk := far.recv(_CHUNK_BYTES):
+                    pipe.write(chunk)
+            else:
+                while chunk := pipe.read(_CHUNK_BYTES):
+                    far.sendall(chunk)
+
+    near, far = socket.socketpair()
+    near.setblocking(False)
+    threading.Thread(target=carry, daemon=True).start()
+    with near:
+        return near.makefile("rwb", buffering=0)

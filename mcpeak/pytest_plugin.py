@@ -1,0 +1,1 @@
+"""Collects suites as pytest tests."""

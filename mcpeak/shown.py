@@ -1,0 +1,97 @@
+"""What a server said, made fit to show. The redactor is loaded only when there is something."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from mcpeak.config import load_config
+from mcpeak.problems import JsonPath
+from mcpeak.protocol.target import StdioTarget, Target
+from mcpeak_recorder.settings import Settings
+
+if TYPE_CHECKING:
+    from mcpeak_recorder.redaction import Redactor
+
+LINE_WIDTH = 300
+PASSAGE_WIDTH = 2000
+_MAX_UNREAD_CHARACTERS = 8_000_000
+
+
+class Shown:
+    """Text is always redacted before it is shortened, since half a secret goes unrecognised.
+
+    `shared` is the redactor of a recording session.
+    """
+
+    def __init__(
+        self,
+        target: Target,
+        settings: Settings | None = None,
+        shared: "Redactor | None" = None,
+    ) -> None:
+        self._target, self._settings, self._shared = target, settings, shared
+        self._unread: list[tuple[Any, Any]] = []
+        self._unread_size = 0
+
+    def learn(self, arguments: Any, answer: Any) -> None:
+        """A credential seen in this call is hidden wherever it turns up later."""
+        if self._unread_size > _MAX_UNREAD_CHARACTERS:
+            # A session has met the credentials of older calls in their HTTP traffic.
+            self._unread = [] if self._shared else self._unread
+            self._redactor()
+        self._unread.append((arguments, answer))
+        self._unread_size += len(repr(answer))
+
+    def learn_environment(self, variables: Mapping[str, str]) -> None:
+        self._redactor().learn_environment(variables)
+
+    def value(self, value: Any, path: JsonPath = ()) -> Any:
+        """`path` says where the value came from, since a field's name can make it a secret."""
+        name = next((step for step in reversed(path) if isinstance(step, str)), "value")
+        (hidden,) = self._redactor().value({name: value}).values()
+        return hidden
+
+    def text(self, text: str) -> str:
+        return self._redactor().text(text)
+
+    def line(self, text: str) -> str:
+        return shorten(self.text(text), LINE_WIDTH)
+
+    def passage(self, text: str) -> str:
+        return shorten(self.text(text), PASSAGE_WIDTH)
+
+    def tail(self, text: str, count: int) -> list[str]:
+        lines = self.text(text).rstrip().splitlines()[-count:] if count and text else []
+        return [shorten(line, LINE_WIDTH) for line in lines]
+
+    def command(self, words: Sequence[str]) -> list[str]:
+        return self._redactor().command(list(words))
+
+    def _redactor(self) -> "Redactor":
+        redactor = self._shared or self._own
+        for arguments, answer in self._unread:
+            redactor.learn_arguments(arguments)
+            redactor.value(answer)
+        self._unread, self._unread_size = [], 0
+        return redactor
+
+    @cached_property
+    def _own(self) -> "Redactor":
+        from mcpeak_recorder.exchange import Request
+        from mcpeak_recorder.redaction import Redactor
+
+        redactor = Redactor(self._settings or load_config().recorder)
+        if isinstance(target := self._target, StdioTarget):
+            redactor.learn_environment(target.forwarded)
+            redactor.command(target.command)
+        else:
+            # These values were kept off the command line, so they are credentials by any name.
+            sent = [("Authorization", value) for value in target.headers.values()]
+            redactor.request(Request("POST", target.url, sent))
+        return redactor
+
+
+def shorten(text: str, width: int) -> str:
+    if len(text) <= width:
+        return text
+    return f"{text[:width]}… ({len(text) - width:,} more characters)"

@@ -1,0 +1,1 @@
+"""Suites: their format, running them, and reporting on them."""

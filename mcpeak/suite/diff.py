@@ -1,0 +1,61 @@
+"""Where two JSON values differ."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from mcpeak import jsontext
+from mcpeak.problems import JsonPath
+
+_STEP = r'(?:^|(?<!^)\.)([^.\[\]]+)|\[(\*|[0-9]+|"(?:[^"\\]|\\.)*")\]'
+
+ABSENT: Any = object()
+"""Stands for the side of a difference that has no such field or item."""
+
+Pattern = tuple[str | int | None, ...]
+"""A path in which None is any one key or index."""
+
+
+class Difference(NamedTuple):
+    path: JsonPath
+    expected: Any
+    actual: Any
+
+
+def differences(expected: Any, actual: Any, ignore: Iterable[str] = ()) -> list[Difference]:
+    """Key order is free, array order counts, `1.0` is `1`, and `true` is not `1`."""
+    return list(_compare(expected, actual, (), [parse_pattern(text) for text in ignore]))
+
+
+def parse_pattern(text: str) -> Pattern:
+    """Read `a.b`, `items[*].at`, `*.id` or `["odd key"][0]`. Raise ValueError on anything else."""
+    steps: list[str | int | None] = []
+    position = 0
+    while match := re.compile(_STEP).match(text, position):
+        key, bracketed = match.groups()
+        steps.append(None if "*" in (key, bracketed) else key or jsontext.parse(bracketed))
+        position = match.end()
+    if position < len(text) or not steps:
+        raise ValueError(text)
+    return tuple(steps)
+
+
+def _compare(
+    expected: Any, actual: Any, path: JsonPath, ignored: list[Pattern]
+) -> Iterator[Difference]:
+    if () in ignored:
+        return
+    if isinstance(expected, list) and isinstance(actual, list):
+        expected, actual = dict(enumerate(expected)), dict(enumerate(actual))
+    elif not (isinstance(expected, dict) and isinstance(actual, dict)):
+        if expected != actual or isinstance(expected, bool) != isinstance(actual, bool):
+            yield Difference(path, expected, actual)
+        return
+    below: dict[object, list[Pattern]] = {}
+    for pattern in ignored:
+        below.setdefault(pattern[0], []).append(pattern[1:])
+    for step in expected | actual:
+        rest = [*below.get(step, ()), *below.get(None, ())]
+        yield from _compare(
+            expected.get(step, ABSENT), actual.get(step, ABSENT), (*path, step), rest
+        )

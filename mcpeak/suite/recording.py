@@ -1,0 +1,19 @@
+"""Putting a server under test behind a recording."""
+
+from mcpeak.protocol.target import StdioTarget, Target
+from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.session import Mode, Session
+from mcpeak_recorder.settings import Settings
+
+
+def open_session_for(
+    target: Target, path: str, mode: Mode, settings: Settings, **options: bool
+) -> Session:
+    if not isinstance(target, StdioTarget):
+        raise UserError(
+            "A recording needs a server that MCPeak starts, not one at a URL.",
+            "Name the server by its command.",
+        )
+    return Session(
+        path, mode, command=target.command, forwarded=target.forwarded, settings=settings, **options
+    )

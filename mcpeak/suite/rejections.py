@@ -1,0 +1,33 @@
+"""Whether an expected error was a deliberate refusal, or may have been a crash or a mock's miss."""
+
+import re
+
+from mcpeak.protocol.revisions import Json
+from mcpeak.suite.body import text_of
+
+_RULE_KEY = "mcpeak/rule"
+_VALIDATION = (
+    r"MCP error -32602:|Input validation error:"
+    # Pydantic, under FastMCP. It names the model: one of a tool's arguments, or the tool's call.
+    r"|(?:Error (?:executing|calling) tool \S+: )?\d+ validation errors? for "
+    r"(?:\S+Arguments\b|call\[)"
+)
+
+
+def expects_rejection(case: Json) -> bool:
+    return any(each["type"] == "isError" and each["expected"] for each in case["assertions"])
+
+
+def is_deliberate(case: Json, answer: Json) -> bool:
+    """A case that pins the error's text has settled the matter itself."""
+    meta = answer.get("_meta")
+    if rule := meta.get(_RULE_KEY) if isinstance(meta, dict) else None:
+        return rule in ("schema", "declared")
+    return bool(re.match(_VALIDATION, text_of(answer))) or any(map(_pins_text, case["assertions"]))
+
+
+def _pins_text(assertion: Json) -> bool:
+    schema = assertion.get("schema")
+    return assertion["type"] == "bodyEquals" or (
+        isinstance(schema, dict) and bool(schema.keys() - {"type"})
+    )

@@ -1,0 +1,64 @@
+"""The wording that every report shares."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from mcpeak.suite.events import STATUSES, CaseFinished, Diagnostic, Row
+from mcpeak.terminal import printable
+
+Paint = Callable[[str, str], str]
+
+_STATUS_WORDS = {"timedOut": "timed out", "notRun": "not run"}
+_LABEL_WIDTH = 8
+_MAX_HTTP_CALLS = 20
+_MAX_ANSWER_LINES = 20
+
+
+def plain(text: str, _style: str) -> str:
+    return text
+
+
+def summary_line(counts: Counter[str]) -> str:
+    """Such as `6 passed, 2 failed  (8 total)`."""
+    named = (status for status in STATUSES if counts[status] or status == "passed")
+    parts = ", ".join(f"{counts[status]} {_STATUS_WORDS.get(status, status)}" for status in named)
+    return f"{parts}  ({sum(counts[status] for status in STATUSES)} total)"
+
+
+def failure_lines(result: CaseFinished, paint: Paint = plain) -> Iterator[str]:
+    """What differed and what to do, then the call, its answer, its HTTP and how to run it again."""
+    for diagnostic in result.diagnostics:
+        yield from _diagnostic_lines(diagnostic, paint)
+    evidence = result.evidence
+    sections = {
+        "Called": evidence.call.splitlines(),
+        "Answer": first_of(evidence.answer.splitlines(), _MAX_ANSWER_LINES),
+        "HTTP": first_of([str(call) for call in result.http_calls], _MAX_HTTP_CALLS),
+        "Stderr": evidence.stderr,
+        "Rerun": evidence.rerun.splitlines(),
+    }
+    yield from [""] if any(sections.values()) else []
+    for label, lines in sections.items():
+        for index, line in enumerate(lines):
+            yield paint(("" if index else label).ljust(_LABEL_WIDTH), "dim") + printable(line)
+
+
+def row_lines(
+    rows: Sequence[Row], paint: Paint, labels: tuple[str, str] = ("expected", "got")
+) -> Iterator[str]:
+    for path, expected, actual in rows:
+        indent = "    " if path else "  "
+        yield from [f"  {paint(printable(path), 'bold')}"] if path else []
+        yield f"{indent}{labels[0]:<9}{paint(printable(expected), 'green')}"
+        yield f"{indent}{labels[1]:<9}{paint(printable(actual), 'red')}"
+
+
+def _diagnostic_lines(diagnostic: Diagnostic, paint: Paint) -> Iterator[str]:
+    yield from map(printable, diagnostic.message.splitlines())
+    yield from row_lines(diagnostic.rows, paint)
+    yield from (f"  {printable(line)}" for line in diagnostic.details)
+    yield paint(f"→ {printable(diagnostic.hint)}", "cyan")
+
+
+def first_of(lines: list[str], most: int) -> list[str]:
+    return lines if len(lines) <= most else [*lines[:most], f"… and {len(lines) - most:,} more"]

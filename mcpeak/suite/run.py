@@ -1,0 +1,85 @@
+"""A whole run: several suites, one or two passes, and the end of its recording."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from mcpeak.protocol.revisions import Json
+from mcpeak.suite.events import CaseFinished, Diagnostic, Event, Notice, RunFinished, SuiteFinished
+from mcpeak.suite.runner import run_suite, stop_reason_for
+from mcpeak.suite.selection import Selection
+from mcpeak.suite.subject import Subject
+from mcpeak_recorder.errors import UserError
+
+
+class Run:
+    """`before_second_pass` asks for a second pass. `replaces` says that a recording is at stake."""
+
+    def __init__(
+        self,
+        selections: Sequence[Selection],
+        subject: Subject,
+        rerun: Callable[[str, Json], str],
+        before_second_pass: Callable[[], None] | None = None,
+        replaces: bool = False,
+    ) -> None:
+        self._selections, self._subject, self._rerun = selections, subject, rerun
+        self._before_second_pass, self._replaces = before_second_pass, replaces
+        self._counts: Counter[str] = Counter()
+        self._first_results: list[CaseFinished] = []
+        self._stop_reason: Diagnostic | None = None
+        self._compared: int | None = None
+        self._failed = False
+
+    def __iter__(self) -> Iterator[Event]:
+        yield from self._first_pass()
+        if self._before_second_pass and not self._stop_reason:
+            yield from self._second_pass(self._before_second_pass)
+        yield from self._finish()
+
+    def _first_pass(self) -> Iterator[Event]:
+        for _, event in self._pass():
+            if isinstance(event, CaseFinished):
+                self._counts.update(event.counted)
+                self._failed |= event.status != "passed"
+                self._first_results += [event] if self._before_second_pass else []
+            yield event
+
+    def _second_pass(self, prepare: Callable[[], None]) -> Iterator[Event]:
+        from mcpeak.suite.determinism import compare
+
+        try:
+            prepare()
+        except (UserError, KeyboardInterrupt) as error:
+            self._stop_reason = stop_reason_for(error)
+        if self._subject.session:
+            self._subject.session.rewind()
+        self._compared = 0
+        results = (
+            (suite, event) for suite, event in self._pass() if isinstance(event, CaseFinished)
+        )
+        for first, (suite, second) in zip(self._first_results, results, strict=True):
+            if second.status not in ("notRun", "cancelled"):
+                self._compared += 1
+                if unstable := compare(suite, first, second, self._subject.shown):
+                    self._failed |= unstable.newly_failing
+                    yield unstable
+
+    def _pass(self) -> Iterator[tuple[Json, Event]]:
+        for path, suite, cases in self._selections:
+            rerun = partial(self._rerun, path)
+            for event in run_suite(suite, self._subject, path, cases, rerun, self._stop_reason):
+                if isinstance(event, SuiteFinished):
+                    self._stop_reason = event.stop_reason
+                yield suite, event
+
+    def _finish(self) -> Iterator[Event]:
+        session, summary = self._subject.session, None
+        keeps_old = self._replaces and self._subject.has_died
+        if keeps_old and not self._stop_reason:
+            yield Notice("The server died, so this recording does not replace the earlier one.")
+        if session:
+            summary = session.close(finished=not self._stop_reason and not keeps_old)
+            self._failed |= bool(summary.misses)
+        passed = not self._failed and not self._stop_reason
+        yield RunFinished(self._counts, passed, summary, self._compared, self._stop_reason)

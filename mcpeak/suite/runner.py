@@ -1,0 +1,59 @@
+"""Running a suite's cases in file order, as a stream of events."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from mcpeak.protocol.revisions import Json
+from mcpeak.suite.case import run_case
+from mcpeak.suite.events import (
+    CaseFinished,
+    CaseStarted,
+    Diagnostic,
+    Event,
+    SuiteFinished,
+    SuiteStarted,
+)
+from mcpeak.suite.format import timeout_ms
+from mcpeak.suite.subject import Subject
+from mcpeak_recorder.errors import UserError
+
+INTERRUPTED = Diagnostic("INTERRUPTED", "The run was interrupted.", "")
+
+
+def run_suite(
+    suite: Json,
+    subject: Subject,
+    path: str = "",
+    cases: Sequence[Json] | None = None,
+    rerun: Callable[[Json], str] = lambda case: "",
+    stop_reason: Diagnostic | None = None,
+) -> Iterator[Event]:
+    """Every case finishes, even when the run is stopped. The server is ended afterwards."""
+    cases = suite["cases"] if cases is None else cases
+    yield SuiteStarted(suite, path, cases)
+    for case in cases:
+        result = CaseFinished(case, "notRun", timeout_ms(suite, case))
+        if not stop_reason:
+            yield CaseStarted(case)
+            try:
+                result = run_case(case, result.timeout_ms, subject, partial(rerun, case))
+            except (UserError, KeyboardInterrupt) as error:
+                stop_reason = stop_reason_for(error)
+            if stop_reason is INTERRUPTED:
+                result = result._replace(status="cancelled")
+            yield from _notices(subject)
+        yield result
+    subject.stop()
+    yield from _notices(subject)
+    yield SuiteFinished(stop_reason)
+
+
+def stop_reason_for(error: UserError | KeyboardInterrupt) -> Diagnostic:
+    if isinstance(error, UserError):
+        return Diagnostic("RUN_STOPPED", error.message, error.hint)
+    return INTERRUPTED
+
+
+def _notices(subject: Subject) -> Iterator[Event]:
+    while subject.notices:
+        yield subject.notices.pop(0)

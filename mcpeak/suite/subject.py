@@ -1,0 +1,126 @@
+"""The server under test: started, replaced after a crash or a hang, and ended."""
+
+from typing import TYPE_CHECKING
+
+from mcpeak.protocol.client import START_SECONDS, STDERR_LINES, Client
+from mcpeak.protocol.target import Target
+from mcpeak.protocol.transport import ClientError, ConnectionLost, RequestTimeout
+from mcpeak.shown import Shown
+from mcpeak.suite.events import Notice
+from mcpeak.terminal import plural
+from mcpeak_recorder.settings import Settings
+
+if TYPE_CHECKING:
+    from mcpeak_recorder.session import Session
+
+_PROBE_SECONDS = 1.0
+
+
+class Subject:
+    """Use it in a `with` block. After `stop`, the next `ready` starts a new server."""
+
+    def __init__(
+        self,
+        target: Target,
+        session: "Session | None" = None,
+        settings: Settings | None = None,
+        *,
+        era: str = "auto",
+        start_timeout: float = START_SECONDS,
+        stderr_lines: int = STDERR_LINES,
+    ) -> None:
+        self.session = session
+        self.shown = Shown(target, settings, session.redactor if session else None)
+        self.notices: list[Notice] = []
+        self.has_died = False
+        self._target, self._era, self._start_timeout = target, era, start_timeout
+        self._stderr_lines = stderr_lines
+        self._client: Client | None = None
+        self._is_open = False
+        self._trouble: ClientError | None = None
+        self._startup_stderr = ""
+
+    def __enter__(self) -> "Subject":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self) -> Client:
+        """Start the server without waiting for it."""
+        if not self._client:
+            spawn = self.session.spawn if self.session else None
+            self._client, self._is_open = Client(self._target, spawn, self.shown), False
+        return self._client
+
+    def ready(self) -> Client:
+        """A client of a server that answers, with its tools listed. Raises UserError."""
+        self._recover()
+        client = self.start()
+        try:
+            if not self._is_open:
+                self._open(client)
+            elif client.tools_changed:
+                self._list_tools(client)
+        except ClientError as error:
+            client.close()
+            self._client = None
+            raise client.explain(error, self._stderr_lines) from None
+        return client
+
+    def note_failure(self, error: ClientError) -> None:
+        self._trouble = error
+        self.has_died |= isinstance(error, ConnectionLost)
+
+    def take_stderr(self, to_show: bool) -> list[str]:
+        """The last lines since the previous case. The first failure gets start-up's as well."""
+        text = self._client.take_stderr() if self._client else ""
+        if not to_show:
+            return []
+        text, self._startup_stderr = self._startup_stderr + text, ""
+        return self.shown.tail(text, self._stderr_lines)
+
+    def stop(self) -> None:
+        client, self._client, self._trouble = self._client, None, None
+        if client:
+            client.close()
+            if client.noise_count:
+                message = (
+                    f"The server's output had {plural(client.noise_count, 'line')} of something "
+                    "other than JSON-RPC. That breaks some clients: log to stderr instead."
+                )
+                self.notices.append(Notice(message, client.noise[:5]))
+
+    def _open(self, client: Client) -> None:
+        client.open(self._era, self._start_timeout)
+        self._list_tools(client)
+        self._is_open = True
+        self._startup_stderr = client.take_stderr()
+
+    def _list_tools(self, client: Client) -> None:
+        try:
+            tools = client.list_tools()
+        except ConnectionLost:
+            raise
+        except ClientError as error:
+            message = "The tools could not be listed, so no outputSchema is checked."
+            self.notices.append(Notice(message, [self.shown.line(error.message)]))
+            tools = []
+        for name, fault in client.dropped.items():
+            self.notices.append(Notice(self.shown.line(f"Clients leave out {name}: {fault}.")))
+        if self.session:
+            self.session.describe_server(client.server_info, tools)
+
+    def _recover(self) -> None:
+        """A server that is gone or stuck would fail every later case through no fault of theirs."""
+        trouble, self._trouble = self._trouble, None
+        if self._client and (
+            isinstance(trouble, ConnectionLost)
+            or (
+                isinstance(trouble, RequestTimeout)
+                and not self._client.is_responsive(_PROBE_SECONDS)
+            )
+        ):
+            self.stop()
+            message = "The server was gone or stuck, so the remaining cases get a fresh one."
+            self.notices.append(Notice(message))
