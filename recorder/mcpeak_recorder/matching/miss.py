@@ -1,7 +1,8 @@
 """Why a request has no recorded answer. All of it is redacted."""
 
 import json
-import os
+from itertools import starmap, takewhile
+from operator import eq
 from typing import NamedTuple
 
 from mcpeak_recorder.exchange import Exchange, Request
@@ -21,7 +22,8 @@ class Difference(NamedTuple):
     sent: str | None
 
     def __str__(self) -> str:
-        common = len(os.path.commonprefix([self.recorded or "", self.sent or ""]))
+        pairs = zip(self.recorded or "", self.sent or "", strict=False)
+        common = sum(takewhile(bool, starmap(eq, pairs)))
         start = common - 20 if common > _SHOWN_CHARACTERS - 20 else 0
         recorded, sent = (_excerpt(value, start) for value in (self.recorded, self.sent))
         return f"{_excerpt(self.field, 0)}: recorded {recorded}, sent {sent}"

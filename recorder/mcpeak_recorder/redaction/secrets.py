@@ -3,6 +3,7 @@
 from binascii import b2a_base64
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 from mcpeak_recorder.redaction import placeholders, values
 from mcpeak_recorder.redaction.escapes import Layer, layers, unescaped
@@ -65,7 +66,7 @@ class Secrets:
                 core = _base64_core(form, offset)
                 for spelling in {core, core.translate(_URL_SAFE)} if len(core) >= 8 else ():
                     self._index.add(spelling, (offset, placeholder))
-            for spelling in {form, form.replace(b" ", b"+")}:
+            for spelling in {form, form.replace(b" ", b"+"), *_in_latin_1(form)}:
                 self._index.add(spelling, placeholder)
 
     def chase_parts(self, whole: bytes, parts: Parts) -> None:
@@ -161,6 +162,14 @@ def _is_json_number(data: bytes, start: int, end: int) -> bool:
 def _is_part_of_number(data: bytes, start: int, end: int) -> bool:
     before = data[max(0, start - 2) : start].removesuffix(b".")[-1:]
     return data[start:end].isdigit() and bool(before.isdigit() or _NUMBER_GOES_ON.match(data, end))
+
+
+def _in_latin_1(value: bytes) -> Iterator[bytes]:
+    """As old APIs write it, and as its UTF-8 looks in a header, whose bytes are read as Latin-1."""
+    if not value.isascii():
+        yield value.decode("latin-1").encode()
+        with suppress(UnicodeError):
+            yield value.decode().encode("latin-1")
 
 
 def _base64_core(value: bytes, offset: int) -> bytes:

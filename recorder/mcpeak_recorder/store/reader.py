@@ -3,10 +3,10 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.exchange import Exchange, Request
@@ -24,6 +24,8 @@ from mcpeak_recorder.store.schema import APPLICATION_ID, VERSION
 from mcpeak_recorder.store.tables import TOOL_CALL_COLUMNS, Tables, headers_from, tool_call_from
 from mcpeak_recorder.store.totals import MAX_EXAMPLES
 from mcpeak_recorder.urls import split_url
+
+Call = TypeVar("Call", ToolCall, HttpCall)
 
 MAX_SUMMARY_LINES = 200
 
@@ -49,6 +51,14 @@ def open_recording(path: files.FilePath) -> "Recording":
         except BaseException:
             database.close()
             raise
+
+
+def is_recording(path: files.FilePath) -> bool:
+    """Whether a database is ours or the TypeScript tool's, without reading its calls."""
+    with suppress(sqlite3.Error), closing(files.connect_read_only(path)) as database:
+        application = database.execute("PRAGMA application_id").fetchone()[0]
+        return application == APPLICATION_ID or _is_typescript(database)
+    return False
 
 
 class Recording:
@@ -84,8 +94,7 @@ class Recording:
 
     def counts(self) -> Counts:
         tools, hosts, methods, statuses = (
-            {value: times for value, times in self._totals(facet)}
-            for facet in ("tool", "host", "method", "outcome")
+            dict(self._totals(facet)) for facet in ("tool", "host", "method", "outcome")
         )
         return Counts(sum(tools.values()), sum(methods.values()), hosts, methods, statuses)
 
@@ -176,11 +185,11 @@ class Recording:
         calls = self._http_calls(f"{source} {page}", where.parameters)
         return calls if before is None else calls[::-1]
 
+    def all_tool_calls(self) -> Iterator[ToolCall]:
+        return _all_pages(self.tool_calls)
+
     def all_http_calls(self) -> Iterator[HttpCall]:
-        after = 0
-        while page := self.http_calls(after=after, limit=1000):
-            yield from page
-            after = page[-1].id
+        return _all_pages(self.http_calls)
 
     def tool_call(self, id: int) -> ToolCall:
         with _explained(self.path):
@@ -226,6 +235,13 @@ class Recording:
         return UserError(f"The recording {self.path} has no {kind} call {id}.", hint)
 
 
+def _all_pages(list_calls: Callable[..., list[Call]]) -> Iterator[Call]:
+    after = 0
+    while page := list_calls(after=after, limit=1000):
+        yield from page
+        after = page[-1].id
+
+
 @contextmanager
 def _explained(path: files.FilePath) -> Iterator[None]:
     try:
@@ -258,13 +274,18 @@ def _checked(path: files.FilePath, database: sqlite3.Connection) -> Tables:
         raise ValueError("its last page is incomplete")
     if application == APPLICATION_ID:
         return Tables(database)
-    if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'interactions'").fetchone():
+    if not _is_typescript(database):
         raise _foreign(path)
     from mcpeak_recorder.store.typescript import converted
 
     tables = converted(path, database)
     database.close()
     return tables
+
+
+def _is_typescript(database: sqlite3.Connection) -> bool:
+    query = "SELECT count(*) FROM sqlite_master WHERE name IN ('meta', 'sessions', 'interactions')"
+    return bool(database.execute(query).fetchone()[0] == 3)
 
 
 def _foreign(path: files.FilePath) -> UserError:

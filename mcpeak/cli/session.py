@@ -1,0 +1,54 @@
+"""`mcpeak session`: look inside a recording, or export it."""
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from mcpeak.cli import export
+from mcpeak.cli.session_text import call_lines, recording_lines
+from mcpeak.files import write_atomic
+from mcpeak.terminal import plural, printable
+from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.store.reader import open_recording
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="mcpeak session", description="Show or export a recording.")
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+
+    show = actions.add_parser("show", help="list the calls, what was hidden and what remains")
+    show.add_argument("recording", metavar="FILE")
+    show.add_argument("--call", type=int, metavar="N", help="print HTTP call N in full")
+    show.set_defaults(run=_show)
+
+    exporter = actions.add_parser("export", help="write a HAR file, a mock or a suite")
+    exporter.add_argument("recording", metavar="FILE")
+    exporter.add_argument("--har", metavar="OUT", help="write the HTTP calls as a HAR file")
+    export.add_arguments(exporter)
+    exporter.set_defaults(run=_export)
+    return parser
+
+
+def _show(args: Namespace) -> int:
+    with open_recording(args.recording) as recording:
+        is_list = args.call is None
+        for line in recording_lines(recording) if is_list else call_lines(recording, args.call):
+            print(printable(line))
+    return 0
+
+
+def _export(args: Namespace) -> int:
+    if not (args.har or args.mock or args.suite):
+        raise UserError("Nothing to export.", "Add --har OUT, --mock OUT or --suite OUT.")
+    if args.har:
+        _export_har(args.recording, args.har)
+    return export.run(args) if args.mock or args.suite else 0
+
+
+def _export_har(path: str, out: str) -> None:
+    from mcpeak_recorder.har import har_chunks
+
+    with open_recording(path) as recording:
+        if os.path.exists(out) and os.path.samefile(path, out):
+            raise UserError(f"{out} is the recording itself.", "Name another file after --har.")
+        write_atomic(out, har_chunks(recording))
+        print(printable(f"Wrote {plural(recording.counts().http_calls, 'HTTP call')} to {out}."))
