@@ -1,0 +1,1 @@
+"""The Mock screen's requests, a module for each job."""

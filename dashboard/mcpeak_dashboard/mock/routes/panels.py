@@ -1,0 +1,96 @@
+"""The side panel: trying a call, serving the draft, and its contract."""
+
+from fastapi import APIRouter, Response
+
+from mcpeak.mock.server import Call
+from mcpeak.terminal import plural
+from mcpeak_dashboard.mock.cards import ResponseCard
+from mcpeak_dashboard.mock.contract import suite_file, write_suite
+from mcpeak_dashboard.mock.fields import Text
+from mcpeak_dashboard.mock.review import SoundMock
+from mcpeak_dashboard.mock.routes.editing import add_card
+from mcpeak_dashboard.mock.routes.saving import refuse_problems
+from mcpeak_dashboard.mock.routes.visit import Visiting
+from mcpeak_dashboard.mock.serving import LiveMock
+from mcpeak_dashboard.mock.trial import Form, Outcome
+from mcpeak_recorder.errors import UserError
+
+router = APIRouter()
+
+
+@router.post("/try")
+def try_call(visit: Visiting) -> Response:
+    editor = visit.editor
+    if (form := editor.form) is None:
+        raise UserError("There is no tool to call.", "Add one and give it a name.")
+    editor.outcome = None
+    if editor.review.problems(form.tool):
+        editor.unfixed.add(form.tool.id)
+        raise UserError(
+            f"The tool {form.tool['name'].summary} has a problem.", "Fix its card first."
+        )
+    name, arguments = str(form.tool["name"]), form.arguments()
+    mock = SoundMock(editor.review, name)
+    editor.outcome = Outcome.of(Call(name, arguments, mock.answer(name, arguments)), mock)
+    return visit.draw(reveal="#outcome")
+
+
+@router.post("/cards/{id}/try")
+def try_card(visit: Visiting, id: int) -> Response:
+    card, editor = visit.card(id), visit.editor
+    tool = editor.review.declared.get(card["tool"])
+    if tool is None:
+        raise UserError("This card's tool is not declared.", "Choose a tool on the card.")
+    arguments = card.value.get("args") or card.value.get("argsInclude")
+    editor.fields |= {"panel": "", "trying": str(tool.id)}
+    if card["match"] != "any":
+        editor.fields |= Form(tool, {}).filled(arguments if isinstance(arguments, dict) else {})
+    return try_call(visit)
+
+
+@router.post("/misses")
+def answer_miss(visit: Visiting, logged: int | None = None) -> Response:
+    """`logged` is the number of a call in the live log; without it, the last try is meant."""
+    editor = visit.editor
+    outcome = dict(editor.live.log.copy()).get(logged) if logged and editor.live else editor.outcome
+    if outcome is None:
+        raise UserError("That call is no longer listed.", "Make it again.")
+    if not logged:
+        editor.outcome = None
+    tool, arguments, _ = outcome.call
+    fields = {"open": "on", "tool": tool, "match": "args", "args": Text.of(arguments)}
+    return add_card(visit, ResponseCard(visit.draft.new_id(), fields), "result")
+
+
+@router.post("/start")
+def start(visit: Visiting) -> Response:
+    port = visit.editor.fields.get("port", "").strip() or "0"
+    if not port.isdecimal() or len(port) > 5:
+        raise UserError("A port is a number up to 65535.", "Leave it empty to take a free one.")
+    visit.editor.live = visit.editor.live or LiveMock(visit.draft, int(port))
+    return visit.draw("#stop")
+
+
+@router.post("/stop")
+def stop(visit: Visiting) -> Response:
+    visit.editor.stop_serving()
+    return visit.draw("#start")
+
+
+@router.get("/log")
+def log(visit: Visiting, seen: int) -> Response:
+    if not visit.editor.live:
+        return visit.draw()
+    return (
+        Response(status_code=204) if visit.editor.live.calls == seen else visit.render("log.html")
+    )
+
+
+@router.post("/suite")
+def generate(visit: Visiting) -> Response:
+    if refusal := refuse_problems(visit):
+        return refusal
+    name, generated = suite_file(visit.editor), write_suite(visit.folder, visit.editor)
+    visit.editor.generated = name, generated
+    cases = plural(len(generated.suite["cases"]), "case")
+    return visit.draw(toast=f"{name} holds {cases}.", reveal="#generated")

@@ -1,0 +1,83 @@
+"""Saving, downloading and discarding a draft."""
+
+import hashlib
+from pathlib import PurePath
+from urllib.parse import quote
+
+from fastapi import APIRouter, Response
+
+from mcpeak.files import MAX_FILE_BYTES, json_bytes, write_atomic
+from mcpeak.jsontext import MAX_DEPTH
+from mcpeak.mock.definition import Table
+from mcpeak_dashboard.folder import stem_of
+from mcpeak_dashboard.mock.draft import Draft
+from mcpeak_dashboard.mock.editors import digest_of
+from mcpeak_dashboard.mock.routes.visit import Visit, Visiting
+from mcpeak_dashboard.pages import redirect, url
+from mcpeak_recorder.errors import UserError
+
+router = APIRouter()
+
+
+@router.post("/save")
+def save(visit: Visiting, replacing: str = "", as_copy: bool = False) -> Response:
+    """`replacing` is the digest of the file that the user agreed to overwrite."""
+    if refusal := refuse_problems(visit):
+        return refusal
+    draft, data = visit.draft, _file_bytes(visit.draft)
+    name = visit.folder.unused_name(stem_of(draft.file), ".mock.json") if as_copy else _name(draft)
+    path = visit.folder.path(name)
+    name = visit.folder.name(path)
+    if (on_disk := digest_of(path)) not in ("", draft.digest, replacing):
+        return visit.draw(dialog="conflict.html", name=name, on_disk=on_disk)
+    write_atomic(path, data)
+    draft.mark_saved(name, hashlib.sha256(data).hexdigest())
+    return visit.draw(toast=f"Saved {name}.", dialog="")
+
+
+@router.post("/download")
+def prepare_download(visit: Visiting) -> Response:
+    return refuse_problems(visit) or visit.draw(download=True)
+
+
+@router.get("/download")
+def download(visit: Visiting) -> Response:
+    name = quote(PurePath(_name(visit.draft)).name)
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
+    return Response(_file_bytes(visit.draft), headers=headers, media_type="application/json")
+
+
+@router.post("/discard")
+def discard(visit: Visiting, reopen: bool = False) -> Response:
+    visit.editors.discard(visit.editor)
+    reopen = reopen and bool(visit.draft.digest) and visit.folder.path(visit.draft.file).exists()
+    return redirect(visit.request, url("/mock/edit", file=visit.draft.file) if reopen else "/mock")
+
+
+def refuse_problems(visit: Visit) -> Response | None:
+    """The screen with every problem at its field, if there is any."""
+    if card := visit.editor.show_problems():
+        return visit.draw(f"#card-{card.id} :is([aria-invalid=true], [data-invalid])", dialog="")
+    return None
+
+
+def _name(draft: Draft) -> str:
+    name = draft.file.strip()
+    if not name:
+        raise UserError("The mock has no file name.", "Type one at the top, as in shop.mock.json.")
+    if draft.digest or name.endswith(".json"):
+        return name
+    return f"{name.removesuffix('.mock')}.mock.json"
+
+
+def _file_bytes(draft: Draft) -> bytes:
+    """Only what `mcpeak-mock` can load is written."""
+    document = draft.document()
+    Table(document).require_valid("The mock")
+    data = json_bytes(document)
+    if len(data) > MAX_FILE_BYTES or b"\n" + b"  " * MAX_DEPTH + b" " in data:
+        raise UserError(
+            f"A mock holds at most {MAX_FILE_BYTES >> 20} MB, nested {MAX_DEPTH} levels deep.",
+            "Shorten its largest or deepest result.",
+        )
+    return data

@@ -1,0 +1,79 @@
+"""What each request of the editor shares: it brings the latest typing, and gets the screen back."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
+
+from fastapi import Depends, Request, Response
+from starlette.datastructures import FormData
+
+from mcpeak.files import MAX_FILE_BYTES
+from mcpeak_dashboard.folder import Folder
+from mcpeak_dashboard.mock.cards import Card
+from mcpeak_dashboard.mock.contract import findings_in, suite_file
+from mcpeak_dashboard.mock.editor import Editor
+from mcpeak_dashboard.mock.editors import Editors
+from mcpeak_dashboard.mock.entries import take_entries
+from mcpeak_dashboard.mock.serving import client_setups
+from mcpeak_dashboard.pages import render
+from mcpeak_recorder.errors import UserError
+
+MAX_FORM_FIELDS = 200_000
+
+
+class Visit:
+    def __init__(self, request: Request, editor: Editor, form: FormData | None = None) -> None:
+        self.request = request
+        self.folder: Folder = request.app.state.folder
+        self.editors: Editors = request.app.state.editors
+        self.editor = editor
+        self.draft = editor.draft
+        self.form = form or FormData()
+
+    def card(self, id: int) -> Card:
+        if card := self.draft.find(id):
+            return card
+        raise UserError("That card was deleted.", "Reload the page to see the current cards.")
+
+    def text(self, name: str) -> str:
+        return str(self.form.get(name, ""))
+
+    def render(self, template: str, **context: Any) -> Response:
+        return render(
+            self.request,
+            f"mock/{template}",
+            editor=self.editor,
+            draft=self.draft,
+            at=f"/mock/drafts/{self.draft.id}",
+            is_stale=self.editors.is_stale,
+            client_setups=client_setups,
+            findings_in=findings_in,
+            suite_file=suite_file,
+            **context,
+        )
+
+    def draw(self, focus: str = "", toast: str = "", **context: Any) -> Response:
+        """`focus` is a selector. `dialog` names a template to open; an empty one closes it."""
+        response = self.render("update.html", focus=focus, toast=toast, **context)
+        response.headers["Entries-Taken"] = "true"
+        return response
+
+    def show(self, card: Card, field: str = "open", **context: Any) -> Response:
+        self.editor.reveal(card)
+        return self.draw(f'[name="{card.id}/{field}"]', **context)
+
+
+async def _editors(request: Request) -> Editors:
+    editors: Editors = request.app.state.editors
+    return editors
+
+
+async def _visit(request: Request, draft: str) -> AsyncIterator[Visit]:
+    editor = (await _editors(request)).get(draft)
+    form = await request.form(max_fields=MAX_FORM_FIELDS, max_part_size=MAX_FILE_BYTES)
+    async with editor.lock:
+        take_entries(editor, ((name, str(text)) for name, text in form.multi_items()))
+        yield Visit(request, editor, form)
+
+
+AllEditors = Annotated[Editors, Depends(_editors)]
+Visiting = Annotated[Visit, Depends(_visit, scope="function")]

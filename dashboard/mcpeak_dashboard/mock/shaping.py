@@ -1,0 +1,32 @@
+"""Cutting a body down to the part that was picked, or the fields that were ticked."""
+
+from itertools import takewhile
+from os.path import commonprefix
+from typing import Any
+
+from mcpeak.problems import JsonPath
+
+
+def part_of(value: Any, path: JsonPath) -> Any:
+    for step in path:
+        value = value[step]
+    return value
+
+
+def ticked_in(value: Any, paths: list[JsonPath]) -> Any:
+    """The ticked fields, without the objects that wrap them all."""
+    shared: Any = commonprefix([path[:-1] for path in paths])  # type: ignore[type-var,unused-ignore]
+    wrappers = tuple(takewhile(lambda step: isinstance(step, str), shared))
+    return _keep(part_of(value, wrappers), [path[len(wrappers) :] for path in paths])
+
+
+def _keep(value: Any, paths: list[JsonPath]) -> Any:
+    """A field ticked in one item of a list is kept in every item, or in every ticked item."""
+    if () in paths or not isinstance(value, dict | list):
+        return value
+    if isinstance(value, dict):
+        below = {key: [path[1:] for path in paths if path[0] == key] for key in value}
+        return {key: _keep(value[key], inner) for key, inner in below.items() if inner}
+    items = {path[0] for path in paths if len(path) == 1}
+    fields = [path[1:] for path in paths if len(path) > 1] or [()]
+    return [_keep(item, fields) for index, item in enumerate(value) if not items or index in items]
