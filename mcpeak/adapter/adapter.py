@@ -1,0 +1,110 @@
+"""The object that an adapter's author works with."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+from mcpeak import jsontext
+from mcpeak.adapter.credentials import Credentials
+from mcpeak.adapter.declaration import Policy, Tool, Writes
+from mcpeak.adapter.routing import Router
+from mcpeak.adapter.state import State, default_folder
+from mcpeak.files import FilePath
+from mcpeak.problems import suggest
+from mcpeak.protocol.server import Server
+from mcpeak.protocol.stdio_server import serve_stdio
+from mcpeak_recorder.errors import UserError
+
+if TYPE_CHECKING:
+    from mcpeak.protocol.http_server import HttpServer
+
+Action = TypeVar("Action", bound=Callable[..., Any])
+
+
+class Adapter:
+    """`credentials` names the environment variables that hold them."""
+
+    def __init__(
+        self,
+        name: str,
+        version: str = "0.0.0",
+        *,
+        credentials: Iterable[str] = (),
+        state: FilePath | None = None,
+    ) -> None:
+        self.name = name
+        self.state = State(Path(state) if state else default_folder(name))
+        self.credentials = Credentials(credentials)
+        self.router = Router(self.state, self.credentials)
+        self._server = Server(name, version, self.list_tools, self.call)
+
+    def tool(
+        self,
+        input_schema: Mapping[str, Any] = {},
+        *,
+        name: str | None = None,
+        writes: Writes = False,
+        retries: int = 0,
+        timeout: float = 30,
+        tasks: bool = True,
+        credential_parameters: Mapping[str, str] = {},
+    ) -> Callable[[Action], Action]:
+        """Declare `function(call, **arguments)` as a tool. Its docstring describes it."""
+        policy = Policy(writes, retries, timeout, tasks, credential_parameters)
+
+        def declare(function: Action) -> Action:
+            description = inspect.cleandoc(function.__doc__ or "")
+            self._add(Tool(name or function.__name__, description, input_schema, function, policy))
+            return function
+
+        return declare
+
+    def allow_writes(self, *names: str) -> None:
+        """Enable the named writing tools in this process, or all that are declared."""
+        for name in names:
+            self.check_writer(name)
+        self.router.writers.update(names or self.router.tools)
+
+    def check_writer(self, name: str) -> None:
+        writers = [tool.name for tool in self.router.tools.values() if tool.policy.writes]
+        if name not in writers:
+            raise UserError(
+                f"{self.name} has no writing tool named {name}.{suggest(name, writers)}",
+                f"Its writing tools are: {', '.join(writers) or 'none'}.",
+            )
+
+    def list_tools(self) -> list[dict[str, Any]]:
+        return [tool.listing for tool in self.router.tools.values()]
+
+    def call(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The MCP result that a client would get."""
+        return self.router.route(name, arguments)
+
+    def serve_stdio(self) -> None:
+        self.credentials.guard_output()
+        serve_stdio(self._server)
+
+    def serve_http(self, port: int = 0) -> "HttpServer":
+        """Serves on loopback in the background, until the returned server is closed."""
+        from mcpeak.protocol.http_server import HttpServer
+
+        return HttpServer(self._server, port)
+
+    def main(self) -> NoReturn:
+        """Run as a command: serve, or record the operator's grants."""
+        from mcpeak.adapter.command import build_parser
+        from mcpeak.cli.entry import run
+
+        sys.exit(run(lambda: build_parser(self)))
+
+    def _add(self, tool: Tool) -> None:
+        if tool.name in self.router.tools:
+            raise UserError(f"The tool {tool.name} is declared twice.", "Rename one of them.")
+        if self.credentials.hide_in_json(tool.listing) != jsontext.encode(tool.listing):
+            raise UserError(
+                f"The declaration of {tool.name} holds a credential.",
+                "Take it out, and read it with `call.credential(NAME)`.",
+            )
+        self.router.tools[tool.name] = tool

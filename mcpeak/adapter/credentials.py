@@ -1,0 +1,77 @@
+"""The server's credentials, kept out of results, traces and logs."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from mcpeak import jsontext
+from mcpeak.config import load_config
+from mcpeak_recorder.redaction import Redactor
+from mcpeak_recorder.redaction.secrets import Secrets
+from mcpeak_recorder.redaction.text import to_bytes, to_text
+
+# Shorter ones turn up inside other words, and hiding those would spoil results.
+MIN_LENGTH = 6
+
+
+class Credentials:
+    """Results lose only these values: an agent may need the token that a login gives it.
+
+    Traces and logs get all the rules of redaction.
+    """
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = frozenset(names)
+        self._redactor = Redactor(load_config().recorder)
+        self._secrets = Secrets()
+        self._known: set[str] = set()
+        self._lock = threading.RLock()
+        for name in sorted(self.names):
+            self.add(os.environ.get(name, ""))
+
+    def add(self, value: str) -> None:
+        """Hide this from now on, in every spelling."""
+        if len(value := value.strip()) < MIN_LENGTH or value in self._known:
+            return
+        with self._lock, self._redactor.lock:
+            for secrets in (self._secrets, self._redactor.secrets):
+                secrets.chase(to_bytes(value), secrets.placeholder(to_bytes(value)))
+            self._known.add(value)
+
+    def found_in(self, text: str) -> bool:
+        return self.hide(to_bytes(text)) != to_bytes(text)
+
+    def hide(self, data: bytes) -> bytes:
+        if not self._known:
+            return data
+        with self._lock:
+            return self._secrets.scrub(data)
+
+    def hide_in_json(self, value: Any) -> bytes:
+        text = jsontext.encode(value)
+        return text if self.hide(text) == text else jsontext.encode(self._hide_each(value))
+
+    def redact(self, value: Any) -> bytes:
+        return jsontext.encode(self._redactor.value(value))
+
+    def guard_output(self) -> None:
+        """Changes the streams in place, since logging handlers already hold them."""
+        for stream in {sys.stdout, sys.stderr}:
+            setattr(stream, "write", partial(self._write, stream.write))  # noqa: B010
+
+    def _write(self, write: Callable[[str], int], text: str) -> int:
+        write(self._redactor.text(text))
+        return len(text)
+
+    def _hide_each(self, value: Any) -> Any:
+        """Value by value, so that a credential made of punctuation cannot break the JSON."""
+        if isinstance(value, dict):
+            return {self._hide_each(key): self._hide_each(item) for key, item in value.items()}
+        if isinstance(value, (list, tuple)):
+            return [self._hide_each(item) for item in value]
+        text = to_bytes(value if isinstance(value, str) else jsontext.compact(value))
+        hidden = self.hide(text)
+        return value if hidden == text else to_text(hidden)

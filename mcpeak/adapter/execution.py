@@ -1,0 +1,94 @@
+"""Execution: running one action within its bounds of time and retries."""
+
+import copy
+import sys
+import threading
+import time
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+from types import CoroutineType
+from typing import Any
+
+from mcpeak.adapter.call import Call
+from mcpeak.adapter.declaration import Tool
+from mcpeak.adapter.failure import Failure
+from mcpeak_recorder.errors import UserError
+
+FIRST_PAUSE = 0.1
+
+_Job = Callable[[], Any]
+_idle: list[SimpleQueue[tuple[_Job, SimpleQueue[Any]]]] = []
+
+
+def execute(tool: Tool, call: Call) -> Any:
+    """The action's value. Whatever goes wrong is raised as a Failure."""
+    if tool.policy.writes is True:
+        call.begin_write()
+    while True:
+        call.attempts += 1
+        outcome = _within(call, lambda: _attempt(tool, call))
+        if not isinstance(outcome, Failure):
+            return outcome
+        pause = FIRST_PAUSE * 2 ** (call.attempts - 1)
+        is_last = call.attempts > tool.policy.retries or call.elapsed + pause >= call.timeout
+        if is_last or not outcome.retryable:
+            raise outcome
+        time.sleep(pause)
+
+
+def _attempt(tool: Tool, call: Call) -> Any:
+    arguments = tool.defaults | call.arguments
+    try:
+        # The trace and the next attempt need the arguments as they came.
+        value = tool.function(call, **copy.deepcopy(arguments))
+        if isinstance(value, CoroutineType):
+            import asyncio
+
+            return asyncio.run(value)
+        return value
+    except Failure as failure:
+        return failure
+    except UserError as error:
+        return Failure("INVALID_REQUEST", error.message, error.hint)
+    except (ConnectionError, TimeoutError) as error:
+        cause = f"A service did not answer ({type(error).__name__})."
+        return Failure("UNAVAILABLE", cause, retryable=not call.writes)
+    except BaseException as error:
+        return internal_error(call, error)
+
+
+def internal_error(call: Call, error: BaseException) -> Failure:
+    import traceback
+
+    # One write, so that a credential in it is seen whole and hidden.
+    sys.stderr.write(f"Call {call.id} failed:\n{''.join(traceback.format_exception(error))}")
+    return Failure(
+        "INTERNAL_ERROR",
+        f"{call.tool} failed unexpectedly ({type(error).__name__}).",
+        "The server's log has the details.",
+    )
+
+
+def _within(call: Call, job: _Job) -> Any:
+    """A thread cannot be stopped, so a late one is left to end at its next step."""
+    seconds = call.remaining
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        threading.Thread(target=_work, args=(inbox,), daemon=True).start()
+    outbox: SimpleQueue[Any] = SimpleQueue()
+    inbox.put((job, outbox))
+    try:
+        return outbox.get(timeout=seconds)
+    except Empty:
+        return call.timed_out()
+
+
+def _work(inbox: SimpleQueue[tuple[_Job, SimpleQueue[Any]]]) -> None:
+    # The standard executor would wait for late threads when the process exits.
+    while True:
+        job, outbox = inbox.get()
+        outcome = job()
+        _idle.append(inbox)
+        outbox.put(outcome)

@@ -1,0 +1,50 @@
+"""The private folder in which an adapter keeps tasks, grants, traces and files."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from mcpeak.adapter.failure import Refusal
+
+_TABLES = """
+CREATE TABLE IF NOT EXISTS tasks (
+    tool TEXT, id TEXT, digest TEXT, deadline REAL, result BLOB, PRIMARY KEY (tool, id));
+CREATE TABLE IF NOT EXISTS grants (tool TEXT, task TEXT, until REAL);
+"""
+
+
+def default_folder(adapter: str) -> Path:
+    import platformdirs
+
+    return platformdirs.user_state_path("mcpeak", False) / re.sub(r"[^\w-]", "_", adapter)
+
+
+class State:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def make(self, name: str = "") -> Path:
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        (self.folder / name).mkdir(0o700, exist_ok=True)
+        return self.folder / name
+
+    @contextmanager
+    def database(self) -> Iterator[sqlite3.Connection]:
+        """One transaction. Other processes of the same adapter share the file."""
+        try:
+            path = self.make() / "state.db"
+            path.touch(0o600)
+            with closing(sqlite3.connect(path, timeout=10)) as connection, connection:
+                connection.executescript(_TABLES)
+                yield connection
+        except (sqlite3.Error, OSError) as error:
+            raise self.unavailable(error) from None
+
+    def unavailable(self, error: Exception) -> Refusal:
+        return Refusal(
+            "STATE_UNAVAILABLE",
+            f"Cannot use the state folder {self.folder}: {error}.",
+            "The operator must repair it, or name another with --state.",
+        )
