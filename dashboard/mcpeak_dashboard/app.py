@@ -1,0 +1,43 @@
+"""The dashboard's screens, put together behind the guard."""
+
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from mcpeak_dashboard import body_routes, home, mock
+from mcpeak_dashboard.assets import STATIC
+from mcpeak_dashboard.folder import Folder
+from mcpeak_dashboard.guard import Guard
+from mcpeak_dashboard.pages import is_htmx, render
+from mcpeak_dashboard.recordings import routes as recordings
+from mcpeak_dashboard.runs import routes as runs
+from mcpeak_recorder.errors import UserError
+
+
+def create_app(folder: str | Path, token: str) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.state.folder = Folder(folder)
+    for screen in (home, recordings, mock, runs, body_routes):
+        app.include_router(screen.router)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.add_middleware(Guard, token=token)
+    for error in (UserError, OSError, HTTPException, RequestValidationError):
+        app.add_exception_handler(error, _explain)
+    return app
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    status, title, text = 400, "That did not work", str(error)
+    if isinstance(error, HTTPException):
+        status, title, text = error.status_code, error.detail, f"{request.url.path}: {error.detail}"
+    elif isinstance(error, RequestValidationError):
+        text = "\n".join(f"{problem['loc'][-1]}: {problem['msg']}." for problem in error.errors())
+    if not is_htmx(request):
+        return render(request, "error.html", status, title=title, text=text)
+    # The page stays as it is, with the user's input, and gains a toast.
+    toast = render(request, "error_toast.html", text=text)
+    toast.headers.update({"HX-Reswap": "none", "HX-Push-Url": "false"})
+    return toast

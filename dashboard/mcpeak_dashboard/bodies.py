@@ -1,0 +1,163 @@
+"""Recorded bodies, and how much of each a page shows."""
+
+import base64
+import codecs
+import re
+from contextlib import suppress
+from email.message import Message
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+from mcpeak import jsontext
+from mcpeak_dashboard.folder import Folder
+from mcpeak_dashboard.marks import rules_by_placeholder
+from mcpeak_dashboard.tree import Node, tree_of
+from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.exchange import Headers, header
+from mcpeak_recorder.store.reader import Recording
+
+PREVIEW_BYTES = 256 << 10
+SHOWN_CHARACTERS = 20_000
+SHOWN_EVENTS = 100
+# SVG can carry script, so it is shown as the text that it is.
+PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/avif")
+
+Part = Literal["request", "response", "arguments", "answer"]
+
+
+class Source(NamedTuple):
+    """`id` is an HTTP call's for a request or a response, and otherwise a tool call's."""
+
+    recording: str
+    part: Part
+    id: int
+
+
+class Body(NamedTuple):
+    data: bytes
+    size: int
+    media_type: str = ""
+    charset: str = "utf-8"
+    not_kept: str = ""
+
+    def text(self) -> str | None:
+        """None for binary data. A character cut in half by the preview's end is dropped."""
+        try:
+            decoder = codecs.getincrementaldecoder(self.charset)
+            b"\0\0\0\0".decode(self.charset)  # Refuses codecs that are not for text.
+            text = decoder().decode(self.data, final=len(self.data) == self.size)
+        except (LookupError, UnicodeError):
+            return None
+        return None if "\0" in text else text.removeprefix("\ufeff")
+
+
+class View(NamedTuple):
+    source: Source
+    body: Body
+    rules: dict[str, str]
+    pick: bool
+    tree: Node | None = None
+    text: str | None = None
+    events: tuple[dict[str, str], ...] = ()
+    clipped: bool = False
+    pictures: tuple[int, ...] = ()
+
+
+def view(folder: Folder, source: Source, pick: bool = False) -> View:
+    """A preview, which costs the same however large the body is."""
+    with folder.recording(source.recording) as recording:
+        body = read_body(recording, source, PREVIEW_BYTES)
+        shown = View(source, body, rules_of(recording, source), pick)
+        if source.part == "answer":
+            shown = shown._replace(pictures=tuple(answer_pictures(recording, source.id)))
+    if body.media_type in PICTURE_TYPES:
+        return shown._replace(pictures=(0,))
+    if (text := body.text()) is None:
+        return shown
+    whole = len(body.data) == body.size
+    if body.media_type == "text/event-stream" and (events := _events(text)):
+        clipped = not whole or len(events) > SHOWN_EVENTS
+        return shown._replace(text=text, events=tuple(events[:SHOWN_EVENTS]), clipped=clipped)
+    if whole:
+        with suppress(ValueError):
+            return shown._replace(tree=tree_of(jsontext.parse(text)), text=text)
+    clipped = not whole or len(text) > SHOWN_CHARACTERS
+    return shown._replace(text=text[:SHOWN_CHARACTERS], clipped=clipped)
+
+
+def load_value(folder: Folder, source: Source) -> Any:
+    """The whole body: its JSON value, or else its text. Callers must not change it."""
+    with folder.recording(source.recording) as recording:
+        return _value_of(read_body(recording, source))
+
+
+def read_body(recording: Recording, source: Source, limit: int | None = None) -> Body:
+    if source.part in ("arguments", "answer"):
+        call = recording.tool_call(source.id)
+        value = call.arguments if source.part == "arguments" else _answer_value(call.answer or {})
+        data = jsontext.to_bytes(value) if isinstance(value, str) else jsontext.encode(value)
+        return Body(data[:limit], len(data))
+    summary, exchange = recording.http_call(source.id), recording.exchange(source.id, limit)
+    if source.part == "request":
+        sent = exchange.request
+        return _http_body(sent.headers, sent.body, summary.request_size, exchange.request_not_kept)
+    if not (got := exchange.response):
+        return Body(b"", 0)
+    return _http_body(got.headers, got.body, summary.response_size, exchange.response_not_kept)
+
+
+def rules_of(recording: Recording, source: Source) -> dict[str, str]:
+    of_tool = source.part in ("arguments", "answer")
+    notes = recording.hidden_in_tool_call(source.id) if of_tool else recording.hidden(source.id)
+    return rules_by_placeholder(notes)
+
+
+def answer_pictures(recording: Recording, call_id: int) -> dict[int, Body]:
+    """The image blocks of a tool's answer, by position."""
+    pictures = {}
+    blocks = (recording.tool_call(call_id).answer or {}).get("content")
+    for index, block in enumerate(blocks if isinstance(blocks, list) else ()):
+        match block:
+            case {"type": "image", "mimeType": kind, "data": str(data)} if kind in PICTURE_TYPES:
+                with suppress(ValueError):
+                    pictures[index] = Body(raw := base64.b64decode(data), len(raw), kind)
+    return pictures
+
+
+# Unfolding a large tree asks for the same body again and again.
+@lru_cache(1)
+def _value_of(body: Body) -> Any:
+    if body.not_kept or (text := body.text()) is None:
+        cause = f"was not kept: {body.not_kept}" if body.not_kept else "is binary"
+        raise UserError(f"This body {cause}.", "Choose a call that holds JSON or text.")
+    try:
+        return jsontext.parse(text)
+    except ValueError:
+        return text
+
+
+def _answer_value(answer: dict[str, Any]) -> Any:
+    match answer.get("content"):
+        case [{"type": "text", "text": str(text)}]:
+            return text
+    return answer
+
+
+def _http_body(headers: Headers, data: bytes, size: int, not_kept: str) -> Body:
+    parsed = Message()
+    parsed["Content-Type"] = declared = header(headers, "content-type")
+    media_type = parsed.get_content_type() if declared else ""
+    return Body(data, size, media_type, parsed.get_content_charset("utf-8"), not_kept)
+
+
+def _events(text: str) -> list[dict[str, str]]:
+    """The fields of each server-sent event, comments and a last unfinished event included."""
+    events = []
+    for block in re.sub(r"\r\n?", "\n", text).split("\n\n", SHOWN_EVENTS + 1)[: SHOWN_EVENTS + 1]:
+        fields: dict[str, list[str]] = {}
+        for line in filter(None, block.split("\n")):
+            name, _, value = line.partition(":")
+            fields.setdefault(name or "comment", []).append(value.removeprefix(" "))
+        if fields:
+            events.append({name: "\n".join(lines) for name, lines in fields.items()})
+    return events

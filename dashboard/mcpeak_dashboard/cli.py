@@ -1,0 +1,59 @@
+"""The `mcpeak-dashboard` command."""
+
+import sys
+import threading
+import time
+import webbrowser
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from mcpeak.cli.entry import run
+from mcpeak.terminal import paint, printable
+
+DEFAULT_PORT = 7357
+
+
+def main() -> None:
+    sys.exit(run(build_parser))
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="mcpeak-dashboard",
+        description="Browse the recordings of the current folder, build mocks and run suites.",
+    )
+    parser.add_argument(
+        "--port",
+        type=int,
+        default=DEFAULT_PORT,
+        metavar="N",
+        help="the port on 127.0.0.1 (default: %(default)s; 0 takes a free one)",
+    )
+    parser.add_argument("--no-open", action="store_true", help="do not open the browser")
+    parser.add_argument(
+        "--demo", action="store_true", help="record an example server in a new folder and open that"
+    )
+    parser.set_defaults(run=serve)
+    return parser
+
+
+def serve(args: Namespace) -> int:
+    from mcpeak_dashboard.demo import demo_project
+    from mcpeak_dashboard.server import Dashboard
+
+    dashboard = Dashboard(args.port)
+    with ExitStack() as stack:
+        folder = stack.enter_context(demo_project()) if args.demo else Path.cwd()
+        server = stack.enter_context(dashboard.serving(folder))
+        with suppress(KeyboardInterrupt):
+            print(f"MCPeak dashboard for {printable(str(folder))}\n")
+            print(f"  {paint(dashboard.link, 'cyan', sys.stdout)}\n")
+            print("Press Ctrl-C to stop.", flush=True)
+            if not args.no_open:
+                # A text-mode browser does not return until it is closed.
+                threading.Thread(target=webbrowser.open, args=[dashboard.link], daemon=True).start()
+            while server.is_alive():
+                time.sleep(0.5)
+            return 2
+    return 0

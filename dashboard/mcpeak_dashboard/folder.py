@@ -1,0 +1,135 @@
+"""The folder that the dashboard works on: what is in it, and nothing outside it."""
+
+import json
+import os
+from collections import deque
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import count, islice
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from mcpeak.config import load_config
+from mcpeak.protocol.target import SERVERS_FILE, Target, configured_servers
+from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.settings import Settings
+from mcpeak_recorder.store.reader import Recording, is_recording, open_recording
+
+Kind = Literal["recording", "mock", "suite"]
+
+ENDINGS: dict[Kind, tuple[str, ...]] = {
+    "recording": (".session.db", ".session.db.partial"),
+    "mock": (".mock.json",),
+    "suite": (".suite.json",),
+}
+DATABASE_ENDINGS = (".db", ".sqlite", ".sqlite3", ".partial")
+SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages", "dist", "build", "target"}
+MAX_ENTRIES = 50_000
+MAX_INSPECTED_BYTES = 16 << 20
+
+
+class Found(NamedTuple):
+    name: str
+    path: Path
+    kind: Kind
+    modified: float
+    size: int
+
+
+class Folder:
+    def __init__(self, root: str | Path) -> None:
+        self.root = Path(root).resolve()
+
+    def path(self, name: str) -> Path:
+        """The real path of a file, with links followed."""
+        if name and "\0" not in name:
+            path = Path(os.path.realpath(self.root / name))
+            if self.root in path.parents:
+                return path
+        raise UserError(
+            f"“{name}” is not a file inside the dashboard's folder.",
+            "Move it there, or start mcpeak-dashboard in the folder that holds it.",
+        )
+
+    def name(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def unused_name(self, stem: str, ending: str) -> str:
+        names = (f"{stem}{f'-{number}' if number > 1 else ''}{ending}" for number in count(1))
+        return next(name for name in names if not os.path.lexists(self.root / name))
+
+    def servers(self) -> dict[str, Target]:
+        self.path(SERVERS_FILE)  # Refuses a link to a list elsewhere.
+        return configured_servers(self.root)
+
+    def settings(self) -> Settings:
+        return load_config(self.root).recorder
+
+    def recording(self, name: str) -> Recording:
+        """A recording that was opened in progress is followed to its final name."""
+        path = self.path(name)
+        return open_recording(path if path.exists() else self.path(name.removesuffix(".partial")))
+
+    def find(self, *kinds: Kind) -> list[Found]:
+        """Files of these kinds, newest first."""
+        entries = islice(self._walk(), MAX_ENTRIES)
+        files = (
+            self._identify(e) for e in entries if e.name.endswith((".json", *DATABASE_ENDINGS))
+        )
+        found = [file for file in files if file and file.kind in kinds]
+        return sorted(found, key=lambda file: (-file.modified, file.name))
+
+    def _walk(self) -> Iterator[os.DirEntry[str]]:
+        """Nearest first, so that the limit cuts off only deep files."""
+        folders = deque([str(self.root)])
+        while folders:
+            try:
+                with os.scandir(folders.popleft()) as entries:
+                    for entry in entries:
+                        if entry.is_dir(follow_symlinks=False) and _may_hold_work(entry):
+                            folders.append(entry.path)
+                        yield entry
+            except OSError:
+                continue
+
+    def _identify(self, entry: os.DirEntry[str]) -> Found | None:
+        name = self.name(Path(entry.path))
+        try:
+            name.encode()
+            path, stat = self.path(name), entry.stat()
+        except (UserError, OSError, UnicodeError):
+            return None
+        kind = _kind_of(entry.path, stat.st_mtime_ns, stat.st_size) if entry.is_file() else None
+        return Found(name, path, kind, stat.st_mtime, stat.st_size) if kind else None
+
+
+def stem_of(name: str) -> str:
+    """`a/weather.session.db` gives `a/weather`."""
+    stem = os.path.splitext(name.removesuffix(".partial"))[0]
+    return stem.removesuffix(".session").removesuffix(".suite").removesuffix(".mock")
+
+
+def _may_hold_work(folder: os.DirEntry[str]) -> bool:
+    if folder.name in SKIPPED_FOLDERS or (folder.name[0] == "." and folder.name != ".mcpeak"):
+        return False
+    return not os.path.exists(os.path.join(folder.path, "pyvenv.cfg"))
+
+
+@lru_cache(MAX_ENTRIES)
+def _kind_of(path: str, modified: int, size: int) -> Kind | None:
+    """A telling name is enough, so that a broken file is listed and can show its problem."""
+    for kind, endings in ENDINGS.items():
+        if path.endswith(endings):
+            return kind
+    try:
+        if path.endswith(DATABASE_ENDINGS):
+            return "recording" if is_recording(path) else None
+        document = json.loads(Path(path).read_bytes()) if size <= MAX_INSPECTED_BYTES else None
+    except (UserError, OSError, ValueError, RecursionError):
+        return None
+    match document:
+        case {"schemaVersion": _, "id": _, "cases": list()}:
+            return "suite"
+        case {"tools": [{"inputSchema": _}, *_]} | {"tools": list(), "responses": list()}:
+            return "mock"
+    return None

@@ -1,0 +1,79 @@
+"""Rendering templates, and what every route and template can use."""
+
+import json
+from typing import Annotated, Any
+from urllib.parse import quote, urlencode
+
+import jinja2
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
+from markupsafe import Markup
+from pydantic import Field
+
+from mcpeak import jsontext
+from mcpeak.problems import format_path, preview
+from mcpeak.terminal import plural
+from mcpeak_dashboard import wording
+from mcpeak_dashboard.assets import STATIC, TEMPLATES
+from mcpeak_dashboard.folder import Folder
+from mcpeak_dashboard.marks import brief_url, marked
+
+_ICONS = json.loads((STATIC / "vendor" / "lucide.json").read_bytes())
+
+
+async def _folder_of(request: Request) -> Folder:
+    folder: Folder = request.app.state.folder
+    return folder
+
+
+InFolder = Annotated[Folder, Depends(_folder_of)]
+RowId = Annotated[int, Field(ge=0, lt=1 << 62)]
+
+
+def render(request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
+    shared = {"request": request, "folder": request.app.state.folder}
+    html = templates.get_template(template).render(shared | context)
+    return HTMLResponse(jsontext.to_bytes(html), status)
+
+
+def redirect(request: Request, address: str) -> Response:
+    """Load another page, whether a plain form or htmx sent the request."""
+    if is_htmx(request):
+        return Response(headers={"HX-Redirect": address})
+    return RedirectResponse(address, 303)
+
+
+def attachment(name: str) -> dict[str, str]:
+    """The headers that make a response a download."""
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+
+
+def is_htmx(request: Request) -> bool:
+    return "hx-request" in request.headers
+
+
+def url(path: str, /, **query: Any) -> str:
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given, doseq=True, errors='replace')}" if given else path
+
+
+def icon(name: str) -> Markup:
+    return Markup(f'<svg class="icon" viewBox="0 0 24 24" aria-hidden="true">{_ICONS[name]}</svg>')
+
+
+templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True
+)
+templates.globals.update(url=url, icon=icon)
+templates.filters.update(
+    ago=wording.ago,
+    brief_url=brief_url,
+    compact=jsontext.compact,
+    duration=wording.duration,
+    json_path=format_path,
+    marked=marked,
+    plural=plural,
+    pretty=jsontext.pretty,
+    preview=preview,
+    size=wording.size,
+)

@@ -1,0 +1,49 @@
+"""What the pane beside the timeline shows: a tool call, an HTTP call, or the whole recording."""
+
+from typing import Any
+from urllib.parse import parse_qsl
+
+from mcpeak.terminal import shell_join
+from mcpeak_dashboard import bodies
+from mcpeak_dashboard.bodies import Source
+from mcpeak_dashboard.folder import Folder
+from mcpeak_dashboard.marks import rules_by_placeholder
+from mcpeak_recorder.store.reader import Recording
+
+
+def detail_of(
+    folder: Folder, recording: Recording, file: str, call: int | None, http: int | None
+) -> dict[str, Any]:
+    if http is not None:
+        return _http_call(folder, recording, file, http)
+    if call is not None:
+        return _tool_call(folder, recording, file, call)
+    return {
+        "kind": "summary",
+        "command": shell_join(recording.origin.command),
+        "hidden": recording.hidden_totals(),
+        "urls": recording.remaining_urls(),
+    }
+
+
+def _http_call(folder: Folder, recording: Recording, file: str, call_id: int) -> dict[str, Any]:
+    exchange, hidden = recording.exchange(call_id, body_limit=0), recording.hidden(call_id)
+    return {
+        "kind": "http",
+        "call": recording.http_call(call_id),
+        "exchange": exchange,
+        "query": parse_qsl(exchange.request.url.partition("?")[2], keep_blank_values=True),
+        "hidden": hidden,
+        "rules": rules_by_placeholder(hidden),
+        "request": bodies.view(folder, Source(file, "request", call_id)),
+        "response": bodies.view(folder, Source(file, "response", call_id)),
+    }
+
+
+def _tool_call(folder: Folder, recording: Recording, file: str, call_id: int) -> dict[str, Any]:
+    return {
+        "kind": "call",
+        "call": recording.tool_call(call_id),
+        "arguments": bodies.view(folder, Source(file, "arguments", call_id)),
+        "answer": bodies.view(folder, Source(file, "answer", call_id)),
+    }

@@ -1,0 +1,133 @@
+"""Browsing and exporting recordings. They are only read."""
+
+import posixpath
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi.responses import StreamingResponse
+
+from mcpeak.export.mock import mock_from_recording
+from mcpeak.export.suite import suite_from_recording
+from mcpeak.files import write_json
+from mcpeak_dashboard.folder import Folder, stem_of
+from mcpeak_dashboard.pages import InFolder, RowId, attachment, render
+from mcpeak_dashboard.recordings.details import detail_of
+from mcpeak_dashboard.recordings.listing import listed
+from mcpeak_dashboard.recordings.timeline import (
+    Filters,
+    group_of,
+    page_of,
+    tool_call_summary,
+)
+from mcpeak_recorder.har import har_chunks
+from mcpeak_recorder.store.reader import Recording
+
+router = APIRouter(prefix="/recordings")
+
+
+async def _filters(search: str = "", host: str = "", method: str = "", status: str = "") -> Filters:
+    return Filters(search.strip(), host, method, status)
+
+
+Filtered = Annotated[Filters, Depends(_filters)]
+
+
+@router.get("")
+def index(request: Request, folder: InFolder) -> Response:
+    recordings = [listed(file) for file in folder.find("recording")]
+    return render(request, "recordings/index.html", recordings=recordings)
+
+
+@router.get("/view")
+def view(
+    request: Request,
+    folder: InFolder,
+    file: str,
+    filters: Filtered,
+    call: RowId | None = None,
+    http: RowId | None = None,
+) -> Response:
+    """The whole page, or the one pane that htmx asks for."""
+    pane = request.headers.get("hx-target", "").partition("#")[2]
+    with folder.recording(file) as recording:
+        context = _context(folder, recording, filters)
+        if pane != "timeline":
+            context["detail"] = detail_of(folder, recording, context["file"], call, http)
+        if pane != "detail":
+            context["page"] = page_of(recording, filters)
+    template = pane if pane in ("timeline", "detail") else "view"
+    return render(request, f"recordings/{template}.html", **context)
+
+
+@router.get("/timeline")
+def timeline(
+    request: Request,
+    folder: InFolder,
+    file: str,
+    filters: Filtered,
+    after: RowId = 0,
+    scale: float = 0,
+    live: bool = False,
+) -> Response:
+    """A later page, or the last page again while the recording grows."""
+    with folder.recording(file) as recording:
+        if live and not recording.in_progress:
+            return Response(headers={"HX-Refresh": "true"})
+        context = _context(folder, recording, filters) | {"after": after}
+        page = page_of(recording, filters, after)
+    return render(request, "recordings/timeline.html", page=page, scale=scale, live=live, **context)
+
+
+@router.get("/group")
+def group(
+    request: Request,
+    folder: InFolder,
+    file: str,
+    call: RowId,
+    after: RowId,
+    scale: float,
+    search: str = "",
+) -> Response:
+    """More of the HTTP calls that one tool call caused."""
+    with folder.recording(file) as recording:
+        more = group_of(recording, tool_call_summary(recording, call), search, after)
+    return render(
+        request, "recordings/group.html", file=file, group=more, scale=scale, search=search
+    )
+
+
+@router.get("/har")
+def har(folder: InFolder, file: str) -> Response:
+    def chunks(recording: Recording) -> Iterator[bytes]:
+        with recording:
+            yield from har_chunks(recording)
+
+    headers = attachment(f"{posixpath.basename(stem_of(file))}.har")
+    return StreamingResponse(chunks(folder.recording(file)), 200, headers, "application/json")
+
+
+@router.post("/export")
+def export(
+    request: Request,
+    folder: InFolder,
+    file: Annotated[str, Form()],
+    kind: Annotated[Literal["suite", "mock"], Form()],
+) -> Response:
+    with folder.recording(file) as recording:
+        exported = (suite_from_recording if kind == "suite" else mock_from_recording)(recording)
+    name = folder.unused_name(stem_of(file), f".{kind}.json")
+    write_json(folder.path(name), exported.document)
+    context = {"file": file, "kind": kind, "name": name, "exported": exported}
+    return render(request, "recordings/exported.html", **context)
+
+
+def _context(folder: Folder, recording: Recording, filters: Filters) -> dict[str, Any]:
+    return {
+        "file": folder.name(Path(recording.path)),
+        "origin": recording.origin,
+        "in_progress": recording.in_progress,
+        "counts": recording.counts(),
+        "filters": filters,
+    }

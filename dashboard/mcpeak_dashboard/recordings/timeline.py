@@ -1,0 +1,72 @@
+"""A page of a recording's timeline: tool calls, each with the HTTP calls that it caused."""
+
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from mcpeak_recorder.exchange import STARTUP
+from mcpeak_recorder.store.models import HttpCall, ToolCall
+from mcpeak_recorder.store.reader import Recording
+
+PAGE = 15
+HTTP_CALLS_PER_GROUP = 3
+
+
+class Filters(NamedTuple):
+    search: str = ""
+    host: str = ""
+    method: str = ""
+    status: str = ""
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value}
+
+
+class Group(NamedTuple):
+    """Without a `call`, these are HTTP calls that began outside any tool call."""
+
+    call: ToolCall | None
+    http_calls: list[HttpCall]
+    more: bool = False
+
+
+class Page(NamedTuple):
+    """`next` is the id after which the following page starts."""
+
+    groups: list[Group]
+    next: int | None
+
+    @property
+    def longest(self) -> float:
+        calls = (call for group in self.groups for call in (group.call, *group.http_calls) if call)
+        return max((call.duration or 0 for call in calls), default=0)
+
+
+def page_of(recording: Recording, filters: Filters, after: int = 0) -> Page:
+    if filters.host or filters.method or filters.status or recording.origin.typescript:
+        return _page_of_http_calls(recording, filters, after)
+    calls = recording.tool_calls(search=filters.search, after=after, limit=PAGE + 1)
+    groups = [group_of(recording, call, filters.search) for call in calls[:PAGE]]
+    if not after and (outside := group_of(recording, None, filters.search)).http_calls:
+        groups.insert(0, outside)
+    return Page(groups, calls[PAGE - 1].id if len(calls) > PAGE else None)
+
+
+def group_of(recording: Recording, call: ToolCall | None, search: str, after: int = 0) -> Group:
+    limit = 2 * PAGE if after else HTTP_CALLS_PER_GROUP
+    cause = call.id if call else STARTUP
+    found = recording.http_calls(tool_call=cause, search=search, after=after, limit=limit + 1)
+    return Group(call, found[:limit], len(found) > limit)
+
+
+def tool_call_summary(recording: Recording, call_id: int) -> ToolCall | None:
+    """A tool call without its answer, which may be large."""
+    return next(iter(recording.tool_calls(after=call_id - 1, before=call_id + 1)), None)
+
+
+def _page_of_http_calls(recording: Recording, filters: Filters, after: int) -> Page:
+    calls = recording.http_calls(**filters.given(), after=after, limit=PAGE + 1)
+    groups = [
+        Group(tool_call_summary(recording, call_id), list(caused))
+        for call_id, caused in groupby(calls[:PAGE], lambda call: call.tool_call)
+    ]
+    return Page(groups, calls[PAGE - 1].id if len(calls) > PAGE else None)

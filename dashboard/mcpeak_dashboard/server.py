@@ -1,0 +1,49 @@
+"""Serving the dashboard on loopback."""
+
+import secrets
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import uvicorn
+
+from mcpeak_dashboard.app import create_app
+from mcpeak_recorder.errors import UserError
+
+
+class Dashboard:
+    """Holds its port from the start, so that a browser may come at once."""
+
+    def __init__(self, port: int = 0) -> None:
+        try:
+            self._socket = socket.create_server(("127.0.0.1", port))
+        except (OSError, OverflowError) as error:
+            reason = str(error).partition(" (")[0].rpartition("] ")[2]
+            raise UserError(
+                f"Cannot listen on port {port}: {reason}.",
+                "If a dashboard is running there, use the link that it printed. "
+                "Otherwise choose another port with --port N, or a free one with --port 0.",
+            ) from None
+        # asyncio sets this only on sockets that it made; without it, each answer waits 40 ms.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._token = secrets.token_urlsafe(24)
+        self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
+        self.link = f"{self.url}/?token={self._token}"
+
+    @contextmanager
+    def serving(self, folder: Path) -> Iterator[threading.Thread]:
+        app = create_app(folder, self._token)
+        server = uvicorn.Server(
+            uvicorn.Config(
+                app, log_level="error", ws="none", proxy_headers=False, timeout_graceful_shutdown=2
+            )
+        )
+        thread = threading.Thread(target=server.run, args=([self._socket],), daemon=True)
+        thread.start()
+        try:
+            yield thread
+        finally:
+            server.should_exit = True
+            thread.join()

@@ -1,0 +1,92 @@
+"""The server that a form names: one from `.mcp.json`, a mock, or a typed command."""
+
+import os
+import shlex
+import sys
+from typing import NamedTuple
+
+from mcpeak.protocol.target import HttpTarget, StdioTarget, Target, configured_server
+from mcpeak.shown import Shown
+from mcpeak.terminal import shell_join
+from mcpeak_dashboard.folder import Folder
+from mcpeak_recorder.errors import UserError
+
+
+class ServerChoice(NamedTuple):
+    """`server` is `configured:NAME`, `mock:FILE` or `typed`. `env` lists variable names."""
+
+    server: str = "typed"
+    command: str = ""
+    env: str = ""
+
+    def arguments(self, folder: Folder) -> list[str]:
+        """The words that name this server on a command line."""
+        kind, _, name = self.server.partition(":")
+        if kind == "mock":
+            return ["--", "mcpeak-mock", file_argument(folder, name)]
+        forwarded = [word for variable in self._variables() for word in ("--env", variable)]
+        if kind == "configured":
+            return (
+                [*forwarded, f"--server={name}"]
+                if name[:1] == "-"
+                else [*forwarded, "--server", name]
+            )
+        words = self._words()
+        return ["--url", words[0]] if _is_url(words[0]) else [*forwarded, "--", *words]
+
+    def target(self, folder: Folder) -> Target:
+        kind, _, name = self.server.partition(":")
+        if kind == "configured":
+            target = folder.servers().get(name) or configured_server(folder.root, name)
+        else:
+            words = self.arguments(folder)[1:] if kind == "mock" else self._words()
+            target = (
+                HttpTarget(words[0])
+                if _is_url(words[0])
+                else StdioTarget(words, cwd=str(folder.root))
+            )
+        return target.forwarding(self._variables()) if isinstance(target, StdioTarget) else target
+
+    def _words(self) -> list[str]:
+        # A backslash in a Windows path escapes nothing.
+        line = self.command.replace("\\", "\\\\") if sys.platform == "win32" else self.command
+        try:
+            words = shlex.split(line)
+        except ValueError as error:
+            raise UserError(f"The command is not complete: {str(error).lower()}.") from None
+        if not words:
+            raise UserError("Type the command that starts your server, or its URL.")
+        return words
+
+    def _variables(self) -> list[str]:
+        names = self.env.replace(",", " ").split()
+        if not all(name.isidentifier() for name in names):
+            raise UserError(
+                "Give only the names of variables.",
+                "Their values come from the shell that started the dashboard.",
+            )
+        return names
+
+
+def describe(folder: Folder, target: Target) -> str:
+    """What would be started or called, with secrets hidden."""
+    words = [target.url] if isinstance(target, HttpTarget) else target.command
+    return shell_join(Shown(target, folder.settings()).command(words))
+
+
+def listed_servers(folder: Folder) -> tuple[dict[str, str], str]:
+    """The description of each configured server, or else what is wrong with their file."""
+    try:
+        return {name: describe(folder, target) for name, target in folder.servers().items()}, ""
+    except UserError as error:
+        return {}, str(error)
+
+
+def file_argument(folder: Folder, name: str) -> str:
+    """A file of the folder, spelled so that no command takes it for an option."""
+    name = folder.name(folder.path(name))
+    return os.path.join(".", name) if name.startswith("-") else name
+
+
+def _is_url(word: str) -> bool:
+    return word.startswith(("http://", "https://"))

@@ -1,0 +1,19 @@
+// A growing recording is morphed in place, which must not undo folds or the selection.
+htmx.config.morphIgnore.push("aria-expanded", "aria-current");
+
+ui.on("click", ".fold", (button) => {
+  button.ariaExpanded = button.ariaExpanded !== "true";
+});
+
+// Chips of one kind exclude each other, yet each can be switched off again.
+ui.on("input", ".chip input", (chosen) => {
+  for (const chip of chosen.form.querySelectorAll(`[name=${chosen.name}]`)) {
+    if (chip !== chosen) chip.checked = false;
+  }
+});
+
+htmx.onLoad(() => {
+  const shown = document.querySelector("[data-shows]")?.dataset.shows;
+  document.querySelector("#timeline [aria-current]")?.removeAttribute("aria-current");
+  document.getElementById(shown)?.setAttribute("aria-current", "true");
+});
