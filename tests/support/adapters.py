@@ -13,9 +13,18 @@ def body_of(result):
 
 
 @contextmanager
+def running(*argv, **options):
+    with start_command(*argv, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
 def stdio_server(*argv, **options):
     """Yield the process, with `call(tool, **arguments)`. Anything but JSON on stdout fails."""
-    with start_command(*argv, **options) as process:
+    with running(*argv, **options) as process:
 
         def send(tool, /, **arguments):
             params = {"name": tool, "arguments": arguments}
@@ -29,10 +38,7 @@ def stdio_server(*argv, **options):
             return body_of(json.loads(line)["result"])
 
         process.send, process.call = send, call
-        try:
-            yield process
-        finally:
-            process.kill()
+        yield process
 
 
 def pairs(values):

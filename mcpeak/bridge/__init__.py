@@ -1,0 +1,1 @@
+"""Postman collections and OpenAPI descriptions, served as MCP tools."""

@@ -1,0 +1,80 @@
+"""Finding a request by its name, its index or `METHOD /path`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mcpeak.adapter import Failure
+from mcpeak.bridge import urls
+from mcpeak.bridge.model import Request
+from mcpeak.problems import preview, suggest
+
+MAX_CANDIDATES = 20
+
+
+class Catalog:
+    def __init__(self, requests: Sequence[Request]) -> None:
+        self.requests = requests
+        self._exact: dict[str, list[int]] = {}
+        self._loose: dict[str, list[int]] = {}
+        for index, request in enumerate(requests):
+            names = {request.name, "/".join((*request.folder, request.name))}
+            for name in names:
+                self._exact.setdefault(name, []).append(index)
+            for key in {_loosely(name) for name in (*names, endpoint(request))}:
+                self._loose.setdefault(key, []).append(index)
+
+    def choose(self, name: str | None, index: int | None) -> int:
+        if index is not None:
+            return self._by_index(int(index), name)
+        if name is None:
+            raise Failure("INVALID_REQUEST", "Choose a request by `name` or by `index`.")
+        found = self._named(name)
+        if not found and name.isdecimal() and len(name) < 10:
+            return self._by_index(int(name), None)
+        if not found:
+            cause = f"No request is called {preview(name)}.{suggest(name, self._exact)}"
+            raise Failure("REQUEST_NOT_FOUND", cause, "The list_requests tool shows them all.")
+        if len(found) > 1:
+            candidates = "; ".join(self._label(index) for index in found[:MAX_CANDIDATES])
+            cause = f"{len(found)} requests fit {preview(name)}: {candidates}."
+            raise Failure("AMBIGUOUS_REQUEST", cause, "Choose one by its `index`.")
+        return found[0]
+
+    def summary(self, index: int) -> dict[str, Any]:
+        request = self.requests[index]
+        return {
+            "index": index,
+            "name": request.name,
+            "folder": "/".join(request.folder),
+            "method": request.method,
+            "path": _path(request),
+        }
+
+    def _named(self, name: str) -> list[int]:
+        return self._exact.get(name) or self._loose.get(_loosely(name), [])
+
+    def _by_index(self, index: int, name: str | None) -> int:
+        if index >= len(self.requests):
+            cause = f"There are {len(self.requests)} requests, counted from 0, and no {index}."
+            raise Failure("REQUEST_NOT_FOUND", cause)
+        if name is not None and index not in self._named(name):
+            cause = f"`name` and `index` disagree: that is {self._label(index)}."
+            raise Failure("AMBIGUOUS_REQUEST", cause, "Give only one of them.")
+        return index
+
+    def _label(self, index: int) -> str:
+        request = self.requests[index]
+        return f"index {index}, {'/'.join((*request.folder, request.name))} ({endpoint(request)})"
+
+
+def endpoint(request: Request) -> str:
+    return f"{request.method} {_path(request)}"
+
+
+def _path(request: Request) -> str:
+    return "/" + urls.split_root(request.url)[1].removeprefix("/")
+
+
+def _loosely(name: str) -> str:
+    method, space, path = name.strip().casefold().partition(" /")
+    return method.strip() + space + urls.path_shape(f"/{path}")

@@ -1,0 +1,155 @@
+"""The bridge's tools. Their docstrings are what agents read."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mcpeak import __version__
+from mcpeak.adapter import Adapter, Call, Failure, Verbatim, listing
+from mcpeak.bridge import schemas, views
+from mcpeak.bridge.base import base_of
+from mcpeak.bridge.model import Overrides
+from mcpeak.bridge.prepare import prepare
+from mcpeak.bridge.selection import endpoint
+from mcpeak.bridge.settings import Settings
+from mcpeak.bridge.variables import Scope, Variable, as_text, layer
+from mcpeak.bridge.workspace import Workspace
+from mcpeak.problems import preview, suggest
+
+NAME = "mcpeak-bridge"
+TIMEOUT = 60
+Result = dict[str, Any]
+
+
+class Bridge:
+    def __init__(self, settings: Settings, settings_path: Path, state: Path | None = None) -> None:
+        self.adapter = Adapter(NAME, __version__, state=state)
+        self.workspace = Workspace(settings, settings_path, self.adapter.credentials)
+        self.adapter.router.task_context = self._task_context
+        loaded = self.workspace.loaded
+        self._prefix = loaded.collection.format if loaded else "postman"
+        self._declare(self.load_collection, schemas.LOAD, timeout=TIMEOUT)
+        reason = "An agent may pass on a token that it got by logging in. It is never shown again."
+        self._declare(self.set_config, schemas.CONFIG, credential_parameters={"token": reason})
+        self._declare(self.list_folders, {})
+        self._declare(self.list_requests, schemas.LIST_REQUESTS)
+        self._declare(self.get_request, schemas.GET_REQUEST)
+        self._declare(
+            self.call_api, schemas.CALL, writes="sometimes", retries=2, timeout=TIMEOUT, tasks=True
+        )
+        self._declare(self.status, {})
+        if self._prefix == "openapi":
+            self._declare(self.list_schemas, schemas.LIST_SCHEMAS)
+            self._declare(self.get_schema, schemas.GET_SCHEMA)
+
+    def load_collection(self, call: Call, source: str, environment: str = "") -> Result:
+        """Load a Postman collection or an OpenAPI description, in place of the one in memory."""
+        self.workspace.load(source, environment)
+        return self.status(call)
+
+    def set_config(
+        self,
+        call: Call,
+        base_url: str | None = None,
+        token: str | None = None,
+        variables: Mapping[str, Any] = {},
+    ) -> Result:
+        """Set the base URL, the token or variables for later calls. Nothing is saved."""
+        self.workspace.configure(base_url, token, variables)
+        return self.status(call)
+
+    def list_folders(self, call: Call) -> Result:
+        """Show the tree of folders, with the number of requests in and below each."""
+        tree = views.folder_tree(self.workspace.current().collection.requests)
+        return tree | {"folders": listing(tree["folders"], limit=500)}
+
+    def list_requests(
+        self,
+        call: Call,
+        offset: int,
+        limit: int,
+        folder: str = "",
+        method: str = "",
+        search: str = "",
+    ) -> Result:
+        """List requests with their index, name, folder, method and path."""
+        catalog = self.workspace.current().catalog
+        wanted = f"/{folder.strip('/')}/".casefold() if folder else ""
+        found = [
+            catalog.summary(index)
+            for index, request in enumerate(catalog.requests)
+            if wanted in f"/{'/'.join(request.folder)}/".casefold()
+            and method.upper() in ("", request.method)
+            and search.casefold()
+            in f"{request.name} {endpoint(request)} {request.description}".casefold()
+        ]
+        return {"requests": listing(found, offset, limit)}
+
+    def get_request(self, call: Call, name: str | None = None, index: int | None = None) -> Result:
+        """Show one request: its parameters, headers, body, auth and the variables that it uses."""
+        loaded = self.workspace.current()
+        index = loaded.catalog.choose(name, index)
+        details = views.request_details(
+            loaded.catalog.requests[index], self.workspace.layers(loaded)
+        )
+        return loaded.catalog.summary(index) | details
+
+    def call_api(
+        self,
+        call: Call,
+        name: str | None = None,
+        index: int | None = None,
+        variables: Mapping[str, Any] = {},
+        **overrides: Any,
+    ) -> Result:
+        """Send one request, with these arguments laid over its own values.
+
+        Returns the status, headers and body of any HTTP answer, 4xx and 5xx included. Methods
+        that write work only if the operator allows them.
+        """
+        # Until something is sent, the task id stays free.
+        call.keep_result = False
+        loaded = self.workspace.current()
+        request = loaded.catalog.requests[loaded.catalog.choose(name, index)]
+        given = {key: Variable(v if v is None else as_text(v)) for key, v in variables.items()}
+        scope = Scope([layer(given), *self.workspace.layers(loaded)])
+        outgoing = prepare(request, Overrides(**overrides), scope, self.workspace.folders)
+        for _, value in outgoing.headers if outgoing.origins else ():
+            if value.startswith("Basic "):
+                self.adapter.credentials.add(value.removeprefix("Basic "))
+        if outgoing.writes:
+            call.begin_write()
+        call.keep_result = True
+        with call.step(f"{endpoint(request)} ({request.name})"):
+            answer = self.workspace.caller.send(outgoing, lambda: call.remaining)
+        call.keep_result = answer.response.status_code not in (401, 429, 503)
+        return views.answer_details(request, outgoing, answer)
+
+    def status(self, call: Call) -> Result:
+        """Show what is loaded and configured, and whether methods that write are allowed."""
+        writes = f"{self._prefix}_call_api" in self.adapter.router.writers
+        return views.status(self.workspace, self.workspace.loaded) | {"writes_allowed": writes}
+
+    def list_schemas(self, call: Call, offset: int, limit: int, search: str = "") -> Result:
+        """List the names of the description's reusable schemas."""
+        names = self.workspace.current().collection.schemas
+        found = [name for name in names if search.casefold() in name.casefold()]
+        return {"schemas": listing(found, offset, limit)}
+
+    def get_schema(self, call: Call, name: str) -> Result:
+        """Show one reusable schema. Follow a $ref in it with another call."""
+        known = self.workspace.current().collection.schemas
+        name = name.rpartition("/")[2]
+        if name not in known:
+            cause = f"There is no schema {preview(name)}.{suggest(name, known)}"
+            raise Failure("SCHEMA_NOT_FOUND", cause)
+        return {"name": name, "schema": Verbatim(known[name])}
+
+    def _declare(self, action: Any, schema: Mapping[str, Any], **policy: Any) -> None:
+        name = f"{self._prefix}_{action.__name__}"
+        self.adapter.tool(schema, name=name, **{"tasks": False, **policy})(action)
+
+    def _task_context(self) -> list[Any]:
+        loaded = self.workspace.loaded
+        configured = {name: variable.value for name, variable in self.workspace.configured.items()}
+        return [loaded and loaded.source, base_of(self.workspace.layers(loaded)), configured]

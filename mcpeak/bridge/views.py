@@ -1,0 +1,136 @@
+"""What agents are shown: templates and names, never a credential's value."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import httpx
+
+from mcpeak import jsontext
+from mcpeak.adapter import Verbatim
+from mcpeak.adapter.results import MAX_RESULT_BYTES, is_text
+from mcpeak.bridge.base import base_of
+from mcpeak.bridge.caller import Answer, Outgoing
+from mcpeak.bridge.model import Auth, Body, Pairs, Request
+from mcpeak.bridge.secrecy import HIDDEN, without_credentials
+from mcpeak.bridge.stack import Loaded
+from mcpeak.bridge.variables import REFERENCE, Layer
+from mcpeak.bridge.workspace import Workspace
+
+SCRIPT_NOTE = "This request has scripts, which the bridge does not run."
+
+
+def status(workspace: Workspace, loaded: Loaded | None) -> dict[str, Any]:
+    layers = workspace.layers(loaded)
+    names = {name for layer in layers for name in layer if not name.startswith("$")}
+    token = "set_config" if workspace.token else "operator" if workspace.settings.token else None
+    return {
+        "collection": loaded
+        and {
+            "name": loaded.collection.name,
+            "format": loaded.collection.format,
+            "source": without_credentials(loaded.source),
+            "requests": len(loaded.collection.requests),
+        },
+        "base_url": without_credentials(base_of(layers)) or None,
+        "token_set_by": token,
+        "variables": sorted(names),
+        "trusted_origins": sorted(workspace.operator.origins),
+        "upload_folders": [str(folder) for folder in workspace.folders.allowed],
+    }
+
+
+def folder_tree(requests: Sequence[Request]) -> dict[str, Any]:
+    root: dict[str, Any] = {"requests": 0, "folders": {}}
+    for request in requests:
+        node = root
+        node["requests"] += 1
+        for name in request.folder:
+            node = node["folders"].setdefault(name, {"requests": 0, "folders": {}})
+            node["requests"] += 1
+    return {"requests": root["requests"], "folders": _branches(root)}
+
+
+def _branches(node: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {"name": name, "requests": child["requests"], "folders": _branches(child)}
+        for name, child in node["folders"].items()
+    ]
+
+
+def request_details(request: Request, layers: Sequence[Layer]) -> dict[str, Any]:
+    auths = [auth for alternative in request.auth or () for auth in alternative]
+    templates = {
+        "url": request.url,
+        "path_params": dict(request.path_params),
+        "query_params": _grouped(request.query),
+        "headers": _grouped(request.headers),
+        "body": _body(request.body),
+        "auth": [_auth(auth, request.auth_is_optional) for auth in auths],
+    }
+    names = REFERENCE.findall(jsontext.compact(templates))
+    details = {
+        "description": without_credentials(request.description),
+        **templates,
+        "variables": {name: _value(name, layers) for name in names},
+        **request.documentation,
+        "note": SCRIPT_NOTE * request.has_script,
+    }
+    return {name: Verbatim(value) for name, value in details.items() if value}
+
+
+def _grouped(pairs: Pairs) -> dict[str, Any]:
+    groups: dict[str, list[str]] = {}
+    for name, value in pairs:
+        groups.setdefault(name, []).append(value or "")
+    return {name: values[0] if len(values) == 1 else values for name, values in groups.items()}
+
+
+def _body(body: Body) -> dict[str, Any] | None:
+    fields = [{"name": f.name, "file" if f.is_file else "value": f.value} for f in body.fields]
+    parts = {"content_type": body.content_type, "text": body.text, "fields": fields}
+    return None if body == Body() else {"mode": body.mode} | {k: v for k, v in parts.items() if v}
+
+
+def _auth(auth: Auth, is_optional: bool) -> str:
+    if auth.place == "unsupported":
+        return f"{auth.name}: not supported; pass an Authorization header of your own"
+    separator = ": " if auth.place == "header" else "=" if auth.place == "query" else ":"
+    condition = ", if it has a value" * is_optional
+    return f"{auth.place} {auth.name}{separator}{auth.prefix}{auth.secret}{condition}"
+
+
+def _value(name: str, layers: Sequence[Layer]) -> str | None:
+    variable = next((layer[name] for layer in layers if name in layer), None)
+    return variable and (variable.value if variable.origins is None else HIDDEN)
+
+
+def answer_details(request: Request, outgoing: Outgoing, answer: Answer) -> dict[str, Any]:
+    response = answer.response
+    headers = dict(response.headers.items())
+    if "set-cookie" in headers:
+        cookies = response.headers.get_list("set-cookie")
+        headers["set-cookie"] = ", ".join(f"{c.partition('=')[0]}={HIDDEN}" for c in cookies)
+    media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
+    body = Verbatim(_content(response, answer.body, media_type), media_type)
+    details = {"status": response.status_code, "headers": headers, "body": body}
+    notes = [SCRIPT_NOTE] * request.has_script
+    if response.status_code == 401 and outgoing.origins is None:
+        notes.append("No stored credential was sent: none is set for this request and origin.")
+    if response.has_redirect_location and request.follows_redirects:
+        notes.append("The redirect was not followed: it would send data to another origin.")
+    return details | ({"note": " ".join(notes)} if notes else {})
+
+
+def _content(response: httpx.Response, body: bytes, media_type: str) -> Any:
+    if body and media_type and not is_text(media_type):
+        return body
+    try:
+        text = body.decode(response.charset_encoding or "utf-8-sig")
+    except (ValueError, LookupError):
+        return body
+    if len(text) > 4 * MAX_RESULT_BYTES:
+        return text.encode()
+    try:
+        return jsontext.parse(text) if "json" in media_type else text
+    except ValueError:
+        return text

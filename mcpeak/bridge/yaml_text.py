@@ -1,0 +1,94 @@
+"""YAML read as JSON values, the way OpenAPI asks, within limits of size and nesting."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import yaml
+
+from mcpeak import jsontext
+
+MAX_NODES = 5_000_000
+
+# YAML 1.1 would also turn `no`, `on`, `2024-01-31` and `12:30` into other types.
+_WORDS: dict[str, bool | None] = {"": None, "~": None} | {
+    spelling: value
+    for word, value in (("null", None), ("true", True), ("false", False))
+    for spelling in (word, word.title(), word.upper())
+}
+_NUMBER = re.compile(r"-?[0-9][0-9.eE+-]*")
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def parse(text: str) -> Any:
+    """Raise ValueError with a message for users, which quotes nothing from the text."""
+    try:
+        return _Builder(yaml.parse(text, _Loader)).document()
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise ValueError(f"{error.problem} (line {line})") from None
+    except yaml.YAMLError:
+        raise ValueError("it holds control characters") from None
+
+
+class _Builder:
+    """Works on events, since PyYAML's own composer bounds neither nesting nor aliases."""
+
+    def __init__(self, events: Iterator[yaml.Event]) -> None:
+        self._events = events
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._nodes = 0
+        self._deepest = 0
+
+    def document(self) -> Any:
+        first = next((e for e in self._events if isinstance(e, yaml.NodeEvent)), None)
+        return self._node(first, 1) if first else None
+
+    def _node(self, event: Any, depth: int) -> Any:
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise ValueError("an alias has no anchor before it, or holds itself")
+            value, size, height = self._anchors[event.anchor]
+            self._count(size, depth + height)
+            return value
+        nodes_before, deepest_before, self._deepest = self._nodes, self._deepest, depth
+        value = self._content(event, depth)
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._nodes - nodes_before, self._deepest - depth
+        self._deepest = max(self._deepest, deepest_before)
+        return value
+
+    def _content(self, event: Any, depth: int) -> Any:
+        if isinstance(event, yaml.ScalarEvent):
+            self._count(1 + len(event.value) // 64, depth)
+            return _plain_scalar(event.value) if event.implicit[0] else event.value
+        self._count(1, depth)
+        children = []
+        while not isinstance(child := next(self._events), yaml.CollectionEndEvent):
+            children.append(self._node(child, depth + 1))
+        return children if isinstance(event, yaml.SequenceStartEvent) else _mapping(children)
+
+    def _count(self, nodes: int, depth: int) -> None:
+        self._nodes += nodes
+        self._deepest = max(self._deepest, depth)
+        if depth > jsontext.MAX_DEPTH:
+            raise ValueError(f"it is nested more than {jsontext.MAX_DEPTH} levels deep")
+        if self._nodes > MAX_NODES:
+            raise ValueError(f"it holds more than {MAX_NODES:,} values, with its aliases expanded")
+
+
+def _plain_scalar(text: str) -> Any:
+    if _NUMBER.fullmatch(text):
+        with suppress(ValueError):
+            return jsontext.parse(text)
+    return _WORDS.get(text, text)
+
+
+def _mapping(children: list[Any]) -> dict[str, Any]:
+    keys = (key if isinstance(key, str) else jsontext.compact(key) for key in children[::2])
+    mapping = dict(zip(keys, children[1::2], strict=True))
+    merged = mapping.pop("<<", [])
+    for inherited in merged if isinstance(merged, list) else [merged]:
+        mapping = inherited | mapping if isinstance(inherited, dict) else mapping
+    return mapping
