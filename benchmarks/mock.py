@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -29,16 +30,20 @@ HELLO = {
 
 
 def run() -> Iterator[Ratio]:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as ending:
         small, large = (write_definition(Path(folder), count) for count in (10, 10_000))
         ours, theirs = [BIN / "mcpeak-mock"], sdk_command("sdk_server.mjs")
-        first = session([*ours, small])
-        yield compare("first answer / TypeScript SDK", first, session([*theirs, small]), 1 / 3, 21)
-        yield compare("first answer, 10,000 responses / 10", session([*ours, large]), first, 2, 21)
+        first = session(ending, [*ours, small])
+        yield compare(
+            "first answer / TypeScript SDK", first, session(ending, [*theirs, small]), 1 / 3, 21
+        )
+        yield compare(
+            "first answer, 10,000 responses / 10", session(ending, [*ours, large]), first, 2, 21
+        )
         yield compare(
             "5,000 calls in turn / TypeScript SDK",
-            session([*ours, large], 5000),
-            session([*theirs, large], 5000),
+            session(ending, [*ours, large], 5000),
+            session(ending, [*theirs, large], 5000),
             rounds=3,
         )
 
@@ -66,7 +71,9 @@ def write_definition(folder: Path, count: int) -> Path:
     return path
 
 
-def session(command: list[Any], calls: int = 1) -> Callable[[], None]:
+def session(ending: ExitStack, command: list[Any], calls: int = 1) -> Callable[[], None]:
+    """Start a server and call it. Waiting for it to be gone is left to `ending`."""
+
     def talk() -> None:
         server = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=-1
@@ -86,6 +93,6 @@ def session(command: list[Any], calls: int = 1) -> Callable[[], None]:
                 answer = server.stdout.readline()
         assert b"tempC" in answer
         server.kill()
-        server.communicate()
+        ending.enter_context(server)
 
     return talk

@@ -1,7 +1,7 @@
 """Checking one tool or one response. Paths start inside the card."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -37,11 +37,23 @@ class Tool:
             return None
 
 
-def check_response(response: Any, tools: Mapping[str, Tool]) -> list[Problem]:
+def check_response(response: Any, tools: Mapping[str, Tool], hints: bool = True) -> list[Problem]:
     """Every problem but being a duplicate, which takes comparing slots."""
     problems = _shape_problems("response", response)
-    if not isinstance(response, dict):
-        return problems
+    if isinstance(response, dict):
+        problems += check_meaning(response, tools, hints)
+    return problems
+
+
+def well_shaped(responses: list[Any]) -> bool:
+    """One pass of the validator over them all, after which only `check_meaning` is left."""
+    return Schema({"items": card_schemas()["response"], "$defs": card_schemas()}).is_valid(
+        responses
+    )
+
+
+def check_meaning(response: Json, tools: Mapping[str, Tool], hints: bool) -> list[Problem]:
+    problems = []
     if "args" in response and "argsInclude" in response:
         problems.append(Problem(("argsInclude",), "use args or argsInclude, not both."))
     if "result" in response:
@@ -52,8 +64,8 @@ def check_response(response: Any, tools: Mapping[str, Tool]) -> list[Problem]:
     if isinstance(name := response.get("tool"), str):
         tool = tools.get(name)
         if tool is None:
-            message = f"no tool is named {preview(name)}.{_nearest(name, tools)}"
-            problems.append(Problem(("tool",), message))
+            hint = (hints and suggest(name, tools)) or " Declare it under tools."
+            problems.append(Problem(("tool",), f"no tool is named {preview(name)}.{hint}"))
         elif tool.output and not response.get("isError"):
             problems += _output_problems(response, tool.output)
     return problems
@@ -89,11 +101,10 @@ def _shape(card: str) -> Schema:
 
 
 def _shape_problems(card: str, value: object) -> list[Problem]:
-    violations = _shape(card).violations(value)
-    return list(_as_problems((), violations)) if violations else []
+    return _as_problems((), _shape(card).violations(value))
 
 
-def _output_problems(response: Json, schema: Schema) -> Iterable[Problem]:
+def _output_problems(response: Json, schema: Schema) -> list[Problem]:
     key = "structuredContent" if "structuredContent" in response else "result"
     if key in response:
         return _as_problems((key,), schema.violations(response[key]), "breaks outputSchema: ")
@@ -102,9 +113,5 @@ def _output_problems(response: Json, schema: Schema) -> Iterable[Problem]:
     return []
 
 
-def _as_problems(at: JsonPath, violations: list[Violation], lead: str = "") -> Iterator[Problem]:
-    return (Problem((*at, *found.path), f"{lead}{found.message}.") for found in violations)
-
-
-def _nearest(name: str, tools: Mapping[str, Tool]) -> str:
-    return suggest(name, tools) or " Declare it under tools."
+def _as_problems(at: JsonPath, violations: list[Violation], lead: str = "") -> list[Problem]:
+    return [Problem((*at, *found.path), f"{lead}{found.message}.") for found in violations]

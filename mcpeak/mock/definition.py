@@ -4,11 +4,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcpeak.files import FilePath, load_json
-from mcpeak.mock.cards import Tool, card_schemas, check_response, duplicate_problem, slot
+from mcpeak.mock.cards import (
+    Tool,
+    card_schemas,
+    check_meaning,
+    check_response,
+    duplicate_problem,
+    slot,
+    well_shaped,
+)
 from mcpeak.problems import InvalidFile, JsonPath, Problem, preview, suggest
 from mcpeak.protocol.revisions import Json
 
 WHAT = "mock definition"
+# Finding the nearest name takes a look at every tool, so only the first problems get one.
+_MAX_HINTS = 20
 
 
 class Table:
@@ -27,9 +37,7 @@ class Table:
         for index, declaration in enumerate(self._list(definition, "tools")):
             self._report(("tools", index), self._add_tool(Tool(declaration)))
         self.responses = self._list(definition, "responses").copy()
-        for index, response in enumerate(self.responses):
-            if problems := check_response(response, self.tools) + self._file(response, index):
-                self._report(("responses", index), problems)
+        self._file_responses()
 
     def require_valid(self, subject: str) -> None:
         if self.problems:
@@ -42,11 +50,17 @@ class Table:
             self.tools[tool.name], self.slots[tool.name] = tool, {}
         return tool.problems
 
-    def _file(self, response: Any, index: int) -> list[Problem]:
-        if not isinstance(response, dict) or not isinstance(name := response.get("tool"), str):
-            return []
-        first = self.slots.get(name, {}).setdefault(slot(response), index)
-        return [] if first == index else [duplicate_problem(response, f"responses[{first}]")]
+    def _file_responses(self) -> None:
+        check = check_meaning if well_shaped(self.responses) else check_response
+        for index, response in enumerate(self.responses):
+            problems = check(response, self.tools, len(self.problems) < _MAX_HINTS)
+            name = response.get("tool") if isinstance(response, dict) else None
+            if isinstance(name, str) and name in self.slots:
+                first = self.slots[name].setdefault(slot(response), index)
+                if first != index:
+                    problems.append(duplicate_problem(response, f"responses[{first}]"))
+            if problems:
+                self._report(("responses", index), problems)
 
     def _list(self, definition: Json, key: str) -> list[Any]:
         if isinstance(cards := definition.get(key, []), list):
@@ -75,6 +89,7 @@ def likely_typos(responses: list[Json]) -> Iterator[Problem]:
     """Unknown keys are allowed, but a misspelt `args` quietly makes a catch-all."""
     known = card_schemas()["response"]["properties"]
     for key in sorted(set().union(*responses) - known.keys())[:20]:
-        if hint := suggest("args" if key in ("arguments", "input") else key, known):
+        hint = suggest("args" if key in ("arguments", "input") else key, known)
+        if hint and "comment" not in key:
             index = next(index for index, response in enumerate(responses) if key in response)
             yield Problem(("responses", index, key), f"this key has no effect.{hint}")

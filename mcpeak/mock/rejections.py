@@ -39,17 +39,14 @@ def miss(name: str, arguments: Json, slots: Mapping[str, int], responses: list[J
 
 def _closest(arguments: Json, claims: Collection[str]) -> list[str]:
     """Rank by shared runs of three characters, which finds both equal fields and misspellings."""
-    wanted = _runs(canonical(arguments))
+    wanted = canonical(arguments)[:_COMPARED_LENGTH]
+    runs = [wanted[start : start + 3] for start in range(len(wanted))]
 
-    def distance(claim: str) -> float:
-        runs = _runs(claim)
-        return len(runs ^ wanted) / (len(runs) + len(wanted) + 1)
+    def likeness(claim: str) -> float:
+        text = claim[:_COMPARED_LENGTH]
+        return sum(map(text.__contains__, runs)) / (len(text) + len(runs))
 
-    return sorted(claims, key=distance)[:MAX_CLOSEST]
-
-
-def _runs(text: str) -> set[str]:
-    return {text[start : start + 3] for start in range(min(len(text), _COMPARED_LENGTH))}
+    return sorted(claims, key=likeness, reverse=True)[:MAX_CLOSEST]
 
 
 def _compared(response: Json, arguments: Json) -> str:

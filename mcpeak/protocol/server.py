@@ -1,5 +1,6 @@
 """The core of every MCP server here: tools, in both eras, on any transport."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -49,6 +50,7 @@ class Server:
             self._description["instructions"] = instructions
         # Each way to reach a client, with the id of its subscription; legacy clients have none.
         self.listeners: set[tuple[Send, object]] = set()
+        self._announcing = threading.Lock()
 
     def may_wait(self, tool: str) -> bool:
         """Whether a call of this tool needs a thread of its own, so that others can pass it."""
@@ -76,8 +78,9 @@ class Server:
         return self.handle(payload, send)
 
     def announce_change(self) -> None:
-        for send, subscription in self.listeners.copy():
-            send(_notification("tools/list_changed", subscription))
+        with self._announcing:
+            for send, subscription in self.listeners.copy():
+                send(_notification("tools/list_changed", subscription))
 
     def _dispatch(self, message: Json, send: Send | None) -> Json | None:
         method, params = message["method"], message.get("params") or {}
@@ -128,9 +131,11 @@ class Server:
     def _subscribe(self, send: Send, subscription: object, params: Json) -> None:
         wanted = member(params, "notifications", "toolsListChanged") is True
         granted = {"toolsListChanged": True} if wanted else {}
-        send(_notification("subscriptions/acknowledged", subscription, notifications=granted))
-        if wanted:
-            self.listeners.add((send, subscription))
+        # No change may come before the acknowledgement, or be lost just after it.
+        with self._announcing:
+            send(_notification("subscriptions/acknowledged", subscription, notifications=granted))
+            if wanted:
+                self.listeners.add((send, subscription))
 
 
 def encode_response(response: Json | list[Json]) -> bytes:

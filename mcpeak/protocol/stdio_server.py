@@ -26,7 +26,7 @@ def serve_stdio(server: Server) -> None:
 def serve_streams(server: Server, source: BinaryIO, sink: BinaryIO) -> None:
     connection = _Connection(server, sink)
     while line := source.readline(MAX_MESSAGE_BYTES + 1):
-        if not line.isspace():
+        if len(line) > MAX_MESSAGE_BYTES or not line.isspace():
             connection.receive(line)
         while line and not line.endswith(b"\n"):
             line = source.readline(1 << 20)
