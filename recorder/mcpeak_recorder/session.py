@@ -51,7 +51,7 @@ class Session:
         self._replayer: Replayer | None = None
         self._writer: Writer | None = None
         self._recorder: Recorder | None = None
-        self._summary: Summary | None = None
+        self._closed = self._finished = False
         if mode in ("replay", "record-missing"):
             self._replayer = Replayer(
                 self._path, forwarded, settings, self.redactor, self._calls, self._notes
@@ -109,24 +109,24 @@ class Session:
 
     def close(self, finished: bool) -> Summary:
         """Only a `finished` recording takes the place of an older one."""
-        if not self._summary:
+        if not self._closed:
             with deferred_interrupts():
-                self._summary = self._close(finished)
-        return self._summary
+                self._closed = True
+                self._finish(finished)
+        network = "allowed" if self._allow_network else "unenforced"
+        network = "isolated" if self._launcher.isolated else network
+        self._notes.stray_misses = self._calls.outside.misses
+        return summarise(self._notes, self.mode, self._path, self._finished, network)
 
-    def _close(self, finished: bool) -> Summary:
+    def _finish(self, finished: bool) -> None:
         try:
-            self._gate.close()
-            path = self._load_recorder().close(finished) if self._writer else self._path
+            if self._writer:
+                self._path = self._load_recorder().close(finished)
             if self._replayer and finished:
                 self._replayer.note_unused()
+            self._finished = finished
         finally:
             self._release()
-        network = "isolated" if self._launcher.isolated else "allowed"
-        if not self._launcher.isolated and not self._allow_network:
-            network = "unenforced"
-        self._notes.stray_misses = self._calls.outside.misses
-        return summarise(self._notes, self.mode, path, finished, network)
 
     def _release(self) -> None:
         self._gate.close()

@@ -61,8 +61,6 @@ def summarise(notes: Notes, mode: str, path: str, finished: bool, network: str) 
             "docs/recording.md lists the clients that can be captured."
         )
     hints = ["If the server needs a local database, add --allow-network."] * isolated
-    if notes.misses and mode == "replay":
-        hints.append("To add the missing calls to the recording, run again with --record-missing.")
     counts = notes.tool_calls, notes.recorded, notes.replayed, notes.unused
     return Summary(mode, path, *counts, isolated, notes.misses, lines, warnings, hints)
 

@@ -6,6 +6,7 @@ reads no mitmproxy configuration, keeps no global state, and spares a task for e
 
 import asyncio
 import collections
+import time
 import types
 from collections.abc import Callable
 from typing import Any
@@ -73,7 +74,8 @@ class Engine:
     def handle(self, event: events.Event) -> None:
         if not self._layer:
             if not isinstance(event, events.DataReceived):
-                return self.link.close()
+                self.link.close()
+                return
             self._layer = self._first_layer(event.data)
             self._events.append(events.Start())
         self._events.append(event)
@@ -156,14 +158,15 @@ class Engine:
             if server.timestamp_end:
                 raise ConnectionResetError
         except (OSError, EOFError, ValueError, UserError) as error:
-            return self.handle(
+            self.handle(
                 events.OpenConnectionCompleted(command, explain(error, address, self._notes))
             )
+            return
         secured = link.transport.get_extra_info("ssl_object")
         if secured.selected_alpn_protocol() == "h2" if tls else http2:
             server.alpn = b"h2"
         if not self._upstream.proxy_for(to):
             server.peername = link.transport.get_extra_info("peername")
-        server.state = ConnectionState.OPEN
+        server.state, server.timestamp_start = ConnectionState.OPEN, time.time()
         self._links[server] = link
         self.handle(events.OpenConnectionCompleted(command, None))

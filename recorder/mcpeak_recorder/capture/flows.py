@@ -156,7 +156,8 @@ def _break_off(flow: http.HTTPFlow) -> None:
 
 def _answer(flow: http.HTTPFlow, reply: Reply) -> None:
     if not reply.response:
-        return _break_off(flow)
+        _break_off(flow)
+        return
     method, response = flow.request.method, reply.response
     flow.response = http.Response.make(response.status)
     flow.response.reason = response.reason

@@ -25,6 +25,13 @@ _MISS = Reply(
 )
 
 
+class _Unanswerable(Miss):
+    """A miss that no matching rule can mend, so `rule` holds the reason."""
+
+    def lines(self) -> list[str]:
+        return [f"{self.request.method} {self.request.url} cannot be replayed: {self.rule}."]
+
+
 class Replayer:
     def __init__(
         self,
@@ -65,11 +72,11 @@ class Replayer:
         sent = f"{request.url} {request.headers} {request.body.decode('latin-1')}"
         if _STAND_IN not in sent and not holds_placeholder(sent):
             return None
-        self._notes.problems.add(
-            "A new call was not sent, because it held a stand-in or a redacted value where the API "
-            "needs the real one. Forward the credential with --env, or record again with --force."
+        why = (
+            "it is new, and was not sent because it holds a stand-in or a redacted value. Forward "
+            "the credential with --env, or record everything again with --record-session --force"
         )
-        return self._miss(found)
+        return self._miss(_Unanswerable(found.request, None, [], why))
 
     def has_seen(self, call: Call) -> bool:
         arguments = self._redactor.value(call.arguments)
@@ -106,11 +113,8 @@ class Replayer:
 
     def _replay(self, stored: Exchange) -> Reply:
         if stored.response_not_kept:
-            self._notes.problems.add(
-                f"{stored.request.method} {stored.request.url} cannot be replayed: its answer was "
-                f"not kept ({stored.response_not_kept})."
-            )
-            return self._miss(Miss(stored.request, stored, [], ""))
+            why = f"its answer was not kept, being {stored.response_not_kept}"
+            return self._miss(_Unanswerable(stored.request, stored, [], why))
         with self._lock:
             self._notes.replayed += 1
         self._calls.current.finished(stored)

@@ -1,0 +1,133 @@
+"""Every client is recorded and replayed: HTTP and HTTPS, to loopback and to a named host."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.api import make_certificates, serve_api
+from tests.support.scripted import SERVERS
+from tests.support.sockets import serve_company_proxy, serve_tcp, server_context, talk_http2
+from tests.support.tools import conda_packages, npm_packages
+
+NAMED = "api.example.test"
+EVERY_HOST = ("127.0.0.1", "localhost", NAMED)
+NODE_LIBRARIES = ("axios@1.23.0", "got@14.6.5", "node-fetch@3.3.2", "undici@6.29.2")
+NODE_VERSIONS = [None, *(pytest.param(version, marks=pytest.mark.full) for version in (22, 24))]
+
+
+def echo(request):
+    return 200, [], b"%s %s" % (request.path.rpartition("=")[2].encode(), request.body)
+
+
+def check(project, clients, plain_port, tls_port, ca_file, hosts):
+    origins = [f"http://{host}:{plain_port}" for host in hosts if plain_port]
+    origins += [f"https://{host}:{tls_port}" for host in hosts]
+    cases = [(tool, options, origin) for tool, options in clients for origin in origins]
+    project.calls(
+        *[
+            (tool, options | {"url": f"{origin}/echo?n={number}"})
+            for number, (tool, options, origin) in enumerate(cases)
+        ]
+    )
+    with serve_company_proxy() as proxy:
+        project.env = {"SSL_CERT_FILE": ca_file, "HTTP_PROXY": proxy.url, "HTTPS_PROXY": proxy.url}
+        answers = project.round_trip(proxy).answers
+    wrong = [
+        pair for n, pair in enumerate(zip(cases, answers, strict=True)) if pair[1] != f"{n} hello"
+    ]
+    assert wrong == []
+    stored = [(e.request.url.split("/redacted")[0], e.request.body) for e in project.exchanges()]
+    assert stored == [(origin, b"hello") for _, _, origin in cases]
+
+
+def check_http1(project, *clients, hosts=EVERY_HOST):
+    with serve_api(echo) as plain, serve_api(echo, tls=True, hosts=[NAMED]) as secure:
+        check(project, clients, plain.port, secure.port, secure.ca_file, hosts)
+
+
+def check_http2(project, *clients, cleartext=False):
+    talk = talk_http2(lambda path, body: b"%s %s" % (path.rpartition("=")[2].encode(), body))
+    ca_file, chain = make_certificates(project.folder, [NAMED])
+    with serve_tcp(talk) as plain, serve_tcp(talk, server_context(chain, "h2")) as secure:
+        check(project, clients, cleartext and plain.port, secure.port, ca_file, EVERY_HOST)
+    assert {exchange.http_version for exchange in project.exchanges()} == {"HTTP/2.0"}
+
+
+@pytest.fixture
+def python(project):
+    project.command[-1] = SERVERS / "python_clients.py"
+    return project
+
+
+@pytest.fixture(params=NODE_VERSIONS)
+def node(project, request):
+    program = (
+        conda_packages(f"nodejs={request.param}") / "bin" / "node" if request.param else "node"
+    )
+    project.node((SERVERS / "node_clients.mjs").read_text(), program)
+    (project.folder / "node_modules").symlink_to(npm_packages(*NODE_LIBRARIES) / "node_modules")
+    return project
+
+
+def test_python_clients(python):
+    plain = ("urllib_", "http_client", "urllib3", "requests", "httpx", "async_httpx", "aiohttp")
+    check_http1(
+        python,
+        *[(tool, {}) for tool in plain],
+        ("requests", {"trust_env": False}),
+        ("httpx", {"trust_env": False}),
+        ("httpx", {"own_transport": True}),
+        ("httpx", {"http2": True}),
+        ("program", {"command": ["curl", "-sS", "-d", "hello"]}),
+    )
+
+
+@pytest.mark.sdk
+def test_httpx2(python):
+    library = {"module": "httpx2"}
+    check_http1(
+        python,
+        ("httpx", library),
+        ("httpx", library | {"trust_env": False}),
+        ("async_httpx", library),
+    )
+
+
+def test_python_over_http2(python):
+    check_http2(python, ("httpx", {"http2": True}))
+
+
+@pytest.mark.node
+def test_node_clients(node):
+    tools = "globalFetch nodeHttp customAgent ownAuthority axios got nodeFetch undici"
+    check_http1(node, *[(tool, {}) for tool in tools.split()])
+
+
+@pytest.mark.node
+def test_node_over_http2(node):
+    check_http2(node, ("nodeHttp2", {}), cleartext=True)
+
+
+@pytest.mark.full
+def test_java(python):
+    home = conda_packages("openjdk=17") / "bin" if not shutil.which("javac") else None
+    javac, java = (str(home / name) if home else name for name in ("javac", "java"))
+    subprocess.run([javac, "-d", python.folder, SERVERS / "Post.java"], check=True)
+    kinds = ("HttpClient", "HttpURLConnection")
+    check_http1(python, *[("program", {"command": [java, "Post", kind]}) for kind in kinds])
+
+
+@pytest.mark.full
+def test_go_for_named_hosts(python):
+    go = conda_packages("go-nocgo=1.26") / "bin" / "go"
+    subprocess.run([go, "build", "-o", python.folder / "post", SERVERS / "post.go"], check=True)
+    check_http1(python, ("program", {"command": ["./post"]}), hosts=[NAMED])
+
+
+def test_the_servers_own_sitecustomize_still_runs(project):
+    (project.folder / "own").mkdir()
+    (project.folder / "own" / "sitecustomize.py").write_text("MARK = 'ran'")
+    project.python("def mark(): return __import__('sitecustomize').MARK")
+    project.calls(("mark", {}))
+    assert project.record("--env", "PYTHONPATH", env={"PYTHONPATH": "own"}).answers == ["ran"]

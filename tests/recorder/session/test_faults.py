@@ -1,0 +1,185 @@
+"""Nothing finished is lost, and no process or secret is left, however a recording ends."""
+
+import itertools
+import os
+import random
+import signal
+import socket
+import struct
+import threading
+import time
+
+import pytest
+
+from mcpeak_recorder.store.reader import open_recording
+from tests.support.api import serve_api
+from tests.support.commands import wait_until
+
+SECRET = "fig-20984-bb-plum"
+LOGS_ITS_ID = "open('pid', 'w').write(str(os.getpid()))"
+
+
+def has_ended(pid):
+    try:
+        with open(f"/proc/{pid}/stat") as status:
+            return status.read().rpartition(")")[2].split()[0] == "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+@pytest.fixture
+def api(project):
+    """An API with a finished recording. It hangs on /hang, and shows a token before it names it."""
+    released = threading.Event()
+
+    def handler(request):
+        if request.path == "/hang":
+            return released.wait(120) and None
+        if request.path == "/large":
+            return 200, [], random.Random(len(api.requests)).randbytes(200_000)
+        return {"access_token" if request.path == "/login" else "note": SECRET}
+
+    with serve_api(handler) as api:
+        project.python(LOGS_ITS_ID)
+        project.sends(f"{api.url}/login")
+        project.record()
+        api.previous = project.recording.read_bytes()
+        yield api
+        released.set()
+
+
+def record_until_it_hangs(project, api):
+    project.sends(*[f"{api.url}/{path}" for path in ("note", "login", "hang")])
+    running = project.start_recording("--force")
+    wait_until(lambda: api.requests[-1].path == "/hang")
+    return running
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_keeps_the_previous_recording_and_the_finished_cases(project, api, name):
+    running = record_until_it_hangs(project, api)
+    running.send_signal(getattr(signal, name))
+    output = "".join(running.communicate())
+    assert running.returncode in (130, -signal.SIGKILL) and "Traceback" not in output
+    wait_until(lambda: has_ended((project.folder / "pid").read_text()))
+    assert project.recording.read_bytes() == api.previous
+    if name != "SIGKILL":
+        assert SECRET.encode() not in project.stored_bytes()
+    with open_recording(project.partial) as partial:
+        assert not partial.origin.finished
+        states = [call.state for call in partial.http_calls()]
+    assert states == ["answered", "answered", *["unfinished"] * (name != "SIGKILL")]
+    project.sends(f"{api.url}/login")
+    project.record("--force")
+    assert [path.name for path in project.folder.glob("run.*")] == ["run.session.db"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_at_random_moments(project, api, name):
+    project.sends(f"{api.url}/login", *[f"{api.url}/note"] * 99)
+    started = time.monotonic()
+    project.record("--force")
+    span, moments = time.monotonic() - started, random.Random(name)
+    for _ in range(25):
+        (project.folder / "pid").unlink()
+        running = project.start_recording("--force")
+        wait_until(lambda: (project.folder / "pid").exists())
+        time.sleep(moments.uniform(0, span))
+        running.send_signal(getattr(signal, name))
+        assert "Traceback" not in "".join(running.communicate())
+        wait_until(lambda: has_ended((project.folder / "pid").read_text() or 0))
+        assert SECRET.encode() not in project.stored_bytes()
+        assert len(project.exchanges()) == 100
+        if project.partial.exists() and (finished := len(project.answers()) - 1) > 0:
+            assert len(project.exchanges(project.partial)) >= finished
+
+
+def test_a_full_disk(project, api):
+    """A cap on file size fails writes as a full disk does, and needs no privileges."""
+    project.python("def size(url): return len(send(url)[1])")
+    project.calls(*[("size", {"url": f"{api.url}/large"})] * 20)
+    done = project.record("--force", status=2, before=["prlimit", "--fsize=1500000"])
+    assert project.recording.read_bytes() == api.previous
+    assert "run.session.db" in done.stderr and 1 < len(done.answers) < 20
+    with open_recording(project.partial) as partial:
+        assert not partial.origin.finished
+        assert partial.counts().http_calls >= len(done.answers) - 1
+
+
+def test_a_read_only_folder(project, api):
+    locked = project.folder / "locked"
+    locked.mkdir(mode=0o555)
+    as_a_user = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)
+    done = project.run("--record-session", "locked/new.db", status=2, before=as_a_user)
+    assert "locked" in done.stderr and done.answers == [] and list(locked.iterdir()) == []
+
+
+def test_a_second_writer_is_refused(project, api):
+    first = record_until_it_hangs(project, api)
+    assert "run.session.db" in project.record("--force", status=2).stderr
+    first.terminate()
+    first.communicate()
+    assert len(project.exchanges(project.partial)) == 3
+
+
+def test_a_recording_is_replaced_only_with_force_and_by_a_finished_run(project, api):
+    assert "--force" in project.record(status=2).stderr
+    for command in (["no-such-program"], ["false"]):
+        project.command = command
+        project.record("--force", status=2)
+    assert project.recording.read_bytes() == api.previous
+
+
+def test_an_api_that_hangs_fails_its_case_only(project, api):
+    project.sends(f"{api.url}/hang", f"{api.url}/login")
+    suite = project.folder / "suite.json"
+    suite.write_text(
+        suite.read_text().replace('"id": "case-0"', '"id": "case-0", "timeoutMs": 3000')
+    )
+    output = project.record("--force", status=1).output
+    assert "1 passed" in output and "unfinished" in output
+    assert [exchange.state for exchange in project.exchanges()] == ["unfinished", "answered"]
+
+
+def test_resets_and_refusals_break_the_same_way_in_replay(project):
+    def reset(request):
+        request.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+    def half():
+        yield b"half"
+        raise ConnectionError
+
+    with (
+        serve_api(lambda r: reset(r) if r.path == "/reset" else (200, [], half())) as api,
+        socket.socket() as closed,
+    ):
+        closed.bind(("127.0.0.1", 0))
+        refusing = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        project.calls(
+            *[
+                ("send", {"url": url, "method": "POST", "body": "x"})
+                for url in (f"{api.url}/reset", f"{api.url}/half", refusing)
+            ]
+        )
+        answers = project.round_trip(api).answers
+    raised = [answer["raised"] for answer in answers]
+    assert raised == ["RemoteDisconnected", "IncompleteRead", "RemoteDisconnected"]
+    assert [(exchange.state, exchange.failure) for exchange in project.exchanges()] == [
+        ("failed", "connection reset"),
+        ("unfinished", "connection reset"),
+        ("failed", "could not connect"),
+    ]
+
+
+def test_a_stream_without_end_replays_what_was_read(project):
+    project.python("""
+        def first_three(url):
+            with urllib.request.urlopen(url) as stream:
+                return [stream.readline().decode() for _ in range(3)]
+    """)
+    endless = (b"data: %d\n" % number for number in itertools.count())
+    with serve_api(lambda _: (200, [("Content-Type", "text/event-stream")], endless)) as api:
+        project.calls(("first_three", {"url": api.url}))
+        assert project.round_trip(api).answers == [["data: 0\n", "data: 1\n", "data: 2\n"]]
+    assert [exchange.state for exchange in project.exchanges()] == ["unfinished"]

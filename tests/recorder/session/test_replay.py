@@ -1,0 +1,135 @@
+"""Misses, the network that a replayed server has, and adding to a recording."""
+
+import subprocess
+
+import pytest
+
+from mcpeak_recorder.store.reader import open_recording
+from tests.support.api import serve_api
+from tests.support.sockets import serve_tcp
+
+CAN_ISOLATE = subprocess.run("unshare -Un true || unshare -n true", shell=True).returncode == 0
+
+
+def test_a_swallowed_miss_fails_the_run_and_reaches_no_network(project):
+    with serve_api(lambda _: {}) as api:
+        project.calls(("send", {"url": api.url, "method": "POST", "body": "once"}))
+        project.record()
+        project.calls(*[("send", {"url": api.url, "method": "POST", "body": "once"})] * 2)
+        for flags in ([], ["--allow-network"]):
+            replayed = project.replay(*flags, status=1)
+            assert [status for status, _ in replayed.answers] == [200, 501]
+            assert "1 missed" in replayed.output and "--record-missing" in replayed.output
+        assert api.connections == 1
+
+
+def test_an_empty_recording_warns_and_answers_nothing(project):
+    project.python("def idle(): return 1")
+    project.calls(("idle", {}))
+    assert "No HTTP call was captured" in project.record().output
+    with serve_api(lambda _: {}, tls=True) as api:
+        project.sends(api.url)
+        project.replay(status=1)
+        assert api.connections == 0
+
+
+def test_a_miss_at_start_up_fails_the_run(project):
+    with serve_api(lambda _: {}) as api:
+        project.sends(api.url)
+        project.record()
+        project.python(f"send('{api.url}/hello')")
+        assert "Outside any tool call" in project.replay(status=1).output
+
+
+def test_the_rule_that_a_miss_prints_mends_it(project):
+    project.python("""
+        import time
+        def order(url):
+            body = json.dumps({"sku": "A4", "sent_at": time.time_ns()})
+            return send(url, "POST", body, {"Content-Type": "application/json"})
+    """)
+    with serve_api(lambda _: {}) as api:
+        project.calls(("order", {"url": api.url}))
+        project.record()
+    rule = 'ignore = ["body.sent_at"]'
+    assert rule in project.replay(status=1).output
+    (project.folder / "mcpeak.toml").write_text(f"[matching]\n{rule}\n")
+    assert project.replay().answers == [[200, "{}"]]
+
+
+def test_unused_calls_are_reported(project):
+    with serve_api(lambda _: {}) as api:
+        project.sends(f"{api.url}/a", f"{api.url}/b")
+        project.record()
+    project.sends(f"{api.url}/a")
+    assert "1 recorded call went unused: #2 GET" in project.replay().output
+
+
+def test_a_local_database_needs_allow_network(project):
+    project.python("""
+        def query(port):
+            with socket.create_connection(("127.0.0.1", port)) as database:
+                return database.recv(9).decode()
+    """)
+    with serve_tcp(lambda client: client.sendall(b"ready")) as database:
+        project.calls(("query", {"port": database.port}))
+        assert project.record().answers == ["ready"]
+        allowed = project.replay("--allow-network")
+        assert allowed.answers == ["ready"] and "could use the network" in allowed.output
+        sealed = project.replay()
+    if CAN_ISOLATE:
+        assert sealed.answers[0]["raised"] == "ConnectionRefusedError"
+        assert "ran with no other network" in sealed.output and database.connections == 2
+    else:
+        assert "was not cut off" in sealed.output
+
+
+def test_a_failed_isolated_run_mentions_allow_network(project):
+    with serve_api(lambda _: {}) as api:
+        project.sends(api.url)
+        project.record()
+    project.sends(f"{api.url}/other")
+    assert ("--allow-network" in project.replay(status=1).output) == CAN_ISOLATE
+
+
+@pytest.mark.parametrize("language", ["python", pytest.param("node", marks=pytest.mark.node)])
+def test_lookups_of_recorded_hosts_are_answered(project, language):
+    """The API is dialled by address, so its name exists nowhere but in the recording."""
+    with serve_api(lambda _: {}) as api:
+        project.calls(("send", {"url": api.url, "headers": {"Host": "api.example.test"}}))
+        project.record()
+    project.python("def find(name): return socket.getaddrinfo(name, 80, socket.AF_INET)[0][4][0]")
+    if language == "node":
+        project.node("""
+            import { lookup } from "node:dns/promises";
+            export const find = async ({ name }) => (await lookup(name)).address;
+        """)
+    project.calls(("find", {"name": "api.example.test"}))
+    assert project.replay().answers == ["127.0.0.1"]
+
+
+def test_record_missing_sends_only_what_is_new(project):
+    with serve_api(lambda request: (200, [], request.path.encode()), tls=True) as api:
+        project.env = {"SSL_CERT_FILE": api.ca_file}
+        project.sends(f"{api.url}/old")
+        project.record()
+        project.sends(f"{api.url}/old", f"{api.url}/new")
+        added = project.replay("--record-missing")
+        assert added.answers == [[200, "/old"], [200, "/new"]] and "1 new HTTP" in added.output
+        project.replay("--record-missing")
+        assert [request.path for request in api.requests] == ["/old", "/new"]
+    assert project.replay().answers == added.answers
+    with open_recording(project.recording) as recording:
+        assert recording.counts()[:2] == (2, 2)
+
+
+def test_record_missing_never_sends_a_stand_in(project):
+    project.python("""
+        def get(url): return send(url, headers={"X-Api-Key": os.environ["API_KEY"]})
+    """)
+    with serve_api(lambda _: {}) as api:
+        project.calls(("get", {"url": f"{api.url}/old"}))
+        project.record("--env", "API_KEY", env={"API_KEY": "lime-40417-secret"})
+        project.calls(("get", {"url": f"{api.url}/new"}))
+        assert "was not sent" in project.replay("--record-missing", status=1).output
+        assert len(api.requests) == 1
