@@ -4,6 +4,7 @@ import os
 from argparse import ArgumentParser, Namespace
 
 from mcpeak.cli import export
+from mcpeak.cli.output import refuse_to_replace
 from mcpeak.cli.session_text import call_lines, recording_lines
 from mcpeak.files import write_atomic
 from mcpeak.terminal import plural, printable
@@ -40,15 +41,16 @@ def _export(args: Namespace) -> int:
     if not (args.har or args.mock or args.suite):
         raise UserError("Nothing to export.", "Add --har OUT, --mock OUT or --suite OUT.")
     if args.har:
-        _export_har(args.recording, args.har)
+        _export_har(args.recording, args.har, args.force)
     return export.run(args) if args.mock or args.suite else 0
 
 
-def _export_har(path: str, out: str) -> None:
+def _export_har(path: str, out: str, force: bool) -> None:
     from mcpeak_recorder.har import har_chunks
 
     with open_recording(path) as recording:
         if os.path.exists(out) and os.path.samefile(path, out):
             raise UserError(f"{out} is the recording itself.", "Name another file after --har.")
+        refuse_to_replace(out, force)
         write_atomic(out, har_chunks(recording))
         print(printable(f"Wrote {plural(recording.counts().http_calls, 'HTTP call')} to {out}."))

@@ -1,11 +1,10 @@
 """Compares a recorded value that has placeholders with what a live request has there."""
 
 from mcpeak_recorder.redaction import Redactor, placeholders, values
-from mcpeak_recorder.redaction.patterns import lazy
+from mcpeak_recorder.redaction.provenance import LONG_WORD
 from mcpeak_recorder.redaction.text import to_bytes
 
 _HOLE = "\0"
-_LONG_WORD = lazy(r"[\w-]{16,}")
 _MAX_LABELLED_PIECE = 200
 
 
@@ -39,7 +38,7 @@ def _with_holes(text: str) -> str:
 
 def _show_pieces(live: str, redactor: Redactor) -> None:
     """Label what a recorded label may stand for, such as the `bot` of `bot<token>`."""
-    pieces = [live.strip('"'), *_LONG_WORD.findall(live)]
+    pieces = [live.strip('"'), *map(bytes.decode, LONG_WORD.findall(to_bytes(live)))]
     if len(live) <= _MAX_LABELLED_PIECE:
         pieces += (piece for cut in range(1, len(live)) for piece in (live[:cut], live[cut:]))
     for piece in pieces:
@@ -64,6 +63,6 @@ def _fillings(literals: list[str], live: str) -> list[str] | None:
 
 
 def _is_credential(text: str, redactor: Redactor) -> bool:
-    if text in redactor.given or placeholders.in_text(text):
+    if text in redactor.launch.given or placeholders.PLACEHOLDER.fullmatch(text):
         return True
     return b" " not in (data := to_bytes(text)) and values.could_be_credential(data)

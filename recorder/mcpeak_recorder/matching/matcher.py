@@ -105,18 +105,21 @@ class Matcher:
         return (ids[at] for at in range(position, len(ids)) if ids[at] not in self._used)
 
     def _first_fit(self, ids: Iterable[int], mask: Mask, fields: Fields) -> int | None:
+        tried = set()
         for id in ids:
-            pairs = zip(self._holes[id] if mask else (), mask, strict=True)
-            if all(fits(recorded, fields[name], self._redactor) for recorded, name in pairs):
-                return id
+            if (holes := self._holes[id] if mask else ()) not in tried:
+                pairs = zip(holes, mask, strict=True)
+                if all(fits(recorded, fields[name], self._redactor) for recorded, name in pairs):
+                    return id
+                tried.add(holes)
         return None
 
     def _miss(self, request: Request, fields: Fields, case: str | None) -> Miss:
         scored = []
-        for id in self._candidates(fields, case):
+        for rank, id in enumerate(self._candidates(fields, case)):
             exchange = self._recording.exchange(id)
             differences = self._differences(self._stored_fields(exchange.request), fields)
-            scored.append((_distance(differences), id in self._used, len(scored), differences, id))
+            scored.append((_distance(differences), id in self._used, rank, differences, id))
         if not scored:
             return Miss(request, None, [], "")
         *_, differences, id = min(scored)

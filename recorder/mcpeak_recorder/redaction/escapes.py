@@ -39,7 +39,7 @@ class _Unescaped(Layer):
     def __init__(self, source: Layer) -> None:
         self._source = source
         self._cuts = [0]
-        chunks = []
+        chunks: list[bytes] = []
         while self._cuts[-1] < len(source.data):
             cut = _NOT_IN_ESCAPE.search(source.data, self._cuts[-1] + _CHUNK)
             self._cuts.append(cut.start() if cut else len(source.data))

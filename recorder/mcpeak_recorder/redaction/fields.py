@@ -20,10 +20,10 @@ Span = tuple[int, int]
 PART_HEADER = b"content-disposition:"
 _MAX_NAME = 120
 _MAX_URL = 4096
-_NAME_BYTES = bytes(c for c in range(256) if c > 127 or chr(c).isalnum() or chr(c) in "_-.:$[]")
+_NAME_BYTES = bytes(c for c in range(256) if c > 127 or chr(c).isalnum() or chr(c) in "_-.:$[]%")
 
 _AFTER_NAME = lazy(
-    rb"[sS]?(?:_?[0-9]{1,2})?(?:\]|\[[0-9]*+\]){0,2}"
+    rb"[sS]?(?:_?[0-9]{1,2})?(?:(?:(?:\[|%5[Bb])[0-9]*+)?(?:\]|%5[Dd])){0,2}"
     rb"(?:(?P<member>[\"']\s*+:\s*+)|(?P<pair>=| = )|(?P<line>: +)"
     rb"|(?P<element>(?:\s[^<>]{0,500}+)?>))"
 )
@@ -62,7 +62,7 @@ class Fields:
             return []
         kind, name_end = link.lastgroup, link.start(link.lastgroup)
         name_start = self._name_start(name_end, quoted=kind == "member")
-        name = self._data[name_start:name_end].decode(errors="replace")
+        name = unescaped(self._data[name_start:name_end]).decode(errors="replace")
         sense = self._names.sense(name)
         if sense in (Sense.NEVER, Sense.KEPT, Sense.IN_SETTING):
             return []

@@ -37,7 +37,8 @@ def credential(data: bytes, start: int, end: int, name: str) -> Iterator[Finding
     if scheme and scheme[1].lower() == b"basic":
         finding = finding._replace(chase=(finding.value, *_basic_secrets(finding.value)))
     elif name.lower().endswith("cookie"):
-        inner = (value for cookie in cookies(finding.value) for value in cookie.chase)
+        pairs = finding.value.partition(b";")[0] if "set" in name.lower() else finding.value
+        inner = (value for cookie in cookies(pairs) for value in cookie.chase)
         finding = finding._replace(chase=(finding.value, *inner))
     yield finding
 

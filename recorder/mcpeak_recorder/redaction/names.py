@@ -14,9 +14,9 @@ _IN_URLS = ("key", "appid", "appkey", "servicekey", "authkey", "sig", "signature
 _IN_SETTINGS = ("pat", "pass", "auth")
 
 _TOKEN_KINDS = ("access", "api", "auth", "bearer", "refresh", "security", "session")
-_CURSORS = (
-    *("next", "prev", "page", "pagination", "paging", "continu", "cursor", "sync", "marker"),
-    *("scroll", "resum", "delta", "skip", "offset", "forward", "backward", "start", "progress"),
+_CURSOR = lazy(
+    r"(?:next|prev|previous|page|pagination|paging|continuation|continue|cursor|sync|marker|scroll"
+    r"|resume|resumption|delta|skip|offset|forward|backward|start|starting|progress)+(?:tokens?)?"
 )
 _MODEL_TOKENS = {"bos", "eos", "pad", "unk", "sep", "cls", "mask", "per", "max", "min", "total"}
 _PLAIN_KEYS = {
@@ -76,4 +76,4 @@ def _built_in_sense(words: list[str], tails: set[str]) -> Sense:
 
 
 def _is_data(words: list[str]) -> bool:
-    return any(word.startswith(_CURSORS) or word in _MODEL_TOKENS for word in words)
+    return any(_CURSOR.fullmatch(word) or word in _MODEL_TOKENS for word in words)

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable
 
+from mcpeak_recorder.exchange import Response
 from mcpeak_recorder.redaction import placeholders, values
 from mcpeak_recorder.redaction.escapes import unescaped
 from mcpeak_recorder.redaction.patterns import lazy
-from mcpeak_recorder.redaction.provenance import Provenance
+from mcpeak_recorder.redaction.provenance import LONG_WORD, Provenance
 from mcpeak_recorder.redaction.secrets import Secrets
 from mcpeak_recorder.redaction.text import to_bytes
 from mcpeak_recorder.urls import Url, split_url
@@ -61,7 +62,8 @@ class Paths:
             label = self.labelled(segment)
             return label if label in had or values.looks_random(_plain(segment)) else segment
 
-        pieces, position = [], 0
+        pieces: list[str] = []
+        position = 0
         for match in pattern.finditer(value):
             url = split_url(match[1])
             self.chase_random(url.path)
@@ -77,10 +79,20 @@ class Paths:
             return text
         return placeholders.LABEL.sub(lambda label: self._segments.get(label[0], label[0]), text)
 
-    def restore_body(self, body: bytes) -> bytes:
-        if b"redacted-" not in body:
-            return body
-        return _LABEL_BYTES.sub(lambda label: _plain(self.restore(label[0].decode())), body)
+    def restore_response(self, response: Response) -> Response:
+        body = response.body
+        self.provenance.remember_body(body)
+        if b"redacted-" in body:
+            body = _LABEL_BYTES.sub(lambda label: _plain(self.restore(label[0].decode())), body)
+        headers = [(name, self._restore_header(value, body)) for name, value in response.headers]
+        return Response(response.status, response.reason, headers, body)
+
+    def _restore_header(self, value: str, body: bytes) -> str:
+        """The random id in a Location often stands in the body too, which shows its segment."""
+        if "redacted-" in value and placeholders.LABEL.search(value := self.restore(value)):
+            self.labelled("/".join(map(bytes.decode, LONG_WORD.findall(body[:65536]))))
+            return self.restore(value)
+        return value
 
     def chase_random(self, path: str) -> None:
         for segment in path.split("/") if len(path) >= 20 else ():

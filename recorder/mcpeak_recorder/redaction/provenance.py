@@ -3,7 +3,7 @@
 from mcpeak_recorder.redaction.escapes import unescaped
 from mcpeak_recorder.redaction.patterns import lazy
 
-_LONG_WORD = lazy(rb"[\w-]{16,}")
+LONG_WORD = lazy(rb"[\w-]{16,}")
 _MAX_UNREAD_BYTES = 4 << 20
 _GENERATION = 100_000
 
@@ -28,7 +28,7 @@ class Provenance:
         self._remember(body)
 
     def knows(self, segment: bytes) -> bool:
-        words = _LONG_WORD.findall(segment)
+        words = LONG_WORD.findall(segment)
         if not words:
             return segment in self._arguments or segment in self._latest
         self._read()
@@ -45,5 +45,5 @@ class Provenance:
         for data in self._unread:
             if len(self._words) > _GENERATION:
                 self._words, self._older_words = set(), self._words
-            self._words.update(map(hash, _LONG_WORD.findall(unescaped(data))))
+            self._words.update(map(hash, LONG_WORD.findall(unescaped(data))))
         self._unread, self._unread_bytes = [], 0

@@ -36,7 +36,7 @@ class Secrets:
 
     def placeholder(self, value: bytes) -> bytes:
         """The same for each spelling of a value, and never that of another value."""
-        plain = unescaped(value)
+        plain = unescaped(value).strip()
         if known := self.known(value) or self.known(plain) or self._unchased.get(hash(plain)):
             return known
         if len(self._unchased) >= _MAX_UNCHASED:
@@ -52,6 +52,7 @@ class Secrets:
 
     def learn(self, value: bytes) -> None:
         """Chase a value, if it is distinctive enough."""
+        value = value.strip()
         if self._index.get(value) is None and values.is_chaseable(unescaped(value)):
             placeholder = self.placeholder(value)
             self.chase(value, placeholder)

@@ -1,5 +1,7 @@
 """Redaction works on bytes. These take any text there and back, lone surrogates included."""
 
+import json
+
 from mcpeak_recorder.redaction.patterns import lazy
 
 _JSON_START = lazy(rb'(?:\xef\xbb\xbf)?\s*+(?:[{\["]|data:|event:|id:)')
@@ -14,6 +16,11 @@ def to_bytes(text: str) -> bytes:
 
 def to_text(data: bytes) -> str:
     return data.decode(errors="surrogateescape")
+
+
+def json_bytes(value: object) -> bytes:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+    return text.encode(errors="backslashreplace")
 
 
 def is_json_like(data: bytes) -> bool:

@@ -21,6 +21,8 @@ Mode = Literal["new", "extend", "append"]
 
 _MAX_EARLY_SCRUB_BYTES = 8 << 20
 _REST_PER_SCRUB_SECOND = 20
+# A client that restarts a server may start the new one while the old one is still closing.
+_RESTART_SECONDS = 3
 
 
 class Draft:
@@ -33,8 +35,9 @@ class Draft:
         self._chased = 0
         self._stale: tuple[int, int] | None = None
         self._next_scrub = 0.0
+        self._has_old_pages = False
         with self._explained():
-            self._lock = files.Lock(self._path)
+            self._lock = files.Lock(self._path, _RESTART_SECONDS if mode == "append" else 0.25)
             try:
                 self.tables = self._open(mode, force)
             except BaseException:
@@ -54,13 +57,16 @@ class Draft:
     def finish(self, finished: bool) -> str:
         """Leave one file without free pages or a journal, and give its name."""
         try:
-            with suppress(UserError), self._explained():
+            with self._explained():
                 self.write()
-                self._scrub(self.tables)
-                self.tables.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-                return self._publish(self._path if finished else self._working, finished)
-            self._rescue()
-            raise self._failure or AssertionError
+                self._scrub_in_place()
+                return self._publish(
+                    self.tables, self._path if finished else self._working, finished
+                )
+        except UserError:
+            with self._explained():
+                self._rescue()
+            raise
         finally:
             self.tables.database.close()
             self._lock.release()
@@ -125,9 +131,14 @@ class Draft:
         if pages[0] * pages[1] > _MAX_EARLY_SCRUB_BYTES:
             self._next_scrub = float("inf")
             return
-        if self._scrub(self.tables):
-            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._scrub_in_place()
         self._next_scrub = start + (time.monotonic() - start) * _REST_PER_SCRUB_SECOND
+
+    def _scrub_in_place(self) -> None:
+        self._has_old_pages |= bool(self._scrub(self.tables))
+        if self._has_old_pages:
+            busy, _, _ = self.tables.database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            self._has_old_pages = bool(busy)
 
     def _scrub(self, tables: Tables) -> int:
         if not self._stale:
@@ -139,9 +150,9 @@ class Draft:
         self._stale = None
         return changed
 
-    def _publish(self, target: str, finished: bool) -> str:
+    def _publish(self, tables: Tables, target: str, finished: bool) -> str:
         with self._temporary() as temporary:
-            self.tables.database.execute("VACUUM INTO ?", [temporary])
+            tables.database.execute("VACUUM INTO ?", [temporary])
             with closing(sqlite3.connect(temporary)) as copy:
                 copy.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
                 Tables(copy).set_meta({"finished": finished})
@@ -154,18 +165,28 @@ class Draft:
 
     def _rescue(self) -> None:
         """On a full disk no row can be rewritten, so the file is scrubbed in memory."""
-        if not self._redactor.secrets.chased:
+        if not (
+            self._stale or self._has_old_pages or self._chased != self._redactor.secrets.chased
+        ):
             return
-        self.tables.database.close()
-        with self._explained(), closing(sqlite3.connect(":memory:")) as memory:
-            with closing(files.connect_read_only(self._working)) as source:
-                source.backup(memory)
+        self.tables.database.rollback()
+        with closing(sqlite3.connect(":memory:")) as memory:
+            self.tables.database.backup(memory)
             tables = Tables(memory)
             self._stale = _last_ids(tables)
-            if self._scrub(tables):
-                memory.execute("PRAGMA temp_store = MEMORY")
+            holds_secret = self._scrub(tables) or self._has_old_pages
+            with suppress(sqlite3.Error, OSError):
+                self._publish(tables, self._working, False)
+                return
+            if holds_secret and self._working == self._path:
+                raise UserError(
+                    f"The disk is full, and {self._path} still holds a secret in an earlier call.",
+                    "Do not share the file: delete it, free some space and record again.",
+                )
+            if holds_secret:
+                self.tables.database.close()
                 files.remove(self._working)
-                memory.execute("VACUUM INTO ?", [self._working])
+                self._publish(tables, self._working, False)
 
     @contextmanager
     def _temporary(self) -> Iterator[str]:

@@ -17,7 +17,7 @@ def connect_read_only(path: FilePath, timeout: float = 5) -> sqlite3.Connection:
     for character in "%?#":
         location = location.replace(character, f"%{ord(character):02X}")
     uri = f"file:///{location}?mode=ro"
-    return sqlite3.connect(uri, timeout, uri=True, check_same_thread=False)
+    return sqlite3.connect(uri, timeout=timeout, uri=True, check_same_thread=False)
 
 
 def remove(path: str, suffixes: tuple[str, ...] = ("", *_JOURNALS)) -> None:
@@ -37,19 +37,24 @@ def replace(source: str, target: str) -> None:
 class Lock:
     """One writer a recording. SQLite's own lock is portable, and ends with its process."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, patience: float) -> None:
         self._path = _lock_path(path)
-        self._holder = sqlite3.connect(self._path, 0.25, check_same_thread=False)
-        try:
-            self._holder.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.Error as error:
+        while True:
+            self._holder = sqlite3.connect(self._path, timeout=patience, check_same_thread=False)
+            try:
+                self._holder.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            except sqlite3.Error as error:
+                self._holder.close()
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
+                raise UserError(
+                    f"Another process is recording to {path}.",
+                    "Wait for it to end, or record to another file.",
+                ) from None
+            # The writer that we waited for removes the file, and a lock on that stops nobody.
+            if os.path.exists(self._path):
+                return
             self._holder.close()
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise
-            raise UserError(
-                f"Another process is recording to {path}.",
-                "Wait for it to end, or record to another file.",
-            ) from None
 
     def release(self) -> None:
         if os.name == "nt":

@@ -23,7 +23,6 @@ from mcpeak_recorder.store.models import (
 from mcpeak_recorder.store.schema import APPLICATION_ID, VERSION
 from mcpeak_recorder.store.tables import TOOL_CALL_COLUMNS, Tables, headers_from, tool_call_from
 from mcpeak_recorder.store.totals import MAX_EXAMPLES
-from mcpeak_recorder.urls import split_url
 
 Call = TypeVar("Call", ToolCall, HttpCall)
 
@@ -98,13 +97,10 @@ class Recording:
         )
         return Counts(sum(tools.values()), sum(methods.values()), hosts, methods, statuses)
 
-    def origins(self) -> set[str]:
-        return {f"{scheme}://{host}" for scheme, host, _, _ in self._totals("address")}
-
     def addresses(self) -> dict[str, str]:
         """The address that each host name was reached at most often."""
         totals = reversed(self._totals("address"))
-        return {split_url(f"//{host}").hostname: ip for _, host, ip, _ in totals if ip}
+        return {hostname: address for hostname, address, _ in totals}
 
     def hidden_totals(self) -> list[HiddenTotal]:
         return [HiddenTotal(*total) for total in self._totals("hidden", MAX_SUMMARY_LINES)]

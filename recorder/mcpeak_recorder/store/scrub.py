@@ -11,7 +11,9 @@ def scrub_exchanges(tables: Tables, redactor: Redactor, last_id: int) -> int:
     for id in range(1, last_id + 1):
         notes: list[Hidden] = []
         if (old := tables.exchange(id)) and (new := redactor.scrub(old, notes)) != old:
-            tables.replace_exchange(old, new, notes)
+            tables.replace_exchange(
+                old, new, renamed(tables.notes("http_calls", id), redactor) + notes
+            )
             changed += 1
     return changed
 
@@ -21,7 +23,7 @@ def scrub_tool_calls(tables: Tables, redactor: Redactor, last_id: int) -> int:
     for id in range(1, last_id + 1):
         notes: list[Hidden] = []
         if (old := tables.tool_call(id)) and (new := scrubbed(old, redactor, notes)) and notes:
-            tables.put_tool_call(new, tables.notes("tool_calls", id) + notes)
+            tables.put_tool_call(new, renamed(tables.notes("tool_calls", id), redactor) + notes)
             changed += 1
     return changed
 
@@ -43,3 +45,8 @@ def scrubbed(call: ToolCall, redactor: Redactor, notes: list[Hidden]) -> ToolCal
         arguments=redactor.scrub_value(call.arguments, "arguments", notes),
         answer=redactor.scrub_value(call.answer, "answer", notes),
     )
+
+
+def renamed(notes: list[Hidden], redactor: Redactor) -> list[Hidden]:
+    """A field's name can hold a secret too."""
+    return [note._replace(name=redactor.scrub_value(note.name)) for note in notes]

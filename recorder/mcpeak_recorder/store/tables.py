@@ -7,6 +7,7 @@ from typing import Any
 from mcpeak_recorder.canonical import canonical
 from mcpeak_recorder.exchange import Exchange, Headers, Request, Response, header
 from mcpeak_recorder.redaction import Hidden
+from mcpeak_recorder.redaction.text import json_bytes
 from mcpeak_recorder.store.models import ToolCall
 from mcpeak_recorder.store.totals import Totals, outcome
 from mcpeak_recorder.urls import split_url
@@ -89,10 +90,9 @@ class Tables:
         self._put("messages", 2 * exchange.id, json.dumps(request.headers), request.body)
         self._put("messages", 2 * exchange.id + 1, json.dumps(response.headers), response.body)
 
-    def replace_exchange(self, old: Exchange, new: Exchange, more_notes: list[Hidden]) -> None:
-        notes = self.notes("http_calls", old.id)
-        self._totals.count_http_call(old, notes, -1)
-        self.add_exchange(new, notes + more_notes)
+    def replace_exchange(self, old: Exchange, new: Exchange, notes: list[Hidden]) -> None:
+        self._totals.count_http_call(old, self.notes("http_calls", old.id), -1)
+        self.add_exchange(new, notes)
 
     def _put(self, table: str, *values: object) -> None:
         row = [storable(value) if type(value) is str else value for value in values]
@@ -128,8 +128,7 @@ def arguments_key(arguments: Any) -> bytes:
 
 
 def to_json(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+    return json_bytes(value).decode()
 
 
 def storable(text: str) -> str:

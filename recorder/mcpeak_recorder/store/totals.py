@@ -30,7 +30,8 @@ class Totals:
         self._changes["host", (url.host,)] += sign
         self._changes["method", (exchange.request.method,)] += sign
         self._changes["outcome", (outcome(exchange),)] += sign
-        self._changes["address", (url.scheme, url.host, exchange.address)] += sign
+        if exchange.address:
+            self._changes["address", (url.hostname, exchange.address)] += sign
         self._count_urls(exchange.request.body, sign)
         self._count_urls(exchange.response.body if exchange.response else b"", sign)
         self._count_notes(notes, sign)

@@ -14,7 +14,9 @@ from mcpeak_recorder.store.models import Origin
 from mcpeak_recorder.store.schema import SCHEMA
 from mcpeak_recorder.store.scrub import scrub_exchanges
 from mcpeak_recorder.store.tables import Tables, to_json
+from mcpeak_recorder.urls import split_url
 
+_UNKNOWN_PATH = "/<redacted>"
 _VERSIONS = ("1", "2")
 # The file has no salt, and its labels should be the same each time that it is opened.
 _SALT = b"typescript"
@@ -36,7 +38,12 @@ def converted(path: FilePath, source: sqlite3.Connection) -> Tables:
     for id, (recorded_at, request, outcome) in enumerate(source.execute(query), 1):
         times.append(datetime.fromisoformat(recorded_at).timestamp())
         exchange = _exchange(json.loads(request)["display"], json.loads(outcome or "{}"))
-        tables.add_exchange(*redactor.exchange(exchange._replace(id=id, started_at=times[-1])))
+        stored, notes = redactor.exchange(exchange._replace(id=id, started_at=times[-1]))
+        # A label would say that all these paths were equal.
+        if split_url(exchange.request.url).path == _UNKNOWN_PATH:
+            url = split_url(stored.request.url)._replace(path=_UNKNOWN_PATH)
+            stored = stored._replace(request=stored.request._replace(url=str(url)))
+        tables.add_exchange(stored, notes)
     scrub_exchanges(tables, redactor, len(times))
     finished = source.execute("SELECT 1 FROM sessions WHERE status = 'completed'").fetchone()
     origin = Origin([], [], [], min(times, default=0.0), bool(finished), {}, [], typescript=True)

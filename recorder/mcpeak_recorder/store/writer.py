@@ -13,7 +13,7 @@ from mcpeak_recorder.redaction import Hidden, Redactor
 from mcpeak_recorder.store.draft import Draft, Mode
 from mcpeak_recorder.store.files import FilePath
 from mcpeak_recorder.store.models import ToolCall
-from mcpeak_recorder.store.scrub import scrubbed
+from mcpeak_recorder.store.scrub import renamed, scrubbed
 
 if TYPE_CHECKING:
     import asyncio
@@ -90,6 +90,7 @@ class Writer:
             )
             if chased != self._redactor.secrets.chased:
                 call = scrubbed(call, self._redactor, notes)
+                notes = renamed(notes, self._redactor)
             self._put_tool_call(call, notes)
 
     def next_id(self) -> int:

@@ -1,0 +1,78 @@
+"""The credentials that a server is started with: in variables and on its command line."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from mcpeak_recorder.redaction import values
+from mcpeak_recorder.redaction.escapes import layers
+from mcpeak_recorder.redaction.findings import Finding, credential, found
+from mcpeak_recorder.redaction.headers import is_credential
+from mcpeak_recorder.redaction.names import Sense
+from mcpeak_recorder.redaction.paths import Paths
+from mcpeak_recorder.redaction.scanner import Scanner
+from mcpeak_recorder.redaction.text import to_bytes, to_text
+from mcpeak_recorder.urls import split_url
+
+
+class Launch:
+    def __init__(self, scanner: Scanner, paths: Paths) -> None:
+        self.given: set[str] = set()
+        """Values of variables and options: in replay, any of them may be a dummy credential."""
+        self._scanner = scanner
+        self._paths = paths
+        self._credentials: set[bytes] = set()
+
+    def setting(self, name: str, value: str) -> str:
+        data = to_bytes(value)
+        self.given.add(value)
+        if self._scanner.names.sense(name) is Sense.KEPT:
+            return value
+        findings = [*self._by_name(name, data), *self._scanner.rules.find(layers(data), "log")]
+        for secret in (secret for finding in findings for secret in finding.chase):
+            self._credentials.add(secret)
+            self.given.add(to_text(secret))
+        return to_text(self._scanner.hide(data, None, findings=findings))
+
+    def command(self, argv: Sequence[str]) -> list[str]:
+        words = []
+        for previous, word in zip(["", *argv], argv, strict=False):
+            name, equals, value = word.partition("=")
+            if previous.startswith("-") and "=" not in previous and not word.startswith("-"):
+                word = self.setting(previous, word)
+            elif equals and name.replace("-", "_").isidentifier():
+                word = f"{name}={self.setting(name, value)}"
+            if "://" in word:
+                self._paths.chase_random(split_url(word[word.index("://") + 1 :]).path)
+            words.append(self._scanner.text(word, "log"))
+        return [self._scanner.text(word, None) for word in words]
+
+    def short_keys(self, url: bytes) -> Iterator[Finding]:
+        """A given credential that is too short to chase is still one after `key=` in a URL."""
+        position = url.find(b"?") + 1
+        for pair in url[position:].split(b"&") if position and self._credentials else ():
+            name, _, value = pair.partition(b"=")
+            end = position + len(pair)
+            if value and value in self._credentials:
+                if self._scanner.names.sense(to_text(name)) is Sense.IN_URL:
+                    yield found(url, end - len(value), end, "name", to_text(name))
+            position = end + 1
+
+    def _by_name(self, name: str, data: bytes) -> Iterator[Finding]:
+        sense = self._scanner.names.sense(name)
+        # Nobody sets a cursor in a variable: SYNC_TOKEN and NEXT_PUBLIC_TOKEN are credentials.
+        if sense is Sense.NEVER and name.lower().endswith("token"):
+            sense = Sense.DOUBTFUL
+        # PWD and GOOGLE_APPLICATION_CREDENTIALS name a place.
+        if not is_credential(sense, data) or (os.sep.encode() in data and os.path.exists(data)):
+            return
+        for finding in credential(data, 0, len(data), name):
+            yield finding._replace(chase=(*finding.chase, *_pieces(finding.value)))
+
+
+def _pieces(value: bytes) -> Iterator[bytes]:
+    """Servers split `key1,key2` and `id:secret`, and drop the quotes that an env file left."""
+    if b"://" not in value and not value.startswith((b"{", b"[")):
+        for piece in value.replace(b":", b",").split(b","):
+            piece = piece.strip(b" \"'")
+            if values.could_be_credential(piece) and not piece.isdigit() and b"@" not in piece:
+                yield piece

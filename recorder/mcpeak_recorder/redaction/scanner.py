@@ -1,0 +1,85 @@
+"""Applies names, shapes and known values to bytes, bodies and JSON values."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from mcpeak_recorder.redaction.escapes import layers
+from mcpeak_recorder.redaction.fields import Syntax
+from mcpeak_recorder.redaction.findings import Finding
+from mcpeak_recorder.redaction.names import Names, Sense
+from mcpeak_recorder.redaction.placeholders import Hidden
+from mcpeak_recorder.redaction.rules import Rules
+from mcpeak_recorder.redaction.secrets import Secrets, splice
+from mcpeak_recorder.redaction.text import json_bytes, to_bytes, to_text
+from mcpeak_recorder.settings import Settings
+
+Notes = list[Hidden]
+
+
+class Scanner:
+    """Without a syntax, only known values and the given findings are replaced."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.names = Names(settings.names, settings.keep)
+        self.rules = Rules(self.names, settings.patterns)
+        self.secrets = Secrets()
+
+    def hide(
+        self,
+        data: bytes,
+        syntax: Syntax | None,
+        place: str = "",
+        notes: Notes | None = None,
+        findings: Iterable[Finding] = (),
+    ) -> bytes:
+        views = layers(data)
+        if syntax:
+            findings = [*findings, *self.rules.find(views, syntax)]
+        edits = self.secrets.edits(views, findings)
+        if edits and notes is not None:
+            for rule, name, placeholder in dict.fromkeys(edit[2:] for edit in edits):
+                notes.append(Hidden(place, self._safe_name(name), rule, placeholder.decode()))
+        return splice(data, edits)
+
+    def text(
+        self, text: str, syntax: Syntax | None, place: str = "", notes: Notes | None = None
+    ) -> str:
+        data = to_bytes(text)
+        hidden = self.hide(data, syntax, place, notes)
+        return text if hidden is data else to_text(hidden)
+
+    def body(self, body: bytes, syntax: Syntax | None, place: str, notes: Notes) -> bytes:
+        if not body:
+            return body
+        encoding = json.detect_encoding(body)
+        if not encoding.startswith("utf-8"):
+            with suppress(UnicodeError):
+                data = body.decode(encoding).encode()
+                if (hidden := self.hide(data, syntax, place, notes)) != data:
+                    body = hidden.decode(errors="replace").encode(encoding)
+        return self.hide(body, syntax, place, notes)
+
+    def value(self, value: Any, syntax: Syntax | None, place: str, notes: Notes | None) -> Any:
+        data = json_bytes(value)
+        hidden = self.hide(data, syntax, place, notes)
+        try:
+            return value if hidden is data else json.loads(hidden)
+        except ValueError:
+            # A user's pattern, or a secret full of punctuation, ran across the JSON itself.
+            return self._piecemeal(value, syntax)
+
+    def _piecemeal(self, value: Any, syntax: Syntax | None, name: str = "") -> Any:
+        if isinstance(value, dict):
+            members = value.items()
+            return {self.text(k, syntax): self._piecemeal(v, syntax, k) for k, v in members}
+        if isinstance(value, list):
+            return [self._piecemeal(item, syntax, name) for item in value]
+        if self.names.sense(name) in (Sense.ALWAYS, Sense.TOKEN):
+            return self.secrets.placeholder(to_bytes(str(value))).decode()
+        hidden = self.text(str(value), syntax)
+        return value if hidden == str(value) else hidden
+
+    def _safe_name(self, name: str) -> str:
+        return self.text(name, None) if len(name) > 12 else name

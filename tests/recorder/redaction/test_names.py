@@ -1,0 +1,173 @@
+import json
+
+import pytest
+
+from mcpeak_recorder.redaction import PLACEHOLDER, Hidden, holds_placeholder
+from tests.support.recordings import FORM, as_bytes, exchange, multipart, new_redactor, request
+
+
+def stored_body(body, **settings):
+    return new_redactor(**settings).exchange(exchange(body=body))[0].response.body
+
+
+def masked(body, **settings):
+    return PLACEHOLDER.sub("*", stored_body(body, **settings).decode())
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("secret", "client_secret", "password", "PGPASSWORD", "passwd", "user.pwd", "Passphrase"),
+        *("sessionJwt", "otp", "Cookie", "authorization", "credential", "credentials", "apikey"),
+        *("token", "access_token", "csrfmiddlewaretoken", "page_access_token", "password2"),
+        *("apiKey", "API Key", "x-api-key", "private_key", "SecretAccessKey", "signingKey"),
+        *("license_key", "Ocp-Apim-Subscription-Key", "next-auth.session-token", "API_KEY_2"),
+        *("preview_token", "pagerduty_token", "nextcloudToken"),
+    ],
+)
+def test_the_last_word_makes_a_name_sensitive(name):
+    assert masked({name: "pear"}) == json.dumps({name: "*"})
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("turkey", "key", "public_key", "promptTokenCount", "token_type", "password_hint"),
+        *("NextToken", "nextpagetoken", "page_token", "continuationToken", "syncToken"),
+        *("signature", "sig", "appid", "secretary", "hotp_enabled", "eos_token", "design"),
+    ],
+)
+def test_other_names_are_data(name):
+    body = as_bytes({name: "plum-7731-aa-0123456789"})
+    assert stored_body(body) == body
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{"password":null,"secret":true,"token":"","otp":"false"}',
+        '{"token":12,"max_token":128000,"cost_per_token":0.000002,"tokens":["a","b"]}',
+        '[{"token":"Hello","logprob":-0.3},{"logprob":-1,"token":"{","top":[]}]',
+        '{"properties":{"password":{"type":"string"}},"required":["password"]}',
+        '{"dependencies":{"js-cookie":"^3.0.1"},"url":"https://x.test/a?token={token}"}',
+        '{"say":"Enter \\"password\\": ","next":"x"}',
+        '["<password>","x","</password>"]',
+        "connect(user=user, password=password)\ntoken = sha256(data)\nYour token: see-page-12",
+        '<input type="password" name="password"> <a href="?key=created_at">x</a>',
+        "key=user:12345:profile&signature=0a1b2c3d4e5f",
+        '{"z":1.10,  "a":2}\r\n',
+    ],
+)
+def test_a_body_without_secrets_stays_as_it_is(body):
+    assert stored_body(body) == body.encode()
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ('{"accounts":[{"login":{"password":"%s"}}]}', None),
+        ('{ "z":1.10, "token" :\n "%s" }', None),
+        ('{"api_keys":["%s",["%s"]],"after":["kept"]}', None),
+        ('{"text":"{\\"deep\\":\\"{\\\\\\"secret\\\\\\":\\\\\\"%s\\\\\\"}\\"}"}', None),
+        ('{"a":1}\n{"password":"%s"}\n', None),
+        ('event: x\ndata: {"token":"%s"}\n\n', None),
+        ('{"pass\\u0077ord":"%s"}', None),
+        ('{"authorization":"Bearer %s"}', None),
+        ('{"cut":"short","password":"%s', None),
+        ("{'password': '%s', 'user': 'ann'}", None),
+        ("access_token=%s&scope=repo", None),
+        ("See https://x.test/cb?a=1&amp;token=%s, or (https://x.test/#access_token=%s).", None),
+        ('{"next":"https:\\/\\/x.test\\/?token=%s\\u0026page=2"}', None),
+        ("to=https%%3A%%2F%%2Fx.test%%2F%%3Ftoken%%3D%s%%26page%%3D2&b=1", None),
+        ("<s:Login><s:Password type='text'>\n %s\n</s:Password></s:Login>", None),
+        ('<login user="ann" password="%s"/><secret><![CDATA[%s]]></secret>', None),
+        ("<p>&lt;token&gt;%s&lt;/token&gt;</p>", None),
+        ('{"password":"a\\"b\\\\","user":"ann"}', '{"password":"*","user":"ann"}'),
+        ("Server=db;Password=pear-5512;User=ann", "Server=db;Password=*;User=ann"),
+    ],
+)
+def test_only_the_value_changes_in_each_syntax(body, expected):
+    sent, hidden = (
+        body if expected else body % ((word,) * body.count("%s")) for word in ("pear", "*")
+    )
+    assert masked(sent) == (expected or hidden)
+
+
+def test_a_number_stays_a_number():
+    stored = json.loads(stored_body('{"otp":4711,"text":"{\\"otp\\": -4712}"}'))
+    numbers = [stored["otp"], json.loads(stored["text"])["otp"]]
+    assert all(isinstance(number, int) and holds_placeholder(number) for number in numbers)
+    assert numbers[0] != numbers[1]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "latin-1"])
+def test_a_body_keeps_its_encoding(encoding):
+    stored = stored_body('{"café":1,"password":"pear"}'.encode(encoding))
+    assert PLACEHOLDER.sub("*", stored.decode(encoding)) == '{"café":1,"password":"*"}'
+
+
+def test_a_form_value_runs_to_the_next_ampersand():
+    sent = request("/", "user%5Bpassword%5D=it's (a) pear.&next=1&client_secret=a%26b", FORM)
+    body = new_redactor().request(sent).body.decode()
+    assert PLACEHOLDER.sub("*", body) == "user%5Bpassword%5D=*&next=1&client_secret=*"
+
+
+def test_a_text_part_is_hidden_and_a_png_is_not():
+    png = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
+
+    def upload(key):
+        return multipart("b0", ('name="api_key"', key), ('name="file"; filename="a.png"', png))
+
+    stored = new_redactor().request(upload(b"two\r\n--lines"))
+    assert stored.body == upload(b"redacted-secret-00000001").body
+
+
+@pytest.mark.parametrize("name", ["key", "appid", "app_id", "serviceKey", "sig", "X-Amz-Signature"])
+def test_more_names_count_in_a_url_when_the_value_could_be_a_credential(name):
+    def query(value):
+        return new_redactor().request(request(f"/?{name}={value}&q=1")).url.partition("?")[2]
+
+    assert query("plum-7731-aa") == f"{name}=redacted-secret-00000001&q=1"
+    for data in ("440", "created_at", "PROJ-1234", "photos/cat01.jpg", "2025-09-03"):
+        assert query(data) == f"{name}={data}&q=1"
+
+
+def test_request_headers_are_hidden_unless_harmless():
+    harmless = [
+        *(("Content-Type", "text/plain"), ("Accept-Language", "ko"), ("Range", "bytes=0-9")),
+        *(("Notion-Version", "2025-09-03"), ("Host", "x.test"), ("X-Amz-Target", "Db.Get")),
+    ]
+    others = [("X-Tenant", "orchard-12345"), ("Idempotency-Key", "once-0123456789")]
+    answer = '{"tenant":"orchard-12345","once":"once-0123456789","at":"2025-09-03T10:00:00Z"}'
+    stored, notes = new_redactor().exchange(exchange(request(headers=harmless + others), answer))
+    assert stored.request.headers[:6] == harmless
+    assert notes == [
+        Hidden("request header", "X-Tenant", "header", "redacted-secret-00000001"),
+        Hidden("request header", "Idempotency-Key", "header", "redacted-secret-00000002"),
+    ]
+    assert stored.response.body == answer.encode()
+
+
+def test_cookies_keep_their_lines_names_and_attributes():
+    sent = request(headers=[("X-Api-Key", "plum-7731-aa"), ("Cookie", "tz=Europe/Berlin; n=1")])
+    headers = [
+        ("Set-Cookie", "sid=fig-20984-bb; Path=/; HttpOnly"),
+        ("Set-Cookie", "theme=dark; Max-Age=60"),
+        ("X-Seen", "key plum-7731-aa"),
+        ("Access-Control-Allow-Credentials", "true"),
+        ("X-Next-Token", "page-0123456789"),
+    ]
+    stored, _ = new_redactor().exchange(exchange(sent, "fig-20984-bb in Europe/Berlin", headers))
+    assert [PLACEHOLDER.sub("*", value) for _, value in stored.response.headers] == [
+        *("sid=*; Path=/; HttpOnly", "theme=*; Max-Age=60", "key *", "true", "page-0123456789")
+    ]
+    assert PLACEHOLDER.sub("*", stored.request.headers[1][1]) == "tz=*; n=*"
+    assert PLACEHOLDER.sub("*", stored.response.body.decode()) == "* in Europe/Berlin"
+
+
+def test_settings_add_names_and_keep_names():
+    body = '{"userSSN":"1","비밀번호":"2","\\ube44\\ubc00\\ubc88\\ud638":"3","design_token":"red","lessn":"4"}'
+    expected = body.replace('"1"', '"*"').replace('"2"', '"*"').replace('"3"', '"*"')
+    assert masked(body, names=("ssn", "비밀번호"), keep=("designToken",)) == expected
+    sent = request(headers=[("X-Tenant", "orchard")])
+    assert new_redactor(keep=("x-tenant",)).request(sent) == sent
