@@ -9,17 +9,14 @@ Case = dict[str, Any]
 
 
 class Ids:
-    """Hands out slugs, numbering those that are taken."""
+    """Hands out ids, numbering those that are taken."""
 
     def __init__(self, taken: Iterable[str] = ()) -> None:
         self._taken = set(taken)
         self._uses: Counter[str] = Counter()
 
-    def __contains__(self, case_id: str) -> bool:
-        return case_id in self._taken
-
-    def take(self, text: str) -> str:
-        chosen = stem = slug(text)
+    def take(self, stem: str) -> str:
+        chosen = stem
         while chosen in self._taken:
             self._uses[stem] += 1
             chosen = f"{stem}-{self._uses[stem] + 1}"
@@ -66,3 +63,7 @@ def hints_of(tool: dict[str, Any]) -> dict[str, Any]:
     annotations = tool.get("annotations")
     hints = annotations.items() if isinstance(annotations, dict) else ()
     return {name: value for name, value in hints if name.endswith("Hint") and value is not None}
+
+
+def is_destructive(tool: dict[str, Any]) -> bool:
+    return hints_of(tool).get("destructiveHint") is True

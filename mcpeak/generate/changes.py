@@ -30,6 +30,8 @@ class Change(NamedTuple):
     label: str
     words: str
     values: Iterable[Any]
+    waiver: str = ""
+    """Why a correct server may not enforce this rule."""
 
     @property
     def rule(self) -> str:
@@ -73,7 +75,7 @@ def _of_choices(shape: Shape) -> Iterator[Change]:
         numbers = [member for member in members if is_of_kind(member, "number")]
         others = [max(numbers) + 2] if numbers else []
         others += [not member for member in members if isinstance(member, bool)]
-        yield Change("enum-{}", "{} outside its listed values", [*others, "not-in-enum"])
+        yield Change("enum-{}", "{} outside its listed values", [*others, "not-in-enum", "?"])
 
 
 def _of_number(shape: Shape, value: float) -> Iterator[Change]:
@@ -112,13 +114,13 @@ def _of_array(shape: Shape, current: Sample, sampler: Sampler) -> Iterator[Chang
             return
         if sample := sampler.with_length(shape, current, length):
             yield sample.value
-        elif not valid and (sample := sampler.with_length(shape, current, length - 1)):
-            yield [*sample.value, "surplus"]
+        elif not valid and not shape.item(length - 1).shapes:
+            yield from ([*items, "surplus"] for items in sized(length - 1))
 
     yield from _of_count(shape, sized)
     if True in shape.every("uniqueItems"):
         repeated = ([*items[:-1], items[0]] for items in sized(max(fewest_items(shape), 2), False))
-        yield Change("unique-{}", "{} with a repeated item", repeated)
+        yield Change("unique-{}", "{} with a repeated item", repeated, _set_waiver(shape))
 
 
 def _of_object(shape: Shape, current: Sample, sampler: Sampler) -> Iterator[Change]:
@@ -128,9 +130,22 @@ def _of_object(shape: Shape, current: Sample, sampler: Sampler) -> Iterator[Chan
 
     yield from _of_count(shape, sized)
     if shape.is_closed:
-        yield Change(
-            "undeclared-{}", "an undeclared field in {}", [current.value | {UNDECLARED: 1}]
-        )
+        values, waiver = [current.value | {UNDECLARED: 1}], _strip_waiver(shape)
+        yield Change("undeclared-{}", "an undeclared field in {}", values, waiver)
+
+
+def _set_waiver(shape: Shape) -> str:
+    """Pydantic writes a schema's keywords in alphabetical order, as people seldom do."""
+    keys = [list(part) for part in shape.parts if {"items", "uniqueItems"} <= part.keys()]
+    is_pydantic = any(k.index("items") < k.index("type") for k in keys if "type" in k)
+    return "repeated items are not tried: Pydantic merges them without an error." * is_pydantic
+
+
+def _strip_waiver(shape: Shape) -> str:
+    """Only the converter for Zod 3 puts a draft-07 `$schema` last."""
+    key, value = list(shape.node.document.schema.items())[-1]
+    is_zod_3 = key == "$schema" and "draft-07" in value
+    return "undeclared fields are not tried: Zod 3 drops them without an error." * is_zod_3
 
 
 def _of_count(shape: Shape, sized: Callable[[int, bool], Iterable[Any]]) -> Iterator[Change]:

@@ -7,12 +7,12 @@ from typing import Any
 
 from mcpeak.generate.changes import Change
 from mcpeak.generate.costs import MAX_VALUE_DEPTH, MAX_VALUE_SIZE
-from mcpeak.generate.probes import Place, Probe, Prober, value_at
+from mcpeak.generate.probes import MAX_FIELD_DEPTH, Place, Probe, Prober
 from mcpeak.generate.real import Arguments, registered_in
 from mcpeak.generate.samples import Sampler
 from mcpeak.generate.shapes import Document
 from mcpeak.generate.start import Start
-from mcpeak.problems import JsonPath, format_path, preview
+from mcpeak.problems import preview
 from mcpeak.schema import InvalidSchema
 from mcpeak_recorder.canonical import canonical
 
@@ -31,9 +31,9 @@ class Contract:
         self.probes: list[Probe] = []
         self.unanswered: list[Probe] = []
         self.notes: list[str] = []
-        self.tried: Counter[str] = Counter()
-        self.covered: Counter[str] = Counter()
-        self._tool, self._mock = tool, registered_in(tool)
+        self._tried: Counter[str] = Counter()
+        self._covered: Counter[str] = Counter()
+        self._mock = registered_in(tool)
         try:
             self._document = Document(tool.get("inputSchema"))
         except InvalidSchema as error:
@@ -48,20 +48,17 @@ class Contract:
         else:
             self.notes.append(_UNSATISFIED)
 
-    def made_up(self) -> dict[JsonPath, Any]:
-        """The first made-up value of each field in the valid cases."""
-        values: dict[JsonPath, Any] = {}
-        for probe in self.probes:
-            for path in made_up_in(probe):
-                values.setdefault(path, value_at(probe.input, path))
-        return values
+    def rules(self) -> dict[str, tuple[int, int]]:
+        return {rule: (self._covered[rule], total) for rule, total in self._tried.items()}
 
     def _probes(self, prober: Prober, start: Place) -> Iterator[Probe]:
         yield Probe(Change("success", "a valid input", ()), (), start.input, start.made_up)
-        probes = prober.probes(self._document.root, start)
+        probes = prober.probes(start)
         yield from islice(probes, MAX_CASES_PER_TOOL)
         if next(probes, None):
             self.notes.append(f"only its first {MAX_CASES_PER_TOOL:,} rules have cases.")
+        elif prober.met_depth_limit:
+            self.notes.append(f"fields more than {MAX_FIELD_DEPTH} levels deep have no cases.")
         for arguments in self._mock.accepted if self._mock else ():
             if self._document.validator.is_valid(arguments):
                 yield _registered("example", arguments)
@@ -73,39 +70,18 @@ class Contract:
             yield _registered("rejects", arguments)
 
     def _collect(self, probes: Iterator[Probe]) -> None:
-        accepted, rejected = (set(map(canonical, calls)) for calls in (self._mock or ((), ()))[:2])
-        ignored = _ignored_rules(self._tool["inputSchema"])
-        seen: dict[tuple[str, bool], bool] = {}
+        kept: dict[tuple[str, bool], bool] = {}
         for probe in probes:
-            rule, key = probe.change.rule, canonical(probe.input)
-            usable = probe.input is not None and rule not in ignored
-            if usable and (key, probe.is_valid) not in seen:
-                if probe.is_valid and self._mock and key not in accepted:
-                    usable = self._mock.catch_all and key not in rejected
-                    self.unanswered += [] if usable or key in rejected else [probe]
-                elif not probe.is_valid:
-                    usable = key not in accepted
-                self.probes += [probe] if usable else []
-                seen[key, probe.is_valid] = usable
-            self.tried[rule] += 1
-            self.covered[rule] += usable and seen[key, probe.is_valid]
-        self.notes += [note for rule, note in ignored.items() if rule in self.tried]
-
-
-def made_up_in(probe: Probe) -> list[JsonPath]:
-    """Leaves out a value that the probe itself set from the schema's limits or lists."""
-    if not probe.is_valid:
-        return []
-    changed = probe.change.label.startswith(
-        ("bound", "branch-enum", "branch-boolean", "branch-without")
-    )
-    return [
-        path for path in probe.made_up if not (changed and path[: len(probe.path)] == probe.path)
-    ]
-
-
-def describe(probe: Probe) -> str:
-    return probe.change.words.replace("{}", format_path(probe.path) or "the input", 1)
+            rule, key = probe.change.rule, (canonical(probe.input), probe.is_valid)
+            self._tried[rule] += 1
+            if (waiver := probe.change.waiver) and waiver not in self.notes:
+                self.notes.append(waiver)
+            if probe.input is None or waiver:
+                continue
+            if key not in kept:
+                kept[key] = not self._mock or self._mock.passes(probe.input, probe.is_valid)
+                (self.probes if kept[key] else self.unanswered).append(probe)
+            self._covered[rule] += kept[key]
 
 
 def _registered(rule: str, arguments: Arguments) -> Probe:
@@ -113,13 +89,3 @@ def _registered(rule: str, arguments: Arguments) -> Probe:
     return Probe(
         Change(f"{rule}-{{}}-{values}", preview(arguments).replace("{}", "{ }"), ()), (), arguments
     )
-
-
-def _ignored_rules(schema: Any) -> dict[str, str]:
-    """Rules that the library which wrote this schema states and does not enforce."""
-    keys = list(schema) if isinstance(schema, dict) else []
-    if keys[-1:] == ["$schema"] and "draft-07" in schema["$schema"]:
-        return {"undeclared": "undeclared fields are not tried: Zod 3 drops them without an error."}
-    if "title" in keys and "$schema" not in keys:
-        return {"unique": "repeated items are not tried: Pydantic merges them without an error."}
-    return {}

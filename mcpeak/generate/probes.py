@@ -1,18 +1,20 @@
 """Walking a valid input to find a probe for every rule, each checked by the validator."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from mcpeak.generate.cases import slug
 from mcpeak.generate.changes import VALID_RULES, Change, changes, wrong_type
 from mcpeak.generate.samples import Sample, Sampler
 from mcpeak.generate.shapes import Document, Node, Shape
-from mcpeak.problems import JsonPath
+from mcpeak.problems import JsonPath, format_path
 
 MAX_FIELD_DEPTH = 10
 MAX_USES_OF_A_DEFINITION = 3
 _TRIES = 8
+_FROM_THE_SCHEMA = ("bound", "branch-enum", "branch-boolean", "branch-without")
 
 
 class Probe(NamedTuple):
@@ -27,6 +29,19 @@ class Probe(NamedTuple):
     def is_valid(self) -> bool:
         return self.change.rule in VALID_RULES
 
+    @property
+    def words(self) -> str:
+        return self.change.words.replace("{}", format_path(self.path) or "the input", 1)
+
+    def case_id(self, tool: str) -> str:
+        return slug(f"{tool}-{self.change.label.replace('{}', '-'.join(map(str, self.path)), 1)}")
+
+    def made_up_fields(self) -> list[JsonPath]:
+        """Those for which a server may refuse a valid case. A limit or member is not made up."""
+        is_set = self.change.label.startswith(_FROM_THE_SCHEMA)
+        paths = self.made_up if self.is_valid else ()
+        return [path for path in paths if not (is_set and path[: len(self.path)] == self.path)]
+
 
 class Place(NamedTuple):
     """A path in a valid input, and the paths there whose values were made up."""
@@ -34,7 +49,7 @@ class Place(NamedTuple):
     input: dict[str, Any]
     path: JsonPath = ()
     made_up: tuple[JsonPath, ...] = ()
-    above: tuple[Node, ...] = ()
+    above: frozenset[object] = frozenset()
 
     @property
     def sample(self) -> Sample:
@@ -55,13 +70,19 @@ class Place(NamedTuple):
 class Prober:
     def __init__(self, document: Document, sampler: Sampler) -> None:
         self._document, self._sampler = document, sampler
-        self._uses: Counter[Node] = Counter()
+        self._uses: Counter[object] = Counter()
         self._visited: set[tuple[Node, JsonPath]] = set()
+        self._containers: deque[tuple[Shape, Place]] = deque()
+        self.met_depth_limit = False
 
-    def probes(self, node: Node, place: Place) -> Iterator[Probe]:
+    def probes(self, start: Place) -> Iterator[Probe]:
+        """Level by level, so that the outer fields come first under any limit."""
+        yield from self._of_node(self._document.root, start)
+        while self._containers:
+            yield from self._of_shape(*self._containers.popleft())
+
+    def _of_node(self, node: Node, place: Place) -> Iterator[Probe]:
         self._visited.add((node, place.path))
-        self._uses[node] += 1
-        place = place._replace(above=(*place.above, node))
         if place.path:
             yield from (self._probe(place, change) for change in wrong_type(node))
         for shape in node.shapes:
@@ -70,31 +91,43 @@ class Prober:
                 name = _variant_name(shape)
                 change = Change(f"branch-variant-{{}}-{name}", f"{{}} as {name}", ())
                 yield Probe(change, place.path, there.input, there.made_up)
-            if there:
+            if there and shape.kind not in ("object", "array"):
                 yield from self._of_shape(shape, there)
+            elif there:
+                self._look_into(shape, there)
+
+    def _look_into(self, shape: Shape, place: Place) -> None:
+        """Shared and recursive definitions would otherwise multiply the cases at every level."""
+        uses = self._uses[shape.definition]
+        if shape.definition and (
+            shape.definition in place.above or uses >= MAX_USES_OF_A_DEFINITION
+        ):
+            return
+        if len(place.path) >= MAX_FIELD_DEPTH:
+            self.met_depth_limit = True
+            return
+        self._uses[shape.definition] += 1
+        above = place.above | {alternative.definition for alternative in shape.node.shapes}
+        self._containers.append((shape, place._replace(above=above)))
 
     def _of_shape(self, shape: Shape, place: Place) -> Iterator[Probe]:
         current = place.sample
         if shape.kind == "object":
-            entries = (
-                ()
-                if shape.is_closed and not shape.every("patternProperties")
-                else self._entries(shape, current)
-            )
+            entries = self._entries(shape, current)
             for name in dict.fromkeys(chain(shape.declared, shape.required, entries)):
                 yield from self._of_child(shape.field(name), shape, place, name)
         elif shape.kind == "array":
             for index in range(shape.tuple_length + 1):
                 if shape.item(index).schemas and index != shape.most("maxItems"):
                     yield from self._of_child(shape.item(index), shape, place, index)
-        yield from (self._probe(place, change) for change in changes(shape, current, self._sampler))
+        yield from (
+            self._probe(place, change, shape) for change in changes(shape, current, self._sampler)
+        )
 
     def _entries(self, shape: Shape, current: Sample) -> Iterator[str]:
         """One key for each rule that a map has about its values."""
-        if not (
-            shape.every("patternProperties")
-            or any(isinstance(rule, dict) and rule for rule in shape.every("additionalProperties"))
-        ):
+        others = shape.every("additionalProperties")
+        if not shape.every("patternProperties") and all(r in (True, False, {}) for r in others):
             return
         seen = set()
         for key in chain(current.value, islice(self._sampler.free_keys(shape), 20)):
@@ -104,46 +137,33 @@ class Prober:
                 yield key
 
     def _of_child(self, node: Node, parent: Shape, place: Place, key: str | int) -> Iterator[Probe]:
-        child = place.step(key)
-        if self._is_spent(node, child):
-            return
-        container = place.sample.value
-        if key in (container if isinstance(container, dict) else range(len(container))):
+        child, container = place.step(key), place.sample.value
+        is_present = key in (container if isinstance(container, dict) else range(len(container)))
+        if is_present and isinstance(key, str):
             yield from self._without(parent, place, key)
-        elif node.shapes:
+        if (node, child.path) in self._visited or not node.shapes:
+            return
+        if not is_present:
             added = self._first_valid(self._additions(node, parent, place, key))
             change = Change("branch-with-{}", "an input with {}", ())
             yield Probe(change, child.path, added and added.input, added.made_up if added else ())
             if not added:
                 return
-            child = added
-            yield from self._without_dependencies(parent, added._replace(path=place.path), key)
-        if node.shapes:
-            yield from self.probes(node, child)
+            child, place = added, added._replace(path=place.path)
+            for needed in parent.needed_with(str(key)):
+                yield self._removal(parent, place, needed, "missing-{}")
+        yield from self._of_node(node, child)
 
-    def _is_spent(self, node: Node, place: Place) -> bool:
-        """Shared and recursive definitions would otherwise multiply the cases at every level."""
-        return (
-            len(place.path) > MAX_FIELD_DEPTH
-            or (node, place.path) in self._visited
-            or (
-                bool(node.schemas)
-                and (node in place.above or self._uses[node] >= MAX_USES_OF_A_DEFINITION)
-            )
-        )
+    def _without(self, parent: Shape, place: Place, name: str) -> Iterator[Probe]:
+        if name in parent.required:
+            yield self._removal(parent, place, name, "missing-{}")
+        elif name in parent.declared:
+            yield self._removal(parent, place, name, "branch-without-{}")
 
-    def _without(self, parent: Shape, place: Place, key: str | int) -> Iterator[Probe]:
-        if isinstance(key, str) and (key in parent.required or key in parent.declared):
-            rest = {name: value for name, value in place.sample.value.items() if name != key}
-            label = "missing-{}" if key in parent.required else "branch-without-{}"
-            probe = self._probe(place, Change(label, "an input without {}", [rest]))
-            yield probe._replace(path=(*place.path, key))
-
-    def _without_dependencies(self, parent: Shape, place: Place, key: str | int) -> Iterator[Probe]:
-        for needed in parent.needed_with(str(key)):
-            rest = {name: value for name, value in place.sample.value.items() if name != needed}
-            probe = self._probe(place, Change("missing-{}", f"{key} without {{}}", [rest]))
-            yield probe._replace(path=(*place.path, needed))
+    def _removal(self, parent: Shape, place: Place, name: str, label: str) -> Probe:
+        rest = {key: value for key, value in place.sample.value.items() if key != name}
+        probe = self._probe(place, Change(label, "an input without {}", [rest]), parent)
+        return probe._replace(path=(*place.path, name))
 
     def _additions(
         self, node: Node, parent: Shape, place: Place, key: str | int
@@ -165,14 +185,14 @@ class Prober:
         return self._first_valid(options)
 
     def _first_valid(self, places: Iterable[Place]) -> Place | None:
-        is_valid = self._document.validator.is_valid
-        return next((place for place in islice(places, _TRIES) if is_valid(place.input)), None)
+        tried = islice(places, _TRIES)
+        return next((place for place in tried if self._document.verdict(place.input)), None)
 
-    def _probe(self, place: Place, change: Change) -> Probe:
-        broken_rules = 0 if change.rule in VALID_RULES else 1
-        inputs = (place.holding(value).input for value in change.values)
-        violations = self._document.validator.violations
-        found = next((one for one in inputs if len(violations(one)) == broken_rules), None)
+    def _probe(self, place: Place, change: Change, shape: Shape | None = None) -> Probe:
+        is_valid = change.rule in VALID_RULES
+        values = (v for v in change.values if is_valid or not shape or shape.rules_broken_by(v) < 2)
+        inputs = (place.holding(value).input for value in values)
+        found = next((one for one in inputs if self._document.verdict(one) is is_valid), None)
         return Probe(change, place.path, found, place.made_up)
 
 

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mcpeak.files import FilePath, load_json
+from mcpeak.mock.answers import OFFER_KEY
+from mcpeak.mock.answers import _includes as includes
 from mcpeak.problems import InvalidFile, Problem
 from mcpeak.schema import Schema
+from mcpeak_recorder.canonical import canonical
 
 if TYPE_CHECKING:
     from mcpeak_recorder.store.reader import Recording
@@ -30,10 +33,18 @@ class Registered(NamedTuple):
     rejected: list[Arguments]
     catch_all: bool
 
+    def passes(self, arguments: Arguments, is_valid: bool) -> bool:
+        """Whether the mock is sure to accept a valid input, or to reject an invalid one."""
+        if canonical(arguments) in map(canonical, self.accepted):
+            return is_valid
+        # A rejection may have been registered for part of the arguments.
+        refused = (includes(arguments, part) if part else not arguments for part in self.rejected)
+        return not is_valid or (self.catch_all and not any(refused))
+
 
 def registered_in(tool: dict[str, Any]) -> Registered | None:
     meta = tool.get("_meta")
-    offer = meta.get("mcpeak/mock") if isinstance(meta, dict) else None
+    offer = meta.get(OFFER_KEY) if isinstance(meta, dict) else None
     if not isinstance(offer, dict):
         return None
     accepted, rejected = (list(_objects(offer.get(key))) for key in ("accepted", "rejected"))
@@ -50,14 +61,14 @@ def load_fixtures(path: FilePath) -> dict[str, Arguments]:
 
 def recorded_arguments(recording: "Recording") -> dict[str, list[Arguments]]:
     """Of the calls that succeeded, without the fields that were redacted."""
-    from mcpeak_recorder.redaction import holds_placeholder
+    from mcpeak.export.calls import unredacted
 
     by_tool: dict[str, list[Arguments]] = {}
-    for call in recording.tool_calls():
+    for call in recording.all_tool_calls():
         calls = by_tool.setdefault(call.tool, [])
         succeeded = call.duration is not None and not call.is_error and not call.error
         if succeeded and len(calls) < CALLS_PER_TOOL and isinstance(call.arguments, dict):
-            kept = {k: v for k, v in call.arguments.items() if not holds_placeholder({k: v})}
+            kept = unredacted(call.arguments)
             calls += [] if kept in calls else [kept]
     return by_tool
 

@@ -1,5 +1,6 @@
 """A schema seen as plain alternatives, with references and combinators taken apart."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
@@ -17,20 +18,40 @@ _TELLTALES = {
     "array": {"items", "prefixItems", "minItems", "maxItems", "contains"},
     "number": {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
 }
+_STRUCTURAL = _TELLTALES["object"] | _TELLTALES["array"]
+_OWN_RULE = re.compile(
+    r"type|enum|const|pattern|multipleOf|uniqueItems|required|dependentRequired"
+    r"|(min|max|exclusiveMin|exclusiveMax)(imum|Length|Items|Properties)"
+)
 _AN_OBJECT = {"type": "object"}
+
+
+class _Unchecked:
+    def __init__(self, *_: object) -> None:
+        pass
+
+    def validate(self, _: object) -> None:
+        pass
 
 
 class Document:
     """A tool's input schema. Raises InvalidSchema."""
 
     def __init__(self, schema: Any) -> None:
-        self.validator = Schema(schema)
+        self.schema, self.validator = schema, Schema(schema)
         self._fits = subschema_checks(schema)
         self._pointers: dict[int, str] = {}
         self._targets: dict[str, Any] = {}
         self._nodes: dict[tuple[object, ...], Node] = {}
         self._index(schema, "#")
         self.root = self.node([schema, _AN_OBJECT], "")
+        has_formats = any(pointer.endswith("/format") for pointer in self._targets)
+        self._lenient = Schema(schema, {"format": _Unchecked}) if has_formats else None
+
+    def verdict(self, value: Any) -> bool | None:
+        """Whether a value is valid; None if that depends on whether a server checks formats."""
+        is_valid = self.validator.is_valid(value)
+        return None if self._lenient and self._lenient.is_valid(value) != is_valid else is_valid
 
     def node(self, schemas: list[Any], name: str) -> "Node":
         return self._nodes.setdefault((name, *map(id, schemas)), Node(self, schemas, name))
@@ -105,6 +126,23 @@ class Shape:
 
     def accepts(self, value: Any) -> bool:
         return is_of_kind(value, self.kind) and self.node.document.fits(self.parts, value)
+
+    def rules_broken_by(self, value: Any) -> int:
+        """Of its own: explaining a whole input takes exponential time in a recursive union."""
+        return len({(one.path, one.expected) for one in self._own_rules.violations(value)})
+
+    @cached_property
+    def _own_rules(self) -> Schema:
+        rules = [
+            {key: part[key] for key in part if _OWN_RULE.fullmatch(key)} for part in self.parts
+        ]
+        root = self.node.document.schema
+        return Schema({key: root[key] for key in root if key == "$schema"} | {"allOf": rules})
+
+    @cached_property
+    def definition(self) -> tuple[int, ...]:
+        """The same wherever one object or array schema is used."""
+        return tuple(id(part) for part in self.parts if _STRUCTURAL & part.keys())
 
     def every(self, keyword: str) -> list[Any]:
         return [part[keyword] for part in self.parts if keyword in part]

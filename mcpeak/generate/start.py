@@ -35,7 +35,7 @@ class Start:
 
     def place(self) -> Place | None:
         for fields in chain(self._from_calls(), self._from_schema()):
-            if self._document.validator.is_valid(fields):
+            if self._document.verdict(fields):
                 made_up = [
                     (name,) for name, value in fields.items() if self._is_made_up(name, value)
                 ]

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 
+from mcpeak.generate.numbers import Numbers
 from mcpeak.generate.patterns import matches
 from mcpeak.generate.shapes import Shape
 
@@ -58,10 +59,15 @@ def strings(shape: Shape, length: int | None = None) -> Iterator[str]:
         yield fitted(_FORMATS[formats[0]].format(1))
     elif hint := _NAMES.get(words_of(shape.node.name)[-1]):
         yield fitted(hint)
+    # Beside a number, a string is likely to be read as one, as Pydantic reads a Decimal.
+    for other in shape.node.shapes:
+        if other.kind in ("integer", "number"):
+            yield from (fitted(str(number)) for number in islice(Numbers(other).inside(), 1))
     yield fitted("example")
     varied = [matches(pattern, max(least, 1)) for pattern in patterns]
     for texts in zip(*varied, strict=False):
-        yield from map(fitted, dict.fromkeys([*texts, "".join(texts), "".join(texts[::-1])]))
+        joined = ["".join(texts), "".join(texts[::-1]), texts[0].rjust(least, "a")]
+        yield from map(fitted, dict.fromkeys([*texts, *joined]))
     for number in count(2):
         yield fitted(_FORMATS[formats[0]].format(number) if formats else f"{number}example")
 

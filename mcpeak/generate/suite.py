@@ -8,17 +8,17 @@ from mcpeak.generate.cases import (
     Ids,
     call_case,
     hints_of,
+    is_destructive,
     listing_case,
     named_tools,
-    slug,
     suite_of,
 )
-from mcpeak.generate.contract import Contract, describe, made_up_in
-from mcpeak.generate.probes import Probe
+from mcpeak.generate.contract import Contract
+from mcpeak.generate.probes import Probe, value_at
 from mcpeak.generate.real import Arguments
 from mcpeak.generate.update import Existing
-from mcpeak.problems import format_path, preview, suggest
-from mcpeak.schema import InvalidSchema, Schema
+from mcpeak.problems import JsonPath, format_path, preview, suggest
+from mcpeak.suite.schemas import schema_problems
 from mcpeak.terminal import plural
 from mcpeak_recorder.errors import UserError
 
@@ -58,70 +58,55 @@ def generate_suite(
     suite = update or suite_of(suite_id, name, [])
     existing, cases = Existing(suite["cases"]), list(suite["cases"])
     ids = Ids(case["id"] for case in cases)
-    withheld = {
-        name for name, tool in by_name.items() if _is_destructive(tool) and not include_destructive
-    }
-    notes, coverage = [], []
-    for name, tool in by_name.items():
-        if name in withheld:
-            coverage.append(Coverage(name, 0, {}))
-            continue
+    withheld = set() if include_destructive else {n for n in by_name if is_destructive(by_name[n])}
+    coverage = {name: Coverage(name, 0, {}) for name in by_name}
+    concerned: dict[str, list[str]] = {}
+    for name in (name for name in by_name if name not in withheld):
         calls = existing.valid_inputs(name) + sorted(recorded.get(name, ()), key=len)
-        contract = Contract(tool, fixtures.get(name, {}), calls)
-        absent = [probe for probe in contract.probes if not existing.holds(name, probe)]
-        cases += [_case(ids, tool, one) for one in absent if not existing.knows_field(name, one)]
-        labels = (slug(_label(name, one)) for one in absent if existing.knows_field(name, one))
-        if not_added := ", ".join(label for label in labels if label not in ids):
-            notes.append(f"{name}: not added, since the suite knows their fields: {not_added}.")
-        notes += [f"{name}: {note}" for note in _notes_on(tool, contract)]
-        rules = {rule: (contract.covered[rule], total) for rule, total in contract.tried.items()}
-        coverage.append(Coverage(name, len(contract.probes), rules))
-    notes += _notes_on_all(by_name, withheld, fixtures)
-    notes += existing.misfits(by_name, withheld)
+        contract = Contract(by_name[name], fixtures.get(name, {}), calls)
+        new, absent = existing.split(name, contract.probes)
+        cases += [_case(ids, by_name[name], probe) for probe in new]
+        for note in _notes_on(by_name[name], contract, new, absent):
+            concerned.setdefault(note, []).append(name)
+        coverage[name] = Coverage(name, len(contract.probes), contract.rules())
+    notes = [f"{', '.join(names)}: {note}" for note, names in concerned.items()]
+    notes += [*_notes_on_all(by_name, withheld, fixtures), *existing.misfits(by_name, withheld)]
     cases = cases or [listing_case("listed", by_name)]
-    return Generated(suite | {"cases": cases}, notes, coverage)
+    return Generated(suite | {"cases": cases}, notes, list(coverage.values()))
 
 
 def _case(ids: Ids, tool: dict[str, Any], probe: Probe) -> Case:
-    name = f"{tool['name']} {'accepts' if probe.is_valid else 'rejects'} {describe(probe)}"
-    if made_up := made_up_in(probe):
+    name = f"{tool['name']} {'accepts' if probe.is_valid else 'rejects'} {probe.words}"
+    if made_up := probe.made_up_fields():
         name += (
             f" (made up: {', '.join(map(format_path, made_up[:5]))}{', …' * (len(made_up) > 5)})"
         )
-    case_id = ids.take(_label(tool["name"], probe))
+    case_id = ids.take(probe.case_id(tool["name"]))
     case = call_case(case_id, name, tool["name"], probe.input, is_error=not probe.is_valid)
-    if probe.change.rule == "success" and _is_schema(output := tool.get("outputSchema")):
+    output = tool.get("outputSchema") if probe.change.rule == "success" else None
+    if isinstance(output, dict) and not schema_problems(output):
         case["assertions"].append({"type": "structuredContentMatchesSchema", "schema": output})
     return case
 
 
-def _label(tool: str, probe: Probe) -> str:
-    return f"{tool}-{probe.change.label.replace('{}', '-'.join(map(str, probe.path)), 1)}"
-
-
-def _is_schema(value: Any) -> bool:
-    try:
-        return isinstance(value, dict) and bool(Schema(value))
-    except InvalidSchema:
-        return False
-
-
-def _is_destructive(tool: dict[str, Any]) -> bool:
-    return hints_of(tool).get("destructiveHint") is True
-
-
-def _notes_on(tool: dict[str, Any], contract: Contract) -> Iterator[str]:
+def _notes_on(
+    tool: dict[str, Any], contract: Contract, new: list[Probe], absent: list[Probe]
+) -> Iterator[str]:
     yield from contract.notes
-    if made_up := contract.made_up():
-        values = (f"{format_path(path)} = {preview(value, 40)}" for path, value in made_up.items())
-        yield f"made up {', '.join(values)}."
-    if contract.unanswered:
-        labels = (slug(_label(tool["name"], probe)) for probe in contract.unanswered)
-        yield f"left out, since the mock has no answer: {', '.join(labels)}."
-    if (
-        isinstance(execution := tool.get("execution"), dict)
-        and execution.get("taskSupport") == "required"
+    made_up: dict[JsonPath, str] = {}
+    for probe in new:
+        for path in probe.made_up_fields():
+            made_up.setdefault(path, preview(value_at(probe.input, path), 40))
+    if made_up:
+        yield f"made up {', '.join(f'{format_path(path)} = {made_up[path]}' for path in made_up)}."
+    for lead, probes in (
+        ("left out, since the mock has no answer", contract.unanswered),
+        ("not added, since the suite knows their fields", absent),
     ):
+        if probes:
+            yield f"{lead}: {', '.join(probe.case_id(tool['name']) for probe in probes)}."
+    execution = tool.get("execution")
+    if isinstance(execution, dict) and execution.get("taskSupport") == "required":
         yield "it runs only as a task, so the server may refuse its valid cases."
 
 

@@ -19,25 +19,30 @@ class Existing:
     def __init__(self, cases: list[Case]) -> None:
         self._cases = cases
         self._calls: dict[str, list[Case]] = {}
-        self._fields: dict[str, set[JsonPath]] = {}
-        self._held: set[tuple[str, str, bool]] = set()
         for case in cases:
             if tool := case["operation"].get("tool"):
                 self._calls.setdefault(tool, []).append(case)
-                self._held.add((tool, canonical(_input(case)), _expected(case) is not True))
-                if case["id"].startswith(f"{slug(tool)}-"):
-                    self._fields.setdefault(tool, set()).update(_fields_in(_input(case), ()))
 
     def valid_inputs(self, tool: str) -> list[Arguments]:
         """The first of them, which holds the values that someone may have corrected."""
         return [_input(case) for case in self._calls.get(tool, ()) if _expected(case) is False][:1]
 
-    def holds(self, tool: str, probe: Probe) -> bool:
-        return bool(self._held) and (tool, canonical(probe.input), probe.is_valid) in self._held
-
-    def knows_field(self, tool: str, probe: Probe) -> bool:
-        """Then a case that it lacks may have been deleted by hand, and stays deleted."""
-        return _without_indexes(probe.path) in self._fields.get(tool, ())
+    def split(self, tool: str, probes: list[Probe]) -> tuple[list[Probe], list[Probe]]:
+        """Those for a new tool or field, and absent ones that may have been deleted by hand."""
+        if tool not in self._calls:
+            return probes, []
+        held = {(canonical(_input(c)), _expected(c) is not True) for c in self._calls[tool]}
+        ours = [case for case in self._calls[tool] if case["id"].startswith(f"{slug(tool)}-")]
+        ids = {case["id"] for case in ours}
+        fields = {path for case in ours for path in _fields_in(_input(case), ())}
+        new: list[Probe] = []
+        absent: list[Probe] = []
+        for probe in probes:
+            if (canonical(probe.input), probe.is_valid) not in held and probe.case_id(
+                tool
+            ) not in ids:
+                (absent if _without_indexes(probe.path) in fields else new).append(probe)
+        return new, absent
 
     def misfits(self, tools: dict[str, dict[str, Any]], withheld: set[str]) -> Iterator[str]:
         for case in self._cases:

@@ -1,0 +1,1 @@
+"""Mock definitions and suites made from recordings."""

@@ -1,0 +1,1 @@
+"""Finding what trips up agents in a list of tools."""

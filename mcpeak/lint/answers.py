@@ -1,0 +1,60 @@
+"""Rules about the answers in a recording."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from mcpeak import jsontext
+from mcpeak.export.calls import calls_in
+from mcpeak.lint.findings import Finding
+
+if TYPE_CHECKING:
+    from mcpeak_recorder.store.reader import Recording
+
+MAX_ANSWER_CHARACTERS = 50_000
+MAX_BASE64_CHARACTERS = 1_000
+
+# Line breaks, raw or escaped in JSON, do not end a run.
+_RUN = re.compile(r"(?:[A-Za-z0-9+/_-]{60,}+(?:\r?\n|(?:\\r)?\\n)?)++")
+
+
+def answer_findings(recording: "Recording") -> Iterator[Finding]:
+    """The worst answer of each tool."""
+    sizes: dict[str, int] = {}
+    encoded: dict[str, int] = {}
+    for call in calls_in(recording):
+        text = _text_of(call.answer or {})
+        sizes[call.tool] = max(sizes.get(call.tool, 0), len(text))
+        runs = (len(run) for run in _RUN.findall(text) if _looks_encoded(run))
+        encoded[call.tool] = max([encoded.get(call.tool, 0), *runs])
+    for tool, size in sizes.items():
+        if encoded[tool] > MAX_BASE64_CHARACTERS:
+            reason = (
+                f"An answer holds {encoded[tool]:,} characters of base64, which no model reads."
+            )
+            yield Finding("base64-answer", tool, reason)
+        if size > MAX_ANSWER_CHARACTERS:
+            reason = f"An answer of {size:,} characters crowds out an agent's context."
+            yield Finding("oversized-answer", tool, reason)
+
+
+def _text_of(answer: dict[str, Any]) -> str:
+    """What a model is given to read."""
+    content = answer.get("content")
+    blocks = (
+        [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+    )
+    holders = (block.get("resource", block) for block in blocks)
+    texts = [
+        str(holder["text"]) for holder in holders if isinstance(holder, dict) and "text" in holder
+    ]
+    return "\n".join(texts) if blocks else jsontext.compact(answer.get("structuredContent"))
+
+
+def _looks_encoded(run: str) -> bool:
+    """Unlike a ruler of dashes, a column of hashes or a list of paths."""
+    return (
+        len(run) > MAX_BASE64_CHARACTERS
+        and len(set(run)) > 30
+        and sum(map(str.isupper, run)) * 5 > len(run)
+    )

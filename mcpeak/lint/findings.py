@@ -1,0 +1,44 @@
+"""What lint can find, how much it matters, and how to mend it."""
+
+from typing import NamedTuple
+
+# The errors break clients or leak secrets, and fail CI.
+ERRORS = {
+    "invalid-schema": "Make it valid JSON Schema whose root has the type object, with local $refs.",
+    "invalid-name": "Use 1 to 128 of A-Z, a-z, 0-9, underscore, dash and dot.",
+    "duplicate-name": "Give each tool its own name.",
+    "credential-parameter": "Read it from the server's environment or settings.",
+    "stdout-noise": "Log to stderr; stdout is for JSON-RPC alone.",
+}
+ADVICE = {
+    "missing-description": "Add a description that says what it is for and when to use it.",
+    "no-maximum": "Add a maximum.",
+    "internal-parameter": "Move it to the server's settings.",
+    "unannotated-write": "Add annotations: readOnlyHint, and destructiveHint for a tool that writes.",
+    "oversized-answer": "Return a page or a summary, with a way to ask for more.",
+    "base64-answer": "Return an image, audio or resource_link block, or a file's path.",
+}
+
+
+class Finding(NamedTuple):
+    """`tool` is empty for the server as a whole, and `field` for a tool as a whole."""
+
+    rule: str
+    tool: str
+    reason: str
+    field: str = ""
+
+    @property
+    def severity(self) -> str:
+        return "error" if self.rule in ERRORS else "advice"
+
+    @property
+    def fix(self) -> str:
+        return (ERRORS | ADVICE)[self.rule]
+
+    @property
+    def place(self) -> str:
+        return " ".join(filter(None, (self.tool, self.field))) or "server"
+
+    def as_json(self) -> dict[str, str]:
+        return {"severity": self.severity, **self._asdict(), "fix": self.fix}

@@ -1,0 +1,93 @@
+"""Lint for a list of tools."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from mcpeak.generate.cases import hints_of, named_tools
+from mcpeak.generate.shapes import Document
+from mcpeak.generate.strings import words_of
+from mcpeak.lint.answers import answer_findings
+from mcpeak.lint.findings import Finding
+from mcpeak.lint.parameters import parameter_findings
+from mcpeak.problems import preview
+from mcpeak.protocol.headers import annotation_problem
+from mcpeak.schema import InvalidSchema, Schema
+
+if TYPE_CHECKING:
+    from mcpeak_recorder.store.reader import Recording
+
+_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
+_READING = re.compile(r"get|list|read|search|find|fetch|show|describe|query|check|count|view")
+_WRITING = re.compile(
+    r"add|append|approve|archive|cancel|clear|commit|create|delete|deploy|destroy|drop|edit|execute"
+    r"|insert|kill|merge|modify|move|patch|pay|post|publish|purge|push|put|refund|remove|rename"
+    r"|reset|restart|revoke|save|send|set|submit|transfer|update|upload|upsert|write"
+)
+
+
+def lint_tools(
+    tools: Sequence[Any], recording: "Recording | None" = None, noise: Sequence[str] = ()
+) -> list[Finding]:
+    """Errors first. `noise` is what the server printed on stdout besides JSON-RPC."""
+    by_name = named_tools(tools)
+    findings = [finding for tool in tools for finding in _of_tool(tool, by_name)]
+    findings += answer_findings(recording) if recording else ()
+    if noise:
+        reason = f"Clients may drop the connection over output such as {preview(noise[0])}."
+        findings.append(Finding("stdout-noise", "", reason))
+    kept = (one for one in dict.fromkeys(findings) if not _is_allowed(one, by_name.get(one.tool)))
+    return sorted(kept, key=lambda finding: finding.severity != "error")
+
+
+def _of_tool(tool: Any, by_name: dict[str, dict[str, Any]]) -> Iterator[Finding]:
+    name = tool.get("name") if isinstance(tool, dict) else None
+    if not isinstance(name, str) or not name:
+        yield Finding("invalid-name", "", f"A tool has no name: {preview(tool)}.")
+        return
+    if not _NAME.fullmatch(name):
+        yield Finding("invalid-name", name, "Clients and model APIs refuse such a name.")
+    if by_name[name] is not tool:
+        yield Finding("duplicate-name", name, "Only one of the tools with this name can be called.")
+    if not str(tool.get("description") or "").strip():
+        yield Finding("missing-description", name, "An agent chooses tools by their descriptions.")
+    if not hints_of(tool) and _seems_to_write(name):
+        reason = "Its name says that it writes, and clients cannot tell whether that is harmless."
+        yield Finding("unannotated-write", name, reason)
+    if fault := _input_fault(tool.get("inputSchema")):
+        yield Finding("invalid-schema", name, f"Clients cannot use it: {fault}.", "inputSchema")
+    else:
+        yield from parameter_findings(name, Document(tool["inputSchema"]))
+    if tool.get("outputSchema") is not None and (fault := _schema_fault(tool["outputSchema"])):
+        yield Finding("invalid-schema", name, f"Clients cannot use it: {fault}.", "outputSchema")
+
+
+def _input_fault(schema: Any) -> str | None:
+    if fault := _schema_fault(schema):
+        return fault
+    if not isinstance(schema, dict) or schema.get("type") != "object":
+        return 'its root does not say "type": "object"'
+    return annotation_problem(schema)
+
+
+def _schema_fault(schema: Any) -> str | None:
+    try:
+        Schema(schema)
+    except InvalidSchema as error:
+        return str(error).rstrip(".")
+    return None
+
+
+def _seems_to_write(name: str) -> bool:
+    """The first verb decides, so `get_commit` reads. A bare `add` is arithmetic."""
+    verbs = (
+        word for word in words_of(name) if _READING.fullmatch(word) or _WRITING.fullmatch(word)
+    )
+    return name != "add" and bool(_WRITING.fullmatch(next(verbs, "")))
+
+
+def _is_allowed(finding: Finding, declared: Any) -> bool:
+    """A tool makes an exception with a reason in `_meta["mcpeak/lint"].allow[RULE]`."""
+    for key in ("_meta", "mcpeak/lint", "allow", finding.rule):
+        declared = declared.get(key) if isinstance(declared, dict) else None
+    return isinstance(declared, str) and bool(declared.strip())

@@ -1,0 +1,1 @@
+"""Recording a server while a real client uses it."""

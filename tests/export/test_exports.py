@@ -1,0 +1,179 @@
+import json
+
+import pytest
+
+from mcpeak.export.expectations import content_assertions
+from mcpeak.export.mock import mock_from_recording
+from mcpeak.export.suite import suite_from_recording
+from mcpeak.mock.answers import Mock
+from mcpeak.protocol.results import text_result
+from mcpeak.suite.assertions import judge
+from mcpeak.suite.format import check_suite
+from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.redaction import holds_placeholder
+from mcpeak_recorder.store.reader import open_recording
+from tests.support.contracts import recording_of, tool_with
+
+TEXT = {"type": "string"}
+TOOL = tool_with({"city": TEXT, "password": TEXT}, [])
+IMAGE = {"type": "image", "mimeType": "image/png", "data": "aGk="}
+
+
+@pytest.fixture
+def export(tmp_path):
+    def export(*calls, tools=(TOOL,), call_ids=None):
+        """Both exports, once they are seen to be valid and the suite to pass on the mock."""
+        with open_recording(recording_of(tmp_path, list(tools), calls)) as recording:
+            mock, suite = (
+                make(recording, call_ids) for make in (mock_from_recording, suite_from_recording)
+            )
+        assert check_suite(suite.document) == []
+        served = Mock(mock.document)
+        for case in suite.document["cases"]:
+            if tool := case["operation"].get("tool"):
+                answer = served.answer(tool, case["operation"]["input"]).result
+                assert [judge(one, answer, None) for one in case["assertions"]].count(None) == len(
+                    case["assertions"]
+                )
+                assert not holds_placeholder(case["assertions"])
+        return mock, suite
+
+    return export
+
+
+def assertions_of(suite):
+    return [case["assertions"][1:] for case in suite.document["cases"][1:]]
+
+
+def test_each_kind_of_answer_is_kept(export):
+    answers = [
+        {"content": [{"type": "text", "text": '{ "b": 1.10, "a": [] }'}]},
+        text_result("42"),
+        text_result("No such city", is_error=True),
+        {"content": [IMAGE, IMAGE]},
+        {"content": [], "structuredContent": {"n": 1}},
+        "MCP error -32602: bad city",
+    ]
+    mock, suite = export(*[("t", {"city": str(n)}, answer) for n, answer in enumerate(answers)])
+    assert [
+        {k: r[k] for k in r if k not in ("tool", "args")} for r in mock.document["responses"]
+    ] == [
+        {"result": {"b": 1.1, "a": []}},
+        {"result": "42"},
+        {"result": "No such city", "isError": True},
+        {"content": [IMAGE, IMAGE]},
+        {"content": [], "structuredContent": {"n": 1}},
+        {"result": "MCP error -32602: bad city", "isError": True},
+    ]
+    assert [len(assertions) for assertions in assertions_of(suite)] == [1, 1, 1, 0, 1, 1]
+    assert mock.document["tools"] == [TOOL]
+
+
+def test_of_equal_calls_the_mock_keeps_the_first_and_lists_the_rest(export):
+    answers = [text_result({"id": 7, "state": state}) for state in ("queued", "queued", "done")]
+    mock, suite = export(*[("t", {}, answer) for answer in (*answers, text_result("gone", True))])
+    assert [response["result"]["state"] for response in mock.document["responses"]] == ["queued"]
+    assert mock.notes[:2] == [
+        "Left out call 2, t {}: it repeats call 1, with the same answer.",
+        "Left out call 3, t {}: it repeats call 1, with another answer.",
+    ]
+    assert [one.get("ignore") for (one,) in assertions_of(suite)] == [None, None, ["state"]]
+    assert "Left out call 4" in suite.notes[-1]
+
+
+def test_redacted_values_are_never_asserted(export):
+    body = {"users": [{"name": "a", "token": "kiwi-88310"}, {"name": "b", "token": "fig-20984"}]}
+    _, suite = export(
+        ("t", {}, text_result(body)),
+        ("t", {"city": "a"}, text_result("Your key kiwi-88310, keep it.")),
+    )
+    (fields,), (sentence,) = assertions_of(suite)
+    assert fields["ignore"] == ["users[*].token"]
+    assert sentence["schema"]["allOf"] == [
+        {"stringContains": "Your key"},
+        {"stringContains": "keep it."},
+    ]
+
+
+def test_calls_with_redacted_arguments_are_named_and_match_any_credential(export):
+    login = {"password": "pear-5512"}
+    mock, suite = export(
+        ("t", login, text_result("in")), ("t", login | {"city": "a"}, text_result("in a"))
+    )
+    assert all("The arguments of call 1" in one.notes[0] for one in (mock, suite))
+    assert "pear" not in json.dumps([mock, suite])
+    assert Mock(mock.document).answer("t", {"city": "a", "password": "x"}).result == text_result(
+        "in a"
+    )
+
+
+def test_exports_stay_valid_whatever_the_server_did(export):
+    output = tool_with({"n": {"type": "integer"}})["inputSchema"]
+    tools = [
+        TOOL | {"outputSchema": output, "title": None, "_meta": {"mcpeak/mock": {}}},
+        {"name": "broken", "inputSchema": {"type": "array"}, "annotations": 1},
+        {"name": "liar", "inputSchema": {"type": "object"}, "outputSchema": output},
+        {"name": "liar"},
+    ]
+    mock, _ = export(
+        ("t", {}, text_result({"n": 1}) | {"structuredContent": {"n": 1}}),
+        ("liar", {}, text_result("text")),
+        ("unlisted", {}, text_result("hi")),
+        ("absent", {}, text_result("Unknown tool", is_error=True)),
+        ("t", {"city": "a"}, "The server stopped before it answered."),
+        ("t", {"city": "b"}, {"content": [{"type": "video"}]}),
+        ("t", {"city": "c"}, {"task": {"taskId": "1"}}),
+        ("t", {"city": "d"}, text_result("[" * 126 + "]" * 126)),
+        ("t", [1], text_result("odd")),
+        tools=tools,
+    )
+    assert mock.document["tools"][0] == TOOL | {"outputSchema": output}
+    assert [list(tool) for tool in mock.document["tools"][1:]] == [["name", "inputSchema"]] * 3
+    assert [list(response) for response in mock.document["responses"]] == [
+        ["tool", "args", "result"]
+    ] * 3
+    assert len(mock.notes) == 10
+
+
+def test_calls_can_be_chosen(export):
+    mock, suite = export(
+        *[("t", {"city": city}, text_result(city)) for city in "abc"], call_ids=[2]
+    )
+    assert [response["result"] for response in mock.document["responses"]] == ["b"]
+    assert len(assertions_of(suite)) == 1
+
+
+def test_an_empty_recording_is_refused(export):
+    with pytest.raises(UserError, match="holds no tools"):
+        export(tools=[])
+
+
+@pytest.mark.parametrize(
+    ("recorded", "replayed", "later", "regressed"),
+    [
+        (
+            "Sunny at Sat, 02 Jan 2027 14:00:01 PM in Oslo",
+            "Sunny at Sat, 02 Jan 2027 14:00:09 PM in Oslo",
+            "Sunny at Mon, 01 Feb 2027 09:30:00 AM in Oslo",
+            "Sunny at Sat, 02 Jan 2027 14:00:01 PM in Rome",
+        ),
+        ({"at": 1, "n": 1}, {"at": 2, "n": 1}, {"at": "x", "n": 1}, {"at": 1, "n": 2}),
+        ({"a.b": [1], "n": 1}, {"a.b": [1, 2], "n": 1}, {"a.b": [], "n": 1}, {"a.b": [1]}),
+        (
+            {"by": {"x1": 1}, "n": 1},
+            {"by": {"x2": 1}, "n": 1},
+            {"by": {"x3": 1}, "n": 1},
+            {"by": {}},
+        ),
+        ([1], [1, 2], [], {}),
+    ],
+)
+def test_loosening_allows_what_varies_and_nothing_else(recorded, replayed, later, regressed):
+    from mcpeak.protocol.target import StdioTarget
+    from mcpeak.shown import Shown
+
+    (assertion,) = content_assertions(text_result(recorded), [text_result(replayed)])
+    bodies, shown = (recorded, replayed, later, regressed), Shown(StdioTarget([]))
+    assert [judge(assertion, text_result(one), shown) is None for one in bodies] == [True] * 3 + [
+        False
+    ]

@@ -1,0 +1,149 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from mcpeak_recorder.store.reader import open_recording
+from tests.support.commands import environment, start_command, wait_until
+from tests.support.recordings import bytes_in
+from tests.support.workbench import WEATHER_SERVER, Workbench, weather_api
+
+KEY = "plum-7731-fig-20984"
+RECORD = ["mcpeak", "record", "--out", "used.db", "--"]
+
+
+@pytest.fixture(scope="module")
+def env():
+    with weather_api() as url:
+        yield {"WEATHER_API_URL": url, "WEATHER_API_KEY": KEY}
+
+
+def request(id, method, **params):
+    return json.dumps({"jsonrpc": "2.0", "id": id, "method": method, "params": params}) + "\n"
+
+
+def ask(process, *message, **params):
+    process.stdin.write(request(*message, **params))
+    process.stdin.flush()
+    return json.loads(process.stdout.readline())["result"]
+
+
+@contextmanager
+def used_for(city, folder, env):
+    with start_command(*RECORD, *WEATHER_SERVER, env=env, cwd=folder) as process:
+        ask(process, 1, "initialize")
+        ask(process, 2, "tools/list")
+        answer = ask(process, "a", "tools/call", name="get_weather", arguments={"city": city})
+        assert not answer["isError"]
+        yield process
+
+
+def calls_in(folder):
+    with open_recording(folder / "used.db") as recording:
+        return recording.origin, recording.tool_calls(answers=True)
+
+
+def wrapped(folder, script, sent=b""):
+    command = [*RECORD, sys.executable, "-c", script]
+    options = {"env": environment(ODD_SETTING="kept"), "cwd": folder, "timeout": 120}
+    return subprocess.run(command, input=sent, capture_output=True, **options)
+
+
+def test_restarts_lose_nothing_however_the_client_ends_us(tmp_path, env):
+    with used_for("서울", tmp_path, env) as process:
+        process.kill()
+    with used_for("Lisbon", tmp_path, env) as process:
+        process.send_signal(signal.SIGTERM)
+        # The next one starts while this one is still closing.
+        with used_for("Nairobi", tmp_path, env) as last:
+            assert last.communicate()[0] == ""
+    assert (process.returncode, last.returncode) == (0, 0)
+    origin, calls = calls_in(tmp_path)
+    assert [(call.arguments["city"], call.http_calls) for call in calls] == [
+        ("서울", 1),
+        ("Lisbon", 1),
+        ("Nairobi", 1),
+    ]
+    assert (origin.finished, origin.server_info["name"], len(origin.tools)) == (True, "weather", 2)
+    assert os.listdir(tmp_path) == ["used.db"] and KEY.encode() not in bytes_in(tmp_path)
+
+    bench = Workbench(tmp_path, WEATHER_API_URL=env["WEATHER_API_URL"])
+    server = ["--env", "WEATHER_API_URL", "--", *WEATHER_SERVER]
+    bench.run("session", "export", "used.db", "--suite", "s.json", *server)
+    assert "4 passed" in bench.run("test", "s.json", "--session", "used.db", *server)
+
+
+def test_bytes_environment_stderr_and_exit_status_pass_unchanged(tmp_path):
+    script = """import os, sys
+sys.stdout.buffer.write(sys.stdin.buffer.read())
+sys.stderr.write(os.environ["ODD_SETTING"])
+sys.exit(7)"""
+    sent = b'{ "id" : 1.50 }\r\n\xff\x00 not JSON\n[]\n' + b"[" * 3_000_000 + b"\nno line end"
+    done = wrapped(tmp_path, script, sent)
+    assert done.stdout == sent
+    assert (done.returncode, done.stderr[:4]) == (7, b"kept")
+
+
+def test_answers_find_their_calls_in_any_order(tmp_path):
+    def call(id):
+        return request(id, "tools/call", name=f"tool-{id!r}")
+
+    sent = request(8, "tools/list") + request(9, "tools/list", cursor="")
+    sent += f"[{call(1).strip()},{call('1')}".strip() + "]\n" + call(2) + call(3)
+    sent += json.dumps({"method": "notifications/cancelled", "params": {"requestId": 2}}) + "\n"
+    replies = [
+        {"id": 8, "result": {"tools": [{"name": "a"}], "nextCursor": ""}},
+        {"id": 9, "result": {"tools": [{"name": "b"}]}},
+        {"id": 1, "method": "roots/list"},
+        {"id": "1", "error": {"code": -32602, "message": "No."}},
+        {"id": 1, "result": {"content": []}},
+    ]
+    script = f"import sys; sys.stdin.read(); print(*{[json.dumps(r) for r in replies]}, sep='\\n')"
+    wrapped(tmp_path, script, sent.encode())
+    origin, calls = calls_in(tmp_path)
+    assert origin.tools == [{"name": "a"}, {"name": "b"}]
+    assert {call.tool: call.error or call.answer for call in calls} == {
+        "tool-1": {"content": []},
+        "tool-'1'": "MCP error -32602: No.",
+        "tool-2": "The client cancelled the call.",
+        "tool-3": "The server stopped before it answered.",
+    }
+
+
+def test_a_server_that_ignores_the_end_of_input_does_not_stay(tmp_path):
+    done = wrapped(tmp_path, "import os, time; print(os.getpid(), flush=True); time.sleep(600)")
+    assert done.returncode == 0
+    with pytest.raises(ProcessLookupError):
+        wait_until(lambda: os.kill(int(done.stdout), 0))
+
+
+def test_bad_input_gets_a_clear_error(tmp_path):
+    bench = Workbench(tmp_path)
+    assert "No server was named" in bench.run(*RECORD[1:], status=2)
+    assert "Cannot start" in bench.run(*RECORD[1:], "./no-such-server", status=2)
+    (tmp_path / "used.db").write_text("notes " * 100)
+    assert "used.db" in bench.run(*RECORD[1:], *WEATHER_SERVER, status=2, input="")
+    assert (tmp_path / "used.db").read_text() == "notes " * 100
+
+
+@pytest.mark.sdk
+def test_the_official_client_sees_only_its_server(tmp_path, env):
+    import asyncio
+
+    from mcp import Client, StdioServerParameters, stdio_client
+
+    async def use():
+        words = [*RECORD[1:], *map(str, WEATHER_SERVER)]
+        server = StdioServerParameters(
+            command="mcpeak", args=words, env=environment(**env), cwd=tmp_path
+        )
+        async with Client(stdio_client(server, errlog=sys.__stderr__)) as client:
+            return await client.call_tool("get_weather", {"city": "서울"})
+
+    text = asyncio.run(use()).content[0].text
+    assert "21.5" in text
+    assert calls_in(tmp_path)[1][0].answer["content"][0]["text"] == text
