@@ -1,11 +1,15 @@
 """JSON text that keeps key order and the spelling of numbers."""
 
 import json
+import re
 from json.encoder import encode_basestring as quote
 from math import isfinite
 from typing import Any
 
 MAX_DEPTH = 128
+
+_NEGATIVE_ZERO = re.compile(r"-0(?![\w.])")
+_UNSTRUCTURED = bytes(set(range(256)) - set(b'"[]{}:'))
 
 
 class _Spelled:
@@ -24,19 +28,29 @@ def parse(text: str | bytes, *, unique_keys: bool = False) -> Any:
     """Raise ValueError, with a message for users, on anything but strict JSON."""
     if isinstance(text, bytes):
         text = decode(text)
+    outline = _outline(text)
+    sizes: list[int] = []
+
+    def measure(members: dict[str, Any]) -> dict[str, Any]:
+        sizes.append(len(members))
+        return members
+
     try:
         value = json.loads(
             text,
             parse_float=_float,
-            parse_int=_integer if "-0" in text else None,
+            parse_int=_integer if _NEGATIVE_ZERO.search(text) else None,
             parse_constant=_refuse_constant,
-            object_pairs_hook=_without_repeats if unique_keys else None,
+            object_hook=measure if unique_keys else None,
         )
-        too_deep = text.count("[") + text.count("{") > MAX_DEPTH and _is_too_deep(value)
+        too_deep = _is_too_deep(outline)
     except RecursionError:
         too_deep = True
     if too_deep:
         raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+    # Counting is much quicker than looking at the pairs of every object.
+    if unique_keys and sum(sizes) < outline.count(b":"):
+        json.loads(text, object_pairs_hook=_refuse_repeats)
     return value
 
 
@@ -107,23 +121,25 @@ def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not a JSON value")
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
     members = dict(pairs)
-    if len(members) < len(pairs):
-        repeated = next(key for key, _ in pairs if members.pop(key, pairs) is pairs)
-        raise ValueError(f"the key {quote(repeated)} appears twice in one object")
-    return members
+    for key, _ in pairs:
+        if members.pop(key, pairs) is pairs:
+            raise ValueError(f"the key {quote(key)} appears twice in one object")
 
 
-def _is_too_deep(value: Any) -> bool:
-    level = [value] if type(value) in (dict, list) else []
+def _outline(text: str) -> bytes:
+    """The brackets and colons that are outside strings, with braces turned into brackets."""
+    data = to_bytes(text)
+    if b"\\" in data:
+        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = data.translate(bytes.maketrans(b"{}", b"[]"), _UNSTRUCTURED)
+    return b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+
+
+def _is_too_deep(outline: bytes) -> bool:
+    brackets = outline.replace(b":", b"")
     for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
-        ]
-        if not level:
+        if not (brackets := brackets.replace(b"[]", b"")):
             return False
     return True
