@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import count, islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from mcpeak.problems import JsonPath, format_path, preview
@@ -68,6 +68,7 @@ class Schema:
 
         if not isinstance(schema, (dict, bool)):
             raise InvalidSchema((), f"expected a schema object, got {preview(schema)}")
+        self._source = schema
         try:
             self._validator = jsonschema_rs.validator_for(
                 _plain(schema), offline=True, validate_formats=True, keywords=keywords
@@ -87,7 +88,40 @@ class Schema:
     def violations(self, value: Any) -> list[Violation]:
         if self.is_valid(value):
             return []
+        if _is_too_tangled(self._source, value):
+            return [Violation((), "$ref", "a value that fits the schema", preview(value))]
         return list(islice(_explain(_on_plain(self._validator.iter_errors, value)), MAX_VIOLATIONS))
+
+
+def _is_too_tangled(schema: Any, value: Any) -> bool:
+    """Explaining tries each alternative at each level, which recursion can make exponential.
+
+    The validator cannot be interrupted, so rehearse with references that lapse after a budget.
+    """
+    text = json.dumps(value)
+    if text.count("{") + text.count("[") < 5:
+        return False
+    source = json.dumps(schema)
+    if '"$ref"' not in source or ('"anyOf"' not in source and '"oneOf"' not in source):
+        return False
+    budget, steps = 5000 + 2 * len(text), count()
+
+    class WithinBudget:
+        def __init__(self, *_: object) -> None: ...
+
+        def validate(self, _: object) -> None:
+            if next(steps) > budget:
+                raise ValueError
+
+    def lapsing(node: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(node.get("$ref"), str) and isinstance(node.get("allOf", []), list):
+            guarded = {"if": {"withinBudget": True}, "then": {"$ref": node.pop("$ref")}}
+            node["allOf"] = [*node.get("allOf", []), guarded]
+        return node
+
+    rehearsal = Schema(json.loads(source, object_hook=lapsing), {"withinBudget": WithinBudget})
+    _on_plain(rehearsal._validator.iter_errors, value)
+    return next(steps) > budget
 
 
 def _on_plain(check: Callable[[Any], T], value: Any) -> T:

@@ -1,6 +1,5 @@
 """Choosing the answer to a call."""
 
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from mcpeak_recorder.errors import UserError
 OFFER_KEY = "mcpeak/mock"
 RULE_KEY = "mcpeak/rule"
 MAX_OFFERED = 10
+_MAX_TRIED = 50
 
 
 class Answer(NamedTuple):
@@ -70,7 +70,7 @@ class Mock:
         if tool.input and (violations := tool.input.violations(arguments)):
             return _rejection("schema", rejections.broken_schema(name, violations))
         for index in self._partial[name]:
-            if _includes(arguments, self._registered(index)):
+            if includes(arguments, self._registered(index)):
                 return self._declared(tool, "include", index)
         if CATCH_ALL in slots:
             return self._declared(tool, "catch-all", slots[CATCH_ALL])
@@ -89,8 +89,8 @@ class Mock:
     def _listed(self, tool: Tool) -> Json:
         catch_all = self.table.slots[tool.name].get(CATCH_ALL)
         offer = {
-            "accepted": list(islice(self._offered(tool, rejected=False), MAX_OFFERED)),
-            "rejected": list(islice(self._offered(tool, rejected=True), MAX_OFFERED)),
+            "accepted": self._offered(tool, rejected=False),
+            "rejected": self._offered(tool, rejected=True),
             "catchAll": catch_all is not None
             and not self.table.responses[catch_all].get("isError"),
         }
@@ -102,13 +102,19 @@ class Mock:
             listed["inputSchema"] = {"type": "object", **listed["inputSchema"]}
         return listed
 
-    def _offered(self, tool: Tool, rejected: bool) -> Iterator[Json]:
-        """Arguments that, sent as they are, reach a success or a declared rejection."""
-        for claim, index in self.table.slots[tool.name].copy().items():
-            if claim != CATCH_ALL and self.table.responses[index].get("isError", False) == rejected:
-                arguments = self._registered(index)
-                if self.answer(tool.name, arguments).response_index == index:
-                    yield arguments
+    def _offered(self, tool: Tool, rejected: bool) -> list[Json]:
+        """A few registered arguments that, sent as they are, get that outcome."""
+        candidates = (
+            self._registered(index)
+            for claim, index in self.table.slots[tool.name].copy().items()
+            if claim != CATCH_ALL and self.table.responses[index].get("isError", False) == rejected
+        )
+        proven = (
+            arguments
+            for arguments in islice(candidates, _MAX_TRIED)
+            if self.answer(tool.name, arguments).result.get("isError", False) == rejected
+        )
+        return list(islice(proven, MAX_OFFERED))
 
     def _registered(self, index: int) -> Json:
         return registered_arguments(self.table.responses[index])
@@ -138,8 +144,11 @@ def _marked(result: Json, rule: str) -> Json:
     return {**result, "isError": True, "_meta": {RULE_KEY: rule}}
 
 
-def _includes(value: object, part: object) -> bool:
+def includes(value: object, part: object) -> bool:
     """Objects may have more fields, at any depth. Everything else, arrays too, must be equal."""
     if isinstance(part, dict) and isinstance(value, dict):
-        return all(key in value and _includes(value[key], part[key]) for key in part)
+        return all(key in value and includes(value[key], part[key]) for key in part)
     return value == part and canonical(value) == canonical(part)
+
+
+_includes = includes

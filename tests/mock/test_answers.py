@@ -158,3 +158,22 @@ def test_the_offer_is_short_and_a_rejecting_catch_all_is_no_offer():
 def test_an_untyped_input_schema_is_listed_as_an_object():
     (tool,) = Mock(definition(inputSchema={})).list_tools()
     assert tool["inputSchema"] == {"type": "object"}
+
+
+def test_a_partial_rejection_is_offered_even_when_it_is_not_valid_alone():
+    response = {"argsInclude": {"b": 0}, "result": "No zeros", "isError": True}
+    (tool,) = Mock(definition(response)).list_tools()
+    assert tool["_meta"]["mcpeak/mock"]["rejected"] == [{"b": 0}]
+
+
+@pytest.mark.parametrize(
+    ("kinds", "depth", "words"),
+    [(1, 20, "c.c.c: expected object, got 1."), (2, 5, "c: expected object"), (9, 40, "fits the")],
+)
+def test_deep_arguments_under_a_recursive_choice_are_rejected_promptly(kinds, depth, words):
+    fields = [{"c": {"$ref": "#"}, "kind": {"const": kind}} for kind in range(kinds)]
+    schema = {"anyOf": [{"type": "object", "properties": each} for each in fields]}
+    arguments = jsontext.parse('{"c":' * depth + "1" + "}" * depth)
+    answer = Mock(definition(inputSchema=schema)).answer("add", arguments)
+    assert answer.rule == "schema"
+    assert words in text_of(answer.result)

@@ -21,7 +21,8 @@ def call(name, arguments):
     if arguments.get("hang"):
         threading.Event().wait()
     print("a stray print")
-    subprocess.run([sys.executable, "-c", "import sys; print('a child read', len(sys.stdin.read()))"])
+    child = "import sys; print('a child read', len(sys.stdin.read()))"
+    subprocess.run([sys.executable, "-c", child])
     return text_result("done")
 
 serve_stdio(Server("noisy", "1", list, call))
