@@ -1,18 +1,24 @@
 """Compares a recorded value that has placeholders with what a live request has there."""
 
+from mcpeak_recorder.matching.bodies import Fields
 from mcpeak_recorder.redaction import Redactor, placeholders, values
 from mcpeak_recorder.redaction.provenance import LONG_WORD
 from mcpeak_recorder.redaction.text import to_bytes
+
+Mask = tuple[str, ...]
+"""The names of the fields in which a recorded request has placeholders."""
 
 _HOLE = "\0"
 _MAX_LABELLED_PIECE = 200
 
 
+def mask_of(fields: Fields) -> Mask:
+    return tuple(sorted([name for name, value in fields.items() if has_holes(name, value)]))
+
+
 def has_holes(name: str, value: str) -> bool:
     """Labels in a path are compared as they are, since every live path gets them too."""
-    if not placeholders.in_text(value):
-        return False
-    return not name.startswith("path[") or bool(placeholders.SECRET.search(value))
+    return placeholders.in_text(value, labels=not name.startswith("path["))
 
 
 def fits(recorded: str, live: str, redactor: Redactor) -> bool:

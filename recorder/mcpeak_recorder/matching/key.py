@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from mcpeak_recorder.exchange import Request, header
 from mcpeak_recorder.matching.bodies import Fields, add_body, add_pairs
@@ -35,9 +36,7 @@ class Keys:
             fields[f"path[{index}]"] = segment
         if url.rest:
             add_pairs(fields, "query", query_pairs(url.query))
-        for name, _ in request.headers:
-            if (name := name.lower()) in SELECTING_HEADERS:
-                fields[f"header.{name}"] = header(request.headers, name).replace(" ", "")
+        fields.update(_selecting(tuple(request.headers)))
         if request.body:
             add_body(fields, "body", request.body, header(request.headers, "content-type"))
         if placeholders.in_text("".join(fields)):
@@ -56,6 +55,12 @@ class Keys:
             name = placeholders.SECRET.sub("*", name)
             stable[name] = f"{stable[name]},{value}" if name in stable else value
         return stable
+
+
+@lru_cache(maxsize=64)
+def _selecting(headers: tuple[tuple[str, str], ...]) -> Fields:
+    names = SELECTING_HEADERS.intersection([name.lower() for name, _ in headers])
+    return {f"header.{name}": header([*headers], name).replace(" ", "") for name in sorted(names)}
 
 
 def _rule_pattern(rule: str) -> str:

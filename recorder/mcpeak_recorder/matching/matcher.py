@@ -6,15 +6,12 @@ from itertools import islice
 
 from mcpeak_recorder.exchange import Exchange, Request
 from mcpeak_recorder.matching.bodies import Fields
-from mcpeak_recorder.matching.holes import fits, has_holes
+from mcpeak_recorder.matching.holes import Mask, fits, has_holes, mask_of
 from mcpeak_recorder.matching.key import Keys
 from mcpeak_recorder.matching.miss import Difference, Miss, ignore_rule
 from mcpeak_recorder.redaction import Redactor, placeholders
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import Recording
-
-Mask = tuple[str, ...]
-"""The names of the fields in which a recorded request has placeholders."""
 
 _ANY_CASE = object()
 _MAX_CANDIDATES = 20
@@ -25,6 +22,7 @@ class Matcher:
 
     def __init__(self, recording: Recording, redactor: Redactor, settings: Settings) -> None:
         recording.require_ours("replayed")
+        recording.freeze()
         redactor.resume(recording.salt, recording.numbered)
         self._recording = recording
         self._redactor = redactor
@@ -67,7 +65,7 @@ class Matcher:
     def _index(self, id: int, case: str | None, fields: Fields) -> None:
         self._ids.append(id)
         keys = [_key(fields)]
-        if mask := tuple(sorted(name for name in fields if has_holes(name, fields[name]))):
+        if mask := mask_of(fields):
             self._masks[hash(frozenset(fields))].add(mask)
             self._holes[id] = tuple(fields[name] for name in mask)
             keys.append(_key(fields, mask))

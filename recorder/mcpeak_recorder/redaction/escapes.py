@@ -43,7 +43,7 @@ class _Unescaped(Layer):
         while self._cuts[-1] < len(source.data):
             cut = _NOT_IN_ESCAPE.search(source.data, self._cuts[-1] + _CHUNK)
             self._cuts.append(cut.start() if cut else len(source.data))
-            chunks.append(b"".join(_undo(self._split(len(chunks)))))
+            chunks.append(_undone(self._chunk(len(chunks))))
         self._starts = [0, *accumulate(map(len, chunks))]
         self._mapped: tuple[int, list[int], list[int]] = (-1, [], [])
         self.data = b"".join(chunks)
@@ -56,14 +56,14 @@ class _Unescaped(Layer):
         part = bisect_left(ours, end)
         return self._source.original(start, theirs[part] - (ours[part] - end))
 
-    def _split(self, chunk: int) -> list[bytes]:
-        return _ESCAPE.split(self._source.data[self._cuts[chunk] : self._cuts[chunk + 1]])
+    def _chunk(self, index: int) -> bytes:
+        return self._source.data[self._cuts[index] : self._cuts[index + 1]]
 
     def _bounds(self, position: int) -> tuple[list[int], list[int]]:
         """Where the parts of the chunk around a position begin, here and in the source."""
         chunk = bisect_right(self._starts, position) - 1
         if self._mapped[0] != chunk:
-            parts = self._split(chunk)
+            parts = _ESCAPE.split(self._chunk(chunk))
             theirs = list(accumulate(map(len, parts), initial=self._cuts[chunk]))
             ours = list(accumulate(map(len, _undo(parts)), initial=self._starts[chunk]))
             self._mapped = (chunk, ours, theirs)
@@ -79,12 +79,19 @@ def layers(data: bytes) -> list[Layer]:
 
 
 def unescaped(data: bytes) -> bytes:
-    return layers(data)[-1].data
+    return layers(data)[-1].data if _has_escapes(data) else data
 
 
 def _has_escapes(data: bytes) -> bool:
     possible = 0x25 in data or 0x5C in data or 0x26 in data or 0x0A in data  # % \ & newline
     return possible and bool(_ESCAPE.search(data))
+
+
+def _undone(data: bytes) -> bytes:
+    # In JSON inside a string nearly every escape is a quote, and these need no regex.
+    if b"\\\\" not in data:
+        data = data.replace(b'\\"', b'"')
+    return b"".join(_undo(_ESCAPE.split(data))) if _has_escapes(data) else data
 
 
 def _undo(parts: list[bytes]) -> list[bytes]:

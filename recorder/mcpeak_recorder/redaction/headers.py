@@ -1,15 +1,53 @@
 """Which header values are hidden."""
 
+from mcpeak_recorder.exchange import Headers
 from mcpeak_recorder.redaction import values
 from mcpeak_recorder.redaction.findings import Finding, cookies, credential
 from mcpeak_recorder.redaction.names import Names, Sense
+from mcpeak_recorder.redaction.scanner import Notes, Scanner
+from mcpeak_recorder.redaction.text import to_bytes, to_text
 
+_MAX_CACHED = 2000
 _HARMLESS = {
     *("cache-control", "connection", "content-disposition", "content-encoding", "content-language"),
     *("content-length", "content-range", "content-type", "date", "depth", "expect", "host"),
     *("keep-alive", "origin", "pragma", "prefer", "priority", "range", "soapaction", "te"),
     *("transfer-encoding", "upgrade", "user-agent", "x-amz-target", "x-http-method-override"),
 }
+
+
+class HeaderRedactor:
+    """Most headers are the same in each call, so results are kept."""
+
+    def __init__(self, scanner: Scanner) -> None:
+        self._scanner = scanner
+        self._cache: dict[tuple[str, tuple[str, str]], tuple[tuple[str, str], Notes]] = {}
+        self._chased_when_empty = -1
+
+    def hide(self, headers: Headers, place: str, notes: Notes) -> Headers:
+        chased = self._scanner.secrets.chased
+        if not 0 < len(self._cache) <= _MAX_CACHED:
+            self._cache, self._chased_when_empty = {}, chased
+        redacted = []
+        for pair in headers:
+            hidden, noted = self._cache.get((place, pair)) or self._hide(place, pair)
+            redacted.append(hidden)
+            notes += noted
+        return redacted if chased == self._chased_when_empty else self.scrub(redacted, place, notes)
+
+    def scrub(self, headers: Headers, place: str, notes: Notes) -> Headers:
+        text, joined = self._scanner.text, "\0".join(map("\0".join, headers))
+        if text(joined, None) is joined:
+            return headers
+        return [(text(name, None), text(value, None, place, notes)) for name, value in headers]
+
+    def _hide(self, place: str, pair: tuple[str, str]) -> tuple[tuple[str, str], Notes]:
+        name, data, notes = pair[0], to_bytes(pair[1]), Notes()
+        findings = _findings(self._scanner.names, name, data, in_request=place == "request header")
+        value = to_text(self._scanner.hide(data, "any", place, notes, findings))
+        named = [note._replace(name=note.name or name) for note in notes]
+        entry = self._cache[place, pair] = ((self._scanner.text(name, None), value), named)
+        return entry
 
 
 def is_harmless(name: str) -> bool:
@@ -29,7 +67,7 @@ def is_credential(sense: Sense, value: bytes) -> bool:
     return sense in (Sense.ALWAYS, Sense.TOKEN) or values.could_be_credential(value)
 
 
-def header_findings(names: Names, name: str, value: bytes, *, in_request: bool) -> list[Finding]:
+def _findings(names: Names, name: str, value: bytes, *, in_request: bool) -> list[Finding]:
     sense = names.sense(name)
     if sense is Sense.KEPT:
         return []

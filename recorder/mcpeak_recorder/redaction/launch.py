@@ -52,9 +52,9 @@ class Launch:
         for pair in url[position:].split(b"&") if position and self._credentials else ():
             name, _, value = pair.partition(b"=")
             end = position + len(pair)
-            if value and value in self._credentials:
-                if self._scanner.names.sense(to_text(name)) is Sense.IN_URL:
-                    yield found(url, end - len(value), end, "name", to_text(name))
+            is_given = value and value in self._credentials
+            if is_given and self._scanner.names.sense(to_text(name)) is Sense.IN_URL:
+                yield found(url, end - len(value), end, "name", to_text(name))
             position = end + 1
 
     def _by_name(self, name: str, data: bytes) -> Iterator[Finding]:

@@ -47,8 +47,9 @@ def label(salt: bytes, segment: bytes) -> str:
     return "redacted-" + blake2b(segment, digest_size=5, key=salt).hexdigest()
 
 
-def in_text(text: str) -> bool:
-    return ("redacted-" in text or _NUMBER_START in text) and bool(PLACEHOLDER.search(text))
+def in_text(text: str, *, labels: bool = True) -> bool:
+    possible = ("redacted-" if labels else _TEXT_START) in text or _NUMBER_START in text
+    return possible and bool((PLACEHOLDER if labels else SECRET).search(text))
 
 
 def in_bytes(data: bytes) -> bool:

@@ -1,10 +1,13 @@
 """Tells an id that the server was handed from a secret that it brought along."""
 
+from collections import deque
+
 from mcpeak_recorder.redaction.escapes import unescaped
 from mcpeak_recorder.redaction.patterns import lazy
 
 LONG_WORD = lazy(rb"[\w-]{16,}")
-_MAX_UNREAD_BYTES = 4 << 20
+_MAX_UNREAD_BYTES = 16 << 20
+_OVERHEAD = 64
 _GENERATION = 100_000
 
 
@@ -14,7 +17,7 @@ class Provenance:
     def __init__(self) -> None:
         self._arguments = b""
         self._latest = b""
-        self._unread: list[bytes] = []
+        self._unread: deque[bytes] = deque()
         self._unread_bytes = 0
         self._words: set[int] = set()
         self._older_words: set[int] = set()
@@ -35,15 +38,15 @@ class Provenance:
         return all(word in self._words or word in self._older_words for word in map(hash, words))
 
     def _remember(self, data: bytes) -> None:
-        # Most runs never ask, so reading waits.
-        if self._unread_bytes > _MAX_UNREAD_BYTES:
-            self._read()
+        """Most runs never ask, so reading waits until one does."""
+        while self._unread_bytes > _MAX_UNREAD_BYTES:
+            self._unread_bytes -= len(self._unread.popleft()) + _OVERHEAD
         self._unread.append(data)
-        self._unread_bytes += len(data) + 64
+        self._unread_bytes += len(data) + _OVERHEAD
 
     def _read(self) -> None:
-        for data in self._unread:
+        while self._unread:
             if len(self._words) > _GENERATION:
                 self._words, self._older_words = set(), self._words
-            self._words.update(map(hash, LONG_WORD.findall(unescaped(data))))
-        self._unread, self._unread_bytes = [], 0
+            self._words.update(map(hash, LONG_WORD.findall(unescaped(self._unread.popleft()))))
+        self._unread_bytes = 0

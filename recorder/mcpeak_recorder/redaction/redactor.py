@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mcpeak_recorder.exchange import Exchange, Headers, Request, Response, header
-from mcpeak_recorder.redaction.headers import header_findings
+from mcpeak_recorder.redaction.headers import HeaderRedactor
 from mcpeak_recorder.redaction.launch import Launch
 from mcpeak_recorder.redaction.paths import Paths
 from mcpeak_recorder.redaction.placeholders import LABEL, Hidden
@@ -13,8 +13,6 @@ from mcpeak_recorder.redaction.scanner import Notes, Scanner
 from mcpeak_recorder.redaction.text import is_json_like, json_bytes, to_bytes, to_text
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.urls import split_url
-
-_MAX_CACHED_HEADERS = 2000
 
 
 class Redactor:
@@ -26,7 +24,7 @@ class Redactor:
         self.paths = Paths(self.secrets, settings.show_paths, salt)
         self.launch = Launch(self._scanner, self.paths)
         self.lock = RLock()
-        self._header_cache: dict[tuple[str, str, str], tuple[int, str, Notes]] = {}
+        self._headers = HeaderRedactor(self._scanner)
 
     def resume(self, salt: bytes, numbered: int) -> None:
         """Go on from a recording: with its labels, and with numbers that it has not used."""
@@ -102,7 +100,7 @@ class Redactor:
             return self.paths.restore_response(response)
 
     def _request(self, request: Request, notes: Notes) -> Request:
-        headers = self._headers(request.headers, "request header", notes)
+        headers = self._headers.hide(request.headers, "request header", notes)
         if body := request.body:
             is_form = "x-www-form-urlencoded" in header(headers, "content-type").lower()
             is_form = is_form and not is_json_like(body)
@@ -116,7 +114,7 @@ class Redactor:
         return Request(request.method, str(hidden), headers, body)
 
     def _response(self, response: Response, request_url: str, notes: Notes) -> Response:
-        headers = self._headers(response.headers, "response header", notes)
+        headers = self._headers.hide(response.headers, "response header", notes)
         body = self._scanner.body(response.body, "any", "response body", notes)
         self.paths.provenance.remember_body(body)
         url = split_url(request_url)
@@ -126,32 +124,8 @@ class Redactor:
                 notes.append(Hidden("response header", name, "path", _labels_in(hidden)))
         return Response(response.status, self._scanner.text(response.reason, "any"), headers, body)
 
-    def _headers(self, headers: Headers, place: str, notes: Notes) -> Headers:
-        redacted = []
-        for name, value in headers:
-            cached = self._header_cache.get((place, name, value))
-            if not cached or cached[0] != self.secrets.chased:
-                cached = self._header(place, name, value)
-            redacted.append((name, cached[1]))
-            notes += cached[2]
-        return redacted
-
-    def _header(self, place: str, name: str, value: str) -> tuple[int, str, Notes]:
-        data, notes, in_request = to_bytes(value), Notes(), place == "request header"
-        findings = header_findings(self._scanner.names, name, data, in_request=in_request)
-        redacted = to_text(self._scanner.hide(data, "any", place, notes, findings))
-        if len(self._header_cache) > _MAX_CACHED_HEADERS:
-            self._header_cache.clear()
-        named = [note._replace(name=note.name or name) for note in notes]
-        entry = self._header_cache[place, name, value] = (self.secrets.chased, redacted, named)
-        return entry
-
     def _scrub(self, message: Request | Response, side: str, notes: Notes) -> tuple[Headers, bytes]:
-        headers, text = message.headers, self._scanner.text
-        # One search over all of them spares most messages a search for each.
-        joined = "\0".join([part for pair in headers for part in pair])
-        if text(joined, None) is not joined:
-            headers = [(text(k, None), text(v, None, f"{side} header", notes)) for k, v in headers]
+        headers = self._headers.scrub(message.headers, f"{side} header", notes)
         return headers, self._scanner.body(message.body, None, f"{side} body", notes)
 
 

@@ -4,6 +4,7 @@ import json
 
 from mcpeak_recorder.redaction.patterns import lazy
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str)
 _JSON_START = lazy(rb'(?:\xef\xbb\xbf)?\s*+(?:[{\["]|data:|event:|id:)')
 
 
@@ -19,8 +20,7 @@ def to_text(data: bytes) -> str:
 
 
 def json_bytes(value: object) -> bytes:
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
-    return text.encode(errors="backslashreplace")
+    return _ENCODER.encode(value).encode(errors="backslashreplace")
 
 
 def is_json_like(data: bytes) -> bool:

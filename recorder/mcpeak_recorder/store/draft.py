@@ -28,11 +28,11 @@ _RESTART_SECONDS = 3
 class Draft:
     def __init__(self, path: str, redactor: Redactor, mode: Mode, *, force: bool) -> None:
         self.jobs: deque[Callable[[Tables], None]] = deque()
-        self._redactor = redactor
+        self._redactor, self._mode = redactor, mode
         self._path = os.path.realpath(path) if os.path.islink(path) else path
         self._working = self._path if mode == "append" else self._path + files.PARTIAL
         self._failure: UserError | None = None
-        self._chased = 0
+        self._chased = self._numbered = 0
         self._stale: tuple[int, int] | None = None
         self._next_scrub = 0.0
         self._has_old_pages = False
@@ -40,6 +40,7 @@ class Draft:
             self._lock = files.Lock(self._path, _RESTART_SECONDS if mode == "append" else 0.25)
             try:
                 self.tables = self._open(mode, force)
+                self.earlier_ids = _last_ids(self.tables)
             except BaseException:
                 self._lock.release()
                 raise
@@ -59,6 +60,10 @@ class Draft:
         try:
             with self._explained():
                 self.write()
+                if self._is_pointless(finished):
+                    self.tables.database.close()
+                    files.remove(self._working)
+                    return self._path if finished else ""
                 self._scrub_in_place()
                 return self._publish(
                     self.tables, self._path if finished else self._working, finished
@@ -70,6 +75,11 @@ class Draft:
         finally:
             self.tables.database.close()
             self._lock.release()
+
+    def _is_pointless(self, finished: bool) -> bool:
+        """Without a new call, F stays byte for byte, and a failed run leaves no empty file."""
+        may_go = self._mode == "extend" or (self._mode == "new" and not finished)
+        return may_go and _last_ids(self.tables) == self.earlier_ids
 
     def _open(self, mode: Mode, force: bool) -> Tables:
         exists = os.path.exists(self._path)
@@ -119,7 +129,9 @@ class Draft:
         if waiting:
             for _ in range(waiting):
                 self.jobs.popleft()(self.tables)
-            self.tables.set_meta({"numbered": self._redactor.secrets.numbered})
+            if self._numbered != self._redactor.secrets.numbered:
+                self._numbered = self._redactor.secrets.numbered
+                self.tables.set_meta({"numbered": self._numbered})
             self.tables.commit()
         if chased != self._chased:
             self._chased, self._stale = chased, _last_ids(self.tables)

@@ -80,6 +80,10 @@ class Recording:
     def close(self) -> None:
         self._tables.database.close()
 
+    def freeze(self) -> None:
+        """Keep seeing the file as it is now, which spares each later read the locking."""
+        self._tables.database.execute("SAVEPOINT frozen")
+
     def require_ours(self, action: str) -> None:
         if self.origin.typescript:
             raise UserError(

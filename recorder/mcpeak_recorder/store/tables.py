@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from functools import lru_cache
 from typing import Any
 
 from mcpeak_recorder.canonical import canonical
@@ -60,16 +61,18 @@ class Tables:
         )
 
     def exchange(self, id: int, body_limit: int | None = None) -> Exchange | None:
-        query = """SELECT method, url, status, reason, state, failure, started_at, duration,
-            address, request_not_kept, response_not_kept, http_version, tool_call, id
-            FROM http_calls WHERE id = ?"""
+        bodies = "q.body, a.body" if body_limit is None else "NULL, NULL"
+        query = f"""SELECT method, url, status, reason, q.headers, a.headers, {bodies}, state,
+            failure, started_at, duration, address, request_not_kept, response_not_kept,
+            http_version, tool_call, h.id FROM http_calls h LEFT JOIN messages q ON q.id = 2 * h.id
+            LEFT JOIN messages a ON a.id = 2 * h.id + 1 WHERE h.id = ?"""
         if not (row := self.database.execute(query, [id]).fetchone()):
             return None
-        method, url, status, reason, *rest = row
-        request = Request(method, url, *self._message(2 * id, body_limit))
-        if status is None:
-            return Exchange(request, None, *rest)
-        response = Response(status, reason, *self._message(2 * id + 1, body_limit))
+        method, url, status, reason, sent_headers, headers, sent, body, *rest = row
+        if body_limit is not None:
+            sent, body = self._preview(2 * id, body_limit), self._preview(2 * id + 1, body_limit)
+        request = Request(method, url, headers_from(sent_headers), sent)
+        response = None if status is None else Response(status, reason, headers_from(headers), body)
         return Exchange(request, response, *rest)
 
     def add_exchange(self, exchange: Exchange, notes: list[Hidden]) -> None:
@@ -95,17 +98,17 @@ class Tables:
         self.add_exchange(new, notes)
 
     def _put(self, table: str, *values: object) -> None:
-        row = [storable(value) if type(value) is str else value for value in values]
-        self.database.execute(f"REPLACE INTO {table} VALUES (?{', ?' * (len(row) - 1)})", row)
+        statement = f"REPLACE INTO {table} VALUES (?{', ?' * (len(values) - 1)})"
+        try:
+            self.database.execute(statement, values)
+        except UnicodeEncodeError:
+            row = [storable(value) if isinstance(value, str) else value for value in values]
+            self.database.execute(statement, row)
 
-    def _message(self, id: int, body_limit: int | None) -> tuple[Headers, bytes]:
-        query = f"SELECT headers, {'body' if body_limit is None else 'NULL'} FROM messages"
-        headers, body = self.database.execute(f"{query} WHERE id = ?", [id]).fetchone()
-        if body_limit is not None:
-            # substr() would load the whole body first.
-            with self.database.blobopen("messages", "body", id, readonly=True) as blob:
-                body = blob.read(body_limit)
-        return headers_from(headers), body
+    def _preview(self, id: int, size: int) -> bytes:
+        # substr() would load the whole body first.
+        with self.database.blobopen("messages", "body", id, readonly=True) as blob:
+            return blob.read(size)
 
 
 def tool_call_from(row: tuple[Any, ...]) -> ToolCall:
@@ -118,6 +121,11 @@ def tool_call_from(row: tuple[Any, ...]) -> ToolCall:
 
 
 def headers_from(stored: str) -> Headers:
+    return list(_parsed_headers(stored))
+
+
+@lru_cache(maxsize=64)
+def _parsed_headers(stored: str) -> Headers:
     return [(name, value) for name, value in json.loads(stored)]
 
 

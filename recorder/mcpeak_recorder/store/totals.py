@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections import Counter
+from functools import lru_cache
 
 from mcpeak_recorder.exchange import Exchange
 from mcpeak_recorder.redaction import Hidden
@@ -11,6 +12,7 @@ from mcpeak_recorder.urls import find_urls, split_url
 MAX_EXAMPLES = 10
 _MAX_EXAMPLE_LENGTH = 2000
 _MAX_EXAMPLE_HOSTS = 1000
+_as_json = lru_cache(maxsize=256)(json.dumps)
 
 
 def outcome(exchange: Exchange) -> str:
@@ -43,7 +45,7 @@ class Totals:
 
     def save(self, database: sqlite3.Connection) -> None:
         changes, self._changes = self._changes, Counter()
-        rows = [(facet, json.dumps(value), n) for (facet, value), n in changes.items() if n]
+        rows = [(facet, _as_json(value), n) for (facet, value), n in changes.items() if n]
         database.executemany(
             "INSERT INTO totals VALUES (?, ?, ?) "
             "ON CONFLICT (facet, value) DO UPDATE SET times = times + excluded.times",

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from mcpeak_recorder.store.draft import Draft, Mode
 from mcpeak_recorder.store.files import FilePath
 from mcpeak_recorder.store.models import ToolCall
 from mcpeak_recorder.store.scrub import renamed, scrubbed
+from mcpeak_recorder.store.tables import Tables
 
 if TYPE_CHECKING:
     import asyncio
@@ -39,13 +41,11 @@ class Writer:
         self._redactor = redactor
         credentials = redactor.learn_environment(forwarded or {})
         self._draft = Draft(os.fspath(path), redactor, mode, force=force)
-        tables = self._draft.tables
-        self._tool_call_ids = count(tables.last_id("tool_calls") + 1)
-        self._http_call_ids = count(tables.last_id("http_calls") + 1)
+        self._tool_call_ids, self._http_call_ids = (count(n + 1) for n in self._draft.earlier_ids)
         self._running: dict[int, tuple[ToolCall, list[Hidden], int]] = {}
         self._database: aiosqlite.Connection | None = None
         self._flusher: asyncio.Task[None] | None = None
-        earlier = tables.meta()
+        earlier = self._draft.tables.meta()
         self._set_meta(
             command=redactor.command(command),
             environment=sorted({*earlier["environment"], *(forwarded or ())}),
@@ -75,23 +75,22 @@ class Writer:
             case, tool = self._redactor.value([case, tool])
             call = ToolCall(next(self._tool_call_ids), case, tool, redacted, time.time())
             self._running[call.id] = (call, notes, self._redactor.secrets.chased)
-            self._put_tool_call(call, notes)
+            self._draft.jobs.append(partial(self._put_if_running, call, notes))
         return call.id
 
     def end_tool_call(self, id: int, answer: Any, error: str | None = None) -> None:
         with self._redactor.lock:
             call, argument_notes, chased = self._running.pop(id)
             notes = argument_notes.copy()
-            call = call._replace(
-                duration=max(0.0, time.time() - call.started_at),
-                is_error=isinstance(answer, dict) and answer.get("isError") is True,
-                error=error and self._redactor.text(error),
-                answer=self._redactor.value(answer, "answer", notes),
-            )
+            error = error and self._redactor.text(error)
+            redacted = self._redactor.value(answer, "answer", notes)
+            call = call._replace(duration=max(0.0, time.time() - call.started_at), error=error)
             if chased != self._redactor.secrets.chased:
                 call = scrubbed(call, self._redactor, notes)
                 notes = renamed(notes, self._redactor)
-            self._put_tool_call(call, notes)
+            is_error = isinstance(answer, dict) and answer.get("isError") is True
+            call = call._replace(is_error=is_error, answer=redacted)
+            self._draft.jobs.append(lambda tables: tables.put_tool_call(call, notes))
 
     def next_id(self) -> int:
         """Taken when a request starts, so that calls are in the order of their requests."""
@@ -113,7 +112,10 @@ class Writer:
             self._draft.write()
 
     async def close(self, finished: bool) -> str:
-        """Gives the name of the file: the recording's own, or else the partial one."""
+        """Gives the name of the file: the recording's own, or else the partial one.
+
+        A run that ended early with no call at all leaves no file, and the name is empty.
+        """
         if self._flusher and self._database:
             self._flusher.cancel()
             with suppress(UserError):
@@ -136,5 +138,7 @@ class Writer:
     def _set_meta(self, **values: Any) -> None:
         self._draft.jobs.append(lambda tables: tables.set_meta(values))
 
-    def _put_tool_call(self, call: ToolCall, notes: list[Hidden]) -> None:
-        self._draft.jobs.append(lambda tables: tables.put_tool_call(call, notes))
+    def _put_if_running(self, call: ToolCall, notes: list[Hidden], tables: Tables) -> None:
+        """Most calls end before their batch is written, and are then written only once."""
+        if call.id in self._running:
+            tables.put_tool_call(call, notes)

@@ -166,7 +166,8 @@ def test_cookies_keep_their_lines_names_and_attributes():
 
 
 def test_settings_add_names_and_keep_names():
-    body = '{"userSSN":"1","비밀번호":"2","\\ube44\\ubc00\\ubc88\\ud638":"3","design_token":"red","lessn":"4"}'
+    body = '{"userSSN":"1","비밀번호":"2","\\ube44\\ubc00\\ubc88\\ud638":"3",'
+    body += '"design_token":"red","lessn":"4"}'
     expected = body.replace('"1"', '"*"').replace('"2"', '"*"').replace('"3"', '"*"')
     assert masked(body, names=("ssn", "비밀번호"), keep=("designToken",)) == expected
     sent = request(headers=[("X-Tenant", "orchard")])

@@ -84,8 +84,24 @@ words = st.sampled_from(
     ]
 )
 fragments = st.sampled_from(
-    [*"\"\\{}[]:,=&?<>/%' \n", "%22", "\\u0022", "password", "token", "key", "Bearer ", "1234"]
-    + ["plum-7731-aa", "47110815", "eyJhbGciOi.eyJhIjox.c2ln", "://", "@", '":"', '":', "&amp;"]
+    [
+        *"\"\\{}[]:,=&?<>/%' \n",
+        "%22",
+        "\\u0022",
+        "password",
+        "token",
+        "key",
+        "Bearer ",
+        "1234",
+        "plum-7731-aa",
+        "47110815",
+        "eyJhbGciOi.eyJhIjox.c2ln",
+        "://",
+        "@",
+        '":"',
+        '":',
+        "&amp;",
+    ]
 )
 noise = st.lists(fragments, max_size=12).map("".join)
 

@@ -157,6 +157,8 @@ def test_spellings_are_found_alike_with_and_without_an_automaton():
     spellings = Spellings()
     for entry, spelling in enumerate([b"abcdefgh", b"0abcdefgh", b"xyz"]):
         spellings.add(spelling, entry)
-    for padding in (0, 10_000):
+    for number in range(100):
+        spellings.add(b"filler %04d" % number, -1)
+    for padding in (0, 100_000):
         found = list(spellings.find(b"abcdefgh xyz 0abcdefgh" + b" " * padding))
         assert sorted(found) == [(0, 8, 0), (9, 12, 2), (13, 22, 1)]

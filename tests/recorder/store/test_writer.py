@@ -125,6 +125,13 @@ def test_adding_goes_on_with_ids_labels_and_numbers(path, mode):
     )
 
 
+def test_a_run_without_calls_changes_nothing(path):
+    before = record(path, exchange()).read_bytes()
+    assert record(path, mode="extend", command=["other"]) == path
+    assert asyncio.run(new_writer(path, force=True).close(False)) == ""
+    assert bytes_in(path.parent) == before
+
+
 def test_appending_refuses_what_is_not_a_recording(path):
     path.write_text("my notes")
     with pytest.raises(UserError, match="not an MCPeak recording"):
