@@ -169,11 +169,10 @@ def _open_session(args: Namespace, target: Target, settings: Settings) -> "Sessi
         return None
     from mcpeak.suite.recording import open_session_for
 
-    replay_mode = "record-missing" if args.record_missing else "replay"
     return open_session_for(
         target,
         args.session or args.record_session,
-        replay_mode if args.session else "record",
+        "record-missing" if args.record_missing else "replay" if args.session else "record",
         settings,
         force=args.force,
         allow_network=args.allow_network,

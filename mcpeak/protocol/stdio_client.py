@@ -121,11 +121,11 @@ class StdioTransport(Transport):
 
     def _loss(self) -> ConnectionLost:
         self.close()
-        return ConnectionLost(
-            f"The server {describe_exit(self._tree.end())} before it answered.",
-            "Run its command by hand to see why. It gets few of your variables: pass one "
-            "with --env NAME.",
-        )
+        hint = "Find the crash. A tool reports a failure with isError, and the server lives on."
+        if not self.version:
+            hint = "Run its command by hand. If it needs a variable, pass that with --env NAME."
+        message = f"The server {describe_exit(self._tree.end())} before it answered."
+        return ConnectionLost(message, hint)
 
     def _poll(self, seconds: float) -> bool:
         ready = self._selector.select(seconds)

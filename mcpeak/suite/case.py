@@ -14,7 +14,7 @@ from mcpeak.schema import InvalidSchema, Schema
 from mcpeak.shown import LINE_WIDTH, PASSAGE_WIDTH, Shown, shorten
 from mcpeak.suite.assertions import judge, judge_output, tool_not_found
 from mcpeak.suite.body import text_of
-from mcpeak.suite.events import CaseFinished, Diagnostic, Evidence, Notice
+from mcpeak.suite.events import CaseFinished, Diagnostic, Evidence
 from mcpeak.suite.rejections import expects_rejection, is_deliberate
 from mcpeak.suite.subject import Subject
 
@@ -114,8 +114,7 @@ def _output_fault(tool: Json, answer: Json, subject: Subject) -> Diagnostic | No
         schema = _output_schema(jsontext.compact(tool["outputSchema"]))
     except InvalidSchema as error:
         message = f"The outputSchema of {tool['name']} cannot be checked: {error}"
-        subject.notices.append(Notice(subject.shown.line(message)))
-        del tool["outputSchema"]
+        subject.note(subject.shown.line(message))
         return None
     return judge_output(schema, answer, subject.shown)
 
@@ -127,7 +126,7 @@ def _output_schema(text: str) -> Schema:
 
 def _miss_fault(miss: "Miss") -> Diagnostic:
     message, *details = miss.lines()
-    hint = "If the request is right, add it to the recording with --record-missing."
+    hint = details.pop() if details else "Record again, or run this case without --session."
     return Diagnostic("REPLAY_MISS", message, hint, details=details)
 
 

@@ -90,7 +90,7 @@ def check_suite(value: Any) -> list[Problem]:
 
 
 def timeout_ms(suite: Json, case: Json) -> int:
-    return int(case.get("timeoutMs", suite.get("defaultTimeoutMs", DEFAULT_TIMEOUT_MS)))
+    return int(case.get("timeoutMs") or suite.get("defaultTimeoutMs") or DEFAULT_TIMEOUT_MS)
 
 
 def _check_case(case: Any, path: JsonPath) -> Iterator[Problem]:

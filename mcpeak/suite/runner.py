@@ -41,10 +41,10 @@ def run_suite(
                 stop_reason = stop_reason_for(error)
             if stop_reason is INTERRUPTED:
                 result = result._replace(status="cancelled")
-            yield from _notices(subject)
+            yield from subject.take_notices()
         yield result
     subject.stop()
-    yield from _notices(subject)
+    yield from subject.take_notices()
     yield SuiteFinished(stop_reason)
 
 
@@ -52,8 +52,3 @@ def stop_reason_for(error: UserError | KeyboardInterrupt) -> Diagnostic:
     if isinstance(error, UserError):
         return Diagnostic("RUN_STOPPED", error.message, error.hint)
     return INTERRUPTED
-
-
-def _notices(subject: Subject) -> Iterator[Event]:
-    while subject.notices:
-        yield subject.notices.pop(0)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mcpeak_recorder.session import Session
 
 _PROBE_SECONDS = 1.0
+_NOISE_LINES = 5
 
 
 class Subject:
@@ -31,7 +32,8 @@ class Subject:
     ) -> None:
         self.session = session
         self.shown = Shown(target, settings, session.redactor if session else None)
-        self.notices: list[Notice] = []
+        self._notices: list[Notice] = []
+        self._noted: set[Notice] = set()
         self.has_died = False
         self._target, self._era, self._start_timeout = target, era, start_timeout
         self._stderr_lines = stderr_lines
@@ -68,6 +70,16 @@ class Subject:
             raise client.explain(error, self._stderr_lines) from None
         return client
 
+    def note(self, message: str, *details: str) -> None:
+        """Tell the user once, however many servers or cases run into it."""
+        if (notice := Notice(message, details)) not in self._noted:
+            self._noted.add(notice)
+            self._notices.append(notice)
+
+    def take_notices(self) -> list[Notice]:
+        notices, self._notices = self._notices, []
+        return notices
+
     def note_failure(self, error: ClientError) -> None:
         self._trouble = error
         self.has_died |= isinstance(error, ConnectionLost)
@@ -89,7 +101,7 @@ class Subject:
                     f"The server's output had {plural(client.noise_count, 'line')} of something "
                     "other than JSON-RPC. That breaks some clients: log to stderr instead."
                 )
-                self.notices.append(Notice(message, client.noise[:5]))
+                self.note(message, *client.noise[:_NOISE_LINES])
 
     def _open(self, client: Client) -> None:
         client.open(self._era, self._start_timeout)
@@ -104,10 +116,10 @@ class Subject:
             raise
         except ClientError as error:
             message = "The tools could not be listed, so no outputSchema is checked."
-            self.notices.append(Notice(message, [self.shown.line(error.message)]))
+            self.note(message, self.shown.line(error.message))
             tools = []
         for name, fault in client.dropped.items():
-            self.notices.append(Notice(self.shown.line(f"Clients leave out {name}: {fault}.")))
+            self.note(self.shown.line(f"Clients leave out {name}: {fault}."))
         if self.session:
             self.session.describe_server(client.server_info, tools)
 
@@ -123,4 +135,4 @@ class Subject:
         ):
             self.stop()
             message = "The server was gone or stuck, so the remaining cases get a fresh one."
-            self.notices.append(Notice(message))
+            self._notices.append(Notice(message))

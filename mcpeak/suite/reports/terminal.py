@@ -15,7 +15,7 @@ from mcpeak.suite.events import (
     SuiteStarted,
     Unstable,
 )
-from mcpeak.suite.reports.words import failure_lines, first_of, row_lines, summary_line
+from mcpeak.suite.reports.words import DOUBTFUL, failure_lines, first_of, row_lines, summary_line
 from mcpeak.terminal import paint, plural, printable
 
 _MARKS = {
@@ -97,8 +97,7 @@ class TerminalReport:
     def _closing_lines(self, run: RunFinished) -> Iterator[str]:
         if self._unverified:
             yield from self._warning(
-                f"{plural(len(self._unverified), 'expected error')} may be a crash or a mock's "
-                "miss, not a refusal. Assert on the text to settle it.",
+                f"{plural(len(self._unverified), 'expected error')} {DOUBTFUL}",
                 first_of(self._unverified, _MOST_LISTED),
             )
         yield ""

@@ -8,6 +8,8 @@ from mcpeak.terminal import printable
 
 Paint = Callable[[str, str], str]
 
+DOUBTFUL = "may be a crash or a mock's miss, not a refusal. Assert on its text to settle that."
+
 _STATUS_WORDS = {"timedOut": "timed out", "notRun": "not run"}
 _LABEL_WIDTH = 8
 _MAX_HTTP_CALLS = 20

@@ -1,0 +1,197 @@
+import sys
+from itertools import pairwise
+
+import pytest
+
+from mcpeak.protocol import transport
+from mcpeak.protocol.client import connect
+from mcpeak.protocol.revisions import VERSION_KEY, RpcError
+from mcpeak.protocol.target import StdioTarget
+from mcpeak.protocol.transport import ConnectionLost, MalformedReply, RequestTimeout
+from mcpeak.suite.body import body_of
+from mcpeak_recorder.errors import UserError
+from tests.support.suites import HABITS
+
+
+def client_of(*habits, **options):
+    return connect(StdioTarget([*HABITS, *habits]), **options)
+
+
+@pytest.fixture(scope="module")
+def client():
+    with client_of() as shared:
+        yield shared
+
+
+def test_opens_a_legacy_server_without_probing_it(client):
+    methods = [message["method"] for message in body_of(client.call_tool("history", {}))]
+    assert methods[:2] == ["initialize", "notifications/initialized"]
+    assert (client.protocol_version, client.server_info) == ("2024-11-05", {"name": "habits"})
+
+
+def test_turns_to_the_modern_era_when_initialize_is_refused():
+    with client_of("modern") as client:
+        *_, last = body_of(client.call_tool("history", {}))
+    assert last["params"]["_meta"][VERSION_KEY] == client.protocol_version == "2026-07-28"
+
+
+@pytest.mark.parametrize(("habit", "era"), [("modern", "legacy"), ("legacy", "modern")])
+def test_a_forced_era_is_the_only_one_tried(habit, era):
+    with pytest.raises(UserError, match=rf"refused the {era} opening.*\nTry it without --era"):
+        client_of(habit, era=era)
+
+
+def test_names_a_version_that_it_does_not_speak():
+    with pytest.raises(UserError, match="1999-01-01"):
+        client_of("ancient")
+
+
+def test_goes_on_past_noise_and_reports_it():
+    with client_of("banner") as client:
+        assert body_of(client.call_tool("say", {"body": "hi", "noise": '{"level":1}'})) == "hi"
+        assert client.noise == ["ready v3", "42", '{"level":1}']
+        assert client.stderr_tail() == ["starting up"]
+
+
+def test_reads_a_huge_line_with_crlf_under_a_flood_of_stderr():
+    with client_of("crlf") as client:
+        assert body_of(client.call_tool("flood", {"size": 3_000_000})) == "x" * 3_000_000
+        assert client.stderr_tail(2) == ["log line"] * 2
+        assert not client.noise
+
+
+def test_sends_more_than_a_pipe_holds(client):
+    assert body_of(client.call_tool("say", {"body": "é" * 500_000})) == "é" * 500_000
+
+
+def test_times_out_while_writing_to_a_server_that_does_not_read():
+    with client_of() as client:
+        for arguments in ({}, {"padding": "x" * 1_000_000}):
+            with pytest.raises(RequestTimeout):
+                client.call_tool("hang", arguments, timeout=0.05)
+
+
+def test_refuses_a_message_past_the_limit(monkeypatch):
+    monkeypatch.setattr(transport, "MAX_MESSAGE_BYTES", 1 << 20)
+    with pytest.raises(UserError, match="more than 1 MB"), client_of() as client:
+        client.call_tool("flood", {"size": 3_000_000})
+
+
+def test_lists_every_page_from_the_empty_cursor_on(client):
+    with client_of("pages") as paged:
+        assert paged.list_tools() == client.list_tools()
+
+
+def test_stops_at_a_cursor_that_never_advances():
+    with pytest.raises(UserError, match="never reaches its end"), client_of("stuck-cursor") as c:
+        c.list_tools()
+
+
+@pytest.mark.parametrize(
+    ("reply", "fault"),
+    [
+        ('"result":{"content":[],"isError":"false"}', 'isError must be true or false, got "false"'),
+        ('"result":{"content":"hi"}', 'content must be a list, got "hi"'),
+        ('"result":{"content":[{"type":"text","text":1}]}', "text must be a string, got 1"),
+        ('"result":{}', "content must be a list, got none"),
+        ('"result":[]', "result must be an object"),
+        ('"error":"boom"', 'error must be an object, got "boom"'),
+        ('"error":{"message":"boom"}', "error.code must be an integer"),
+    ],
+)
+def test_names_what_is_wrong_with_a_reply(client, reply, fault):
+    with pytest.raises(MalformedReply, match=fault):
+        client.call_tool("raw", {"line": f'{{"jsonrpc":"2.0","id":ID,{reply}}}'})
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"jsonrpc":"2.0","id":ID,"result":{"n":NaN}}',
+        'working...{"jsonrpc":"2.0","id":ID,"result":{}}',
+        '{"jsonrpc":"2.0","id":"ID","result":{}}',
+        '{"id":ID,"result":{}}',
+        '{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}',
+    ],
+)
+def test_a_garbled_reply_fails_long_before_the_timeout(client, line, monkeypatch):
+    monkeypatch.setattr("mcpeak.protocol.stdio_client._GARBLED_SECONDS", 0.01)
+    with pytest.raises(MalformedReply, match="one line of strict JSON"):
+        client.call_tool("raw", {"line": line}, timeout=3600)
+
+
+def test_reads_a_reply_inside_a_batch(client):
+    batch = '[{"jsonrpc":"2.0","method":"x"},{"jsonrpc":"2.0","id":ID,"result":{"content":[]}}]'
+    assert client.call_tool("raw", {"line": batch}) == {"content": []}
+
+
+def test_ignores_an_error_that_answers_a_notification():
+    with client_of("answers-notifications") as client:
+        assert body_of(client.call_tool("say", {"body": "hi"})) == "hi"
+
+
+def test_raises_a_json_rpc_error(client):
+    with pytest.raises(RpcError, match="boom") as raised:
+        client.call_tool("refuse", {"code": -32603, "message": "boom"})
+    assert raised.value.code == -32603
+
+
+@pytest.mark.parametrize(
+    ("method", "answer"),
+    [
+        ("ping", {"result": {}}),
+        ("elicitation/create", {"result": {"action": "decline"}}),
+        ("sampling/createMessage", {"error": {"code": -32601, "message": "Method not found"}}),
+    ],
+)
+def test_answers_the_servers_requests(client, method, answer):
+    reply = body_of(client.call_tool("ask", {"method": method}))
+    assert reply == {"jsonrpc": "2.0", "id": "question", **answer}
+
+
+def test_cancels_a_request_that_timed_out(client):
+    with pytest.raises(RequestTimeout):
+        client.call_tool("ignore", {}, timeout=0.01)
+    ignored, cancellation = [*pairwise(body_of(client.call_tool("history", {})))][-2]
+    assert cancellation["method"] == "notifications/cancelled"
+    assert cancellation["params"]["requestId"] == ignored["id"]
+
+
+def test_notices_a_death_while_a_descendant_holds_the_pipes():
+    script = 'sleep 300 & exec "$@"'
+    with connect(StdioTarget(["sh", "-c", script, "sh", *HABITS])) as client:
+        with pytest.raises(ConnectionLost, match="exited with status 3"):
+            client.call_tool("die", {"log": "last words"}, timeout=3600)
+        assert client.stderr_tail() == ["last words"]
+
+
+def test_a_server_that_dies_at_once_is_quoted_with_secrets_hidden():
+    script = "import os, sys; sys.exit('bad key ' + os.environ['API_KEY'])"
+    with pytest.raises(UserError) as raised:
+        connect(StdioTarget([sys.executable, "-Sc", script], {"API_KEY": "plum-7731-aa"}))
+    assert "exited with status 1" in raised.value.message
+    assert "Its stderr:\n  bad key " in raised.value.message
+    assert "plum" not in str(raised.value)
+
+
+def test_a_silent_server_runs_into_the_start_timeout():
+    with pytest.raises(UserError, match="did not answer initialize within 50 ms"):
+        connect(StdioTarget(["sh", "-c", "cat > /dev/null"]), timeout=0.05)
+
+
+def test_the_server_gets_only_the_variables_meant_for_it(monkeypatch):
+    monkeypatch.setenv("PRIVATE_THING", "1")
+    monkeypatch.setenv("WANTED", "2")
+    with connect(StdioTarget(HABITS).forwarding(["WANTED"])) as client:
+        variables = body_of(client.call_tool("environment", {}))
+    assert {"PATH", "WANTED"} <= variables.keys()
+    assert "PRIVATE_THING" not in variables
+
+
+def test_the_bridge_for_systems_that_poll_only_sockets(monkeypatch):
+    from mcpeak.protocol import stdio_client
+
+    monkeypatch.setattr(stdio_client, "_pollable", stdio_client._through_socket)
+    with client_of("banner") as client:
+        assert body_of(client.call_tool("say", {"body": "x" * 300_000})) == "x" * 300_000
+    assert client.stderr_tail() == ["starting up"]
