@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 from mcpeak.mock.cards import Tool, check_response, slot
 from mcpeak.problems import Problem, preview
 from mcpeak_dashboard.mock import schema_rows
-from mcpeak_dashboard.mock.fields import MAX_EDITABLE, Text, is_line, is_text
+from mcpeak_dashboard.mock.fields import MAX_EDITABLE, SHORT_ARGUMENTS, Text, is_line, is_text
 
 Kind = Literal["tools", "responses"]
 Members = Iterator[tuple[str, Any]]
@@ -63,7 +63,7 @@ class Card:
     def unreadable(self) -> list[Problem]:
         texts = ((name, self[name]) for name in (*self.json_fields, "more"))
         found = [Problem((name,), text.parsed[1]) for name, text in texts if not text.blank]
-        if not self["more"].blank and not isinstance(self["more"].parsed[0], dict | None):
+        if not all(isinstance(more, dict) for _, more in self._json("more")):
             found.append(Problem(("more",), "Write the other keys as one JSON object."))
         for key in sorted(self._more.keys() & dict(self._members())):
             found.append(Problem(("more",), f"{preview(key)} is also set in its own field."))
@@ -90,6 +90,11 @@ class Card:
     def _more(self) -> dict[str, Any]:
         more = self["more"].parsed[0] if self["more"] else None
         return more if isinstance(more, dict) else {}
+
+    def _plain(self, key: str, convert: type[str | bool]) -> Members:
+        """An empty field is saved only when the file had its key."""
+        if self[key] or (key in self.fields and key in self.keys):
+            yield key, convert(self[key])
 
     def _json(self, name: str, key: str = "") -> Members:
         if not self[name].blank and not self[name].parsed[1]:
@@ -139,10 +144,8 @@ class ToolCard(Card):
         return [name for name in self.fields if name.startswith(schema_rows.PREFIX)]
 
     def _members(self) -> Members:
-        if self["name"]:
-            yield "name", str(self["name"])
-        if self["description"] or ("description" in self.fields and "description" in self.keys):
-            yield "description", str(self["description"])
+        yield from self._plain("name", str)
+        yield from self._plain("description", str)
         for key, schema in self._json("inputSchema"):
             edited = self.rows and self.row_edits
             yield key, schema_rows.write_rows(schema, self.rows or []) if edited else schema
@@ -187,16 +190,14 @@ class ResponseCard(Card):
         return self._checked[1]
 
     def _members(self) -> Members:
-        if self["tool"]:
-            yield "tool", str(self["tool"])
+        yield from self._plain("tool", str)
         if (key := str(self["match"])) != "any":
             yield from [(key, {})] if self["args"].blank else self._json("args", key)
         if self["format"] == "text":
             yield "result", self["result"]
         else:
             yield from self._json("result")
-        if self["isError"] or ("isError" in self.fields and "isError" in self.keys):
-            yield "isError", bool(self["isError"])
+        yield from self._plain("isError", bool)
         yield from self._json("delayMs")
 
     @staticmethod
@@ -206,7 +207,7 @@ class ResponseCard(Card):
         return {
             "tool": rest.pop("tool") if is_line(rest.get("tool")) else None,
             "match": match,
-            "args": None if match == "any" else _take_json(rest, match),
+            "args": None if match == "any" else Text.of(rest.pop(match), SHORT_ARGUMENTS),
             **(result_fields(rest.pop("result")) if "result" in rest else {}),
             "isError": "on" * rest.pop("isError") if flagged else None,
             "delayMs": _take_json(rest, "delayMs"),

@@ -46,7 +46,7 @@ class Draft:
 
     @classmethod
     def start(cls, journal: Journal, file: str, digest: str, document: dict[str, Any]) -> Self:
-        outline = {key: [] if key in CARDS else value for key, value in document.items()}
+        outline: Any = {key: [] if key in CARDS else value for key, value in document.items()}
         draft = cls(journal, file, digest, Text.of(outline))
         for kind in CARDS:
             cards = draft.new_cards(kind, document.get(kind, []))

@@ -93,6 +93,8 @@ class Editor:
         broken = [card for card in self._cards() if self.review.problems(card)]
         self.unfixed = {card.id for card in broken}
         if not broken:
+            if not self.fields.get("q"):
+                self.found = None
             return None
         self.draft.change(*(edit(card, {"open": "on"}) for card in broken))
         self.search("")

@@ -8,6 +8,7 @@ from mcpeak import jsontext
 from mcpeak_recorder.urls import find_urls
 
 MAX_EDITABLE = 250_000
+SHORT_ARGUMENTS = 50
 # A browser would change these on their way through a form.
 _UNTYPABLE = re.compile("[\0\r\ud800-\udfff]")
 
@@ -16,8 +17,9 @@ class Text(str):
     """Remembers what was read from it, so that a large field costs nothing while others change."""
 
     @classmethod
-    def of(cls, value: Any) -> Self:
-        text = cls(jsontext.pretty(value))
+    def of(cls, value: Any, one_line_below: int = 0) -> Self:
+        pretty = jsontext.pretty(value)
+        text = cls(re.sub("\n *", " ", pretty) if len(pretty) < one_line_below else pretty)
         text.parsed = value, ""
         return text
 

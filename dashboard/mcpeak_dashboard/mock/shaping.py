@@ -1,7 +1,6 @@
 """Cutting a body down to the part that was picked, or the fields that were ticked."""
 
 from itertools import takewhile
-from os.path import commonprefix
 from typing import Any
 
 from mcpeak.problems import JsonPath
@@ -15,8 +14,9 @@ def part_of(value: Any, path: JsonPath) -> Any:
 
 def ticked_in(value: Any, paths: list[JsonPath]) -> Any:
     """The ticked fields, without the objects that wrap them all."""
-    shared: Any = commonprefix([path[:-1] for path in paths])  # type: ignore[type-var,unused-ignore]
-    wrappers = tuple(takewhile(lambda step: isinstance(step, str), shared))
+    levels = zip(*(path[:-1] for path in paths), strict=False)
+    shared = takewhile(lambda steps: len(set(steps)) == 1 and isinstance(steps[0], str), levels)
+    wrappers = tuple(steps[0] for steps in shared)
     return _keep(part_of(value, wrappers), [path[len(wrappers) :] for path in paths])
 
 

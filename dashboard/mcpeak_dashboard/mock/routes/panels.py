@@ -3,10 +3,9 @@
 from fastapi import APIRouter, Response
 
 from mcpeak.mock.server import Call
-from mcpeak.terminal import plural
 from mcpeak_dashboard.mock.cards import ResponseCard
 from mcpeak_dashboard.mock.contract import suite_file, write_suite
-from mcpeak_dashboard.mock.fields import Text
+from mcpeak_dashboard.mock.fields import SHORT_ARGUMENTS, Text
 from mcpeak_dashboard.mock.review import SoundMock
 from mcpeak_dashboard.mock.routes.editing import add_card
 from mcpeak_dashboard.mock.routes.saving import refuse_problems
@@ -57,8 +56,8 @@ def answer_miss(visit: Visiting, logged: int | None = None) -> Response:
         raise UserError("That call is no longer listed.", "Make it again.")
     if not logged:
         editor.outcome = None
-    tool, arguments, _ = outcome.call
-    fields = {"open": "on", "tool": tool, "match": "args", "args": Text.of(arguments)}
+    tool, arguments = outcome.call.tool, Text.of(outcome.call.arguments, SHORT_ARGUMENTS)
+    fields = {"open": "on", "tool": tool, "match": "args", "args": arguments}
     return add_card(visit, ResponseCard(visit.draft.new_id(), fields), "result")
 
 
@@ -92,5 +91,4 @@ def generate(visit: Visiting) -> Response:
         return refusal
     name, generated = suite_file(visit.editor), write_suite(visit.folder, visit.editor)
     visit.editor.generated = name, generated
-    cases = plural(len(generated.suite["cases"]), "case")
-    return visit.draw(toast=f"{name} holds {cases}.", reveal="#generated")
+    return visit.draw(toast=f"Wrote {name}.", reveal="#generated")

@@ -131,10 +131,12 @@ def _group(recording: Recording, card: Card, scope: str, search: str, after: int
 def _preview(visit: Visit, id: int, name: str, call_id: int) -> dict[str, Any]:
     with visit.folder.recording(name) as recording:
         call = recording.http_call(call_id)
+        cause = recording.tool_calls(after=call.tool_call - 1, limit=1) if call.tool else []
     sources = [Source(name, "response", call.id)]
     sources += [Source(name, "answer", call.tool_call)] if call.tool else []
     return {
         "call": call,
+        "is_error": any(tool_call.is_error for tool_call in cause),
         "views": [bodies.view(visit.folder, source, pick=True) for source in sources],
         "holds_value": not visit.card(id)["result"].blank,
     }

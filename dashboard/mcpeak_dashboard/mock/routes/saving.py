@@ -6,8 +6,7 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Response
 
-from mcpeak.files import MAX_FILE_BYTES, json_bytes, write_atomic
-from mcpeak.jsontext import MAX_DEPTH
+from mcpeak.files import MAX_FILE_BYTES, json_bytes, parse_json, write_atomic
 from mcpeak.mock.definition import Table
 from mcpeak_dashboard.folder import stem_of
 from mcpeak_dashboard.mock.draft import Draft
@@ -75,9 +74,9 @@ def _file_bytes(draft: Draft) -> bytes:
     document = draft.document()
     Table(document).require_valid("The mock")
     data = json_bytes(document)
-    if len(data) > MAX_FILE_BYTES or b"\n" + b"  " * MAX_DEPTH + b" " in data:
-        raise UserError(
-            f"A mock holds at most {MAX_FILE_BYTES >> 20} MB, nested {MAX_DEPTH} levels deep.",
-            "Shorten its largest or deepest result.",
-        )
+    if len(data) > MAX_FILE_BYTES:
+        message = f"The mock would be over the limit of {MAX_FILE_BYTES >> 20} MB."
+        raise UserError(message, "Shorten its largest results.")
+    # A result may be within the nesting limit by itself, and past it inside the definition.
+    parse_json(data.decode(), "The mock")
     return data
