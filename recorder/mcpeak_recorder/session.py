@@ -1,5 +1,6 @@
 """One run of a server, with its HTTP recorded, replayed, or both."""
 
+import contextlib
 import os
 import subprocess
 import threading
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from mcpeak_recorder.calls import Call, CallReport, Calls
 from mcpeak_recorder.child.environment import OFFLINE_LAUNCHERS
 from mcpeak_recorder.child.launcher import Launcher
+from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.interrupts import deferred_interrupts
 from mcpeak_recorder.proxy.gate import Client, Gate
 from mcpeak_recorder.proxy.trust import Trust
@@ -75,8 +77,7 @@ class Session:
         stand_ins = self._replayer.stand_ins if self._replayer else {}
         offline = {} if self._writer else OFFLINE_LAUNCHERS
         process = self._launcher.spawn(command, {**env, **stand_ins, **offline}, **options)
-        if self._writer:
-            threading.Thread(target=self._load_recorder, daemon=True).start()
+        threading.Thread(target=self._load_ahead, daemon=True).start()
         return process
 
     def describe_server(self, info: dict[str, Any], tools: list[dict[str, Any]]) -> None:
@@ -85,6 +86,8 @@ class Session:
 
     def begin_call(self, case: str | None, tool: str, arguments: Any) -> Call:
         call = Call(case, tool, arguments)
+        if self._replayer:
+            self._replayer.load()
         self.redactor.learn_arguments(arguments)
         if self._writer and not (self._replayer and self._replayer.has_seen(call)):
             self._calls.row_of(call)
@@ -116,9 +119,11 @@ class Session:
         network = "allowed" if self._allow_network else "unenforced"
         network = "isolated" if self._launcher.isolated else network
         self._notes.stray_misses = self._calls.outside.misses
-        return summarise(self._notes, self.mode, self._path, self._finished, network)
+        summary = summarise(self._notes, self.mode, self._path, self._finished, network)
+        return summary._replace(warnings=[*map(self.redactor.text, summary.warnings)])
 
     def _finish(self, finished: bool) -> None:
+        self._gate.close()
         try:
             if self._writer:
                 self._path = self._load_recorder().close(finished)
@@ -148,8 +153,15 @@ class Session:
             force=force,
         )
 
+    def _load_ahead(self) -> None:
+        """Runs while the server starts. Whoever needs the result next meets any error again."""
+        with contextlib.suppress(UserError):
+            if self._replayer:
+                self._replayer.load()
+            if self._writer:
+                self._load_recorder()
+
     def _load_recorder(self) -> "Recorder":
-        """mitmproxy is slow to import, so that happens while the server starts."""
         with self._loading:
             if not self._recorder:
                 from mcpeak_recorder.capture.flows import Flows

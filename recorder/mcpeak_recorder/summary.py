@@ -28,7 +28,11 @@ class Notes:
         self.refused: set[str] = set()
         self.not_kept: set[str] = set()
         self.missing_settings: set[str] = set()
+        self.stand_ins: set[str] = set()
         self.problems: set[str] = set()
+
+    def dropped(self, error: object) -> None:
+        self.problems.add(f"MCPeak had to drop a connection: {error!r}.")
 
 
 class Summary(NamedTuple):
@@ -79,6 +83,8 @@ def _recorded(notes: Notes, mode: str, path: str, finished: bool) -> list[str]:
 def _replayed(notes: Notes, path: str) -> Iterator[str]:
     missed = f"; {len(notes.misses)} missed" if notes.misses else ""
     yield f"Replayed {_calls(notes.replayed, 'HTTP')} from {path}{missed}."
+    if notes.stand_ins:
+        yield f"Stand-ins took the place of {', '.join(sorted(notes.stand_ins))}."
     if notes.unused:
         unused = _listed(notes.unused_examples, notes.unused)
         yield f"{_calls(notes.unused, 'recorded')} went unused: {unused}."

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tests.support.api import serve_api
 from tests.support.scripted import write_suite
+from tests.support.sockets import serve_tcp
 from tests.support.tools import npm_packages, python_packages
 
 NAMES = ("fetch", "prometheus", "notion")
@@ -20,12 +21,16 @@ class Published(NamedTuple):
     settings: dict[str, str]
     credentials: dict[str, str]
     api: object
+    dead_end: str
 
     def flags(self):
         return [word for name in self.settings | self.credentials for word in ("--env", name)]
 
     def recording_env(self):
-        return self.settings | self.credentials | {"SSL_CERT_FILE": str(self.api.ca_file)}
+        """Whatever else the server may call gets no further than a proxy that hangs up."""
+        upstream = {"SSL_CERT_FILE": str(self.api.ca_file)}
+        upstream |= dict.fromkeys(("http_proxy", "https_proxy"), self.dead_end)
+        return self.settings | self.credentials | upstream
 
     def write_suite(self, path):
         write_suite(path, self.calls)
@@ -35,8 +40,8 @@ class Published(NamedTuple):
 def published_server(name):
     """The fake API runs until the block ends."""
     handler, describe = _SERVERS[name]
-    with serve_api(handler, tls=True) as api:
-        yield Published(*describe(api.url), api)
+    with serve_api(handler, tls=True) as api, serve_tcp(lambda _: None) as dead_end:
+        yield Published(*describe(api.url), api, f"http://127.0.0.1:{dead_end.port}")
 
 
 def _site(request):
@@ -67,7 +72,8 @@ def _metrics(path):
 def _prometheus(url):
     program = python_packages("prometheus-mcp-server==1.6.2") / "bin" / "prometheus-mcp-server"
     calls = [("execute_query", {"query": "up"}), ("list_metrics", {})]
-    return [str(program)], calls, {"PROMETHEUS_URL": url}, {"PROMETHEUS_TOKEN": TOKEN}
+    settings = {"PROMETHEUS_URL": url, "FASTMCP_CHECK_FOR_UPDATES": "off"}
+    return [str(program)], calls, settings, {"PROMETHEUS_TOKEN": TOKEN}
 
 
 def _workspace(path):

@@ -7,54 +7,24 @@ reads no mitmproxy configuration, keeps no global state, and spares a task for e
 import asyncio
 import collections
 import time
-import types
 from collections.abc import Callable
-from typing import Any
 
 from mitmproxy import connection
 from mitmproxy.connection import ConnectionState
 from mitmproxy.proxy import commands, events, layers
 from mitmproxy.proxy.context import Context
-from mitmproxy.proxy.layer import CommandGenerator, Layer
-from mitmproxy.proxy.layers.http import GetHttpConnection, HTTPMode
+from mitmproxy.proxy.layer import Layer
+from mitmproxy.proxy.layers.http import HTTPMode
 
+from mcpeak_recorder.capture.adjustments import OPTIONS, HttpWithoutTls
 from mcpeak_recorder.capture.failures import explain
 from mcpeak_recorder.capture.flows import Flows
 from mcpeak_recorder.capture.link import Link
 from mcpeak_recorder.capture.upstream import Destination, Upstream
 from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.proxy.bodies import BODY_LIMIT
 from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import HTTP2_PREFACE, Address, looks_like_http
 from mcpeak_recorder.summary import Notes
-
-_OPTIONS: Any = types.SimpleNamespace(
-    body_size_limit=None,
-    connection_strategy="lazy",
-    http2_ping_keepalive=0,
-    normalize_outbound_headers=True,
-    rawtcp=True,
-    store_streamed_bodies=False,
-    stream_large_bodies=str(BODY_LIMIT),
-    validate_inbound_headers=False,
-    websocket=False,
-)
-
-
-class _HttpWithoutTls(layers.HttpLayer):
-    """Upstream does TLS, with the standard library, so the engine must not add its own."""
-
-    def __init__(self, context: Context, mode: HTTPMode, secure: set[Address]) -> None:
-        super().__init__(context, mode)
-        self._secure = secure
-
-    def get_connection(
-        self, event: GetHttpConnection, *, reuse: bool = True
-    ) -> CommandGenerator[None]:
-        if event.tls:
-            self._secure.add(Address(*event.address))
-        event.tls = False
-        return super().get_connection(event, reuse=reuse)
 
 
 class Engine:
@@ -83,8 +53,8 @@ class Engine:
             while self._events:
                 for command in self._layer.handle_event(self._events.popleft()):
                     self._obey(command, event)
-        except Exception as error:  # The engine raises on what it cannot carry, such as trailers.
-            self._notes.problems.add(f"A connection could not be carried on: {error}")
+        except Exception as error:  # The engine raises on what it cannot carry.
+            self._notes.dropped(error)
             self._events.clear()
             self.link.close()
         # Sent last, so that a call is in the recording before the server has its answer.
@@ -108,9 +78,9 @@ class Engine:
                 action(other.transport)
 
     def _first_layer(self, data: bytes) -> Layer:
-        context = Context(self._peer, _OPTIONS)
+        context = Context(self._peer, OPTIONS)
         if not self._client.tunnel:
-            return _HttpWithoutTls(context, HTTPMode.regular, self._secure)
+            return HttpWithoutTls(context, HTTPMode.regular, self._secure)
         assert self.link.transport
         if secured := self.link.transport.get_extra_info("ssl_object"):
             self._peer.sni = getattr(secured, "requested_name", None)
@@ -118,7 +88,7 @@ class Engine:
             self._peer.alpn = b"h2"
         context.server.address, context.server.tls = self._client.tunnel, self._client.tls
         if looks_like_http(data):
-            return _HttpWithoutTls(context, HTTPMode.transparent, self._secure)
+            return HttpWithoutTls(context, HTTPMode.transparent, self._secure)
         self._notes.not_http.add(str(self._client.tunnel))
         return layers.TCPLayer(context, ignore=True)
 

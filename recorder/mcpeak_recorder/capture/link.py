@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import time
 from typing import TYPE_CHECKING, cast
 
@@ -13,7 +14,11 @@ if TYPE_CHECKING:
     from mcpeak_recorder.capture.engine import Engine
 
 
+_INTERIM_RESPONSE = re.compile(rb"HTTP/1\.1 10[023]\b.*?\r\n\r\n", re.DOTALL)
+
+
 class Link(asyncio.Protocol):
+    awaits_response = False
     transport: asyncio.Transport | None = None
 
     def __init__(
@@ -28,7 +33,12 @@ class Link(asyncio.Protocol):
             self.data_received(self._already_read)
 
     def data_received(self, data: bytes) -> None:
-        self._engine.handle(events.DataReceived(self._peer, data))
+        # The engine would take a response such as 103 Early Hints for the final one.
+        while self.awaits_response and (interim := _INTERIM_RESPONSE.match(data)):
+            data = data[interim.end() :]
+        if data:
+            self.awaits_response = False
+            self._engine.handle(events.DataReceived(self._peer, data))
 
     def eof_received(self) -> bool:
         self._end(self._peer.state & ~ConnectionState.CAN_READ)
@@ -47,6 +57,7 @@ class Link(asyncio.Protocol):
     def flush(self) -> None:
         if self.outgoing and self.transport and not self.transport.is_closing():
             self.transport.write(b"".join(self.outgoing))
+            self.awaits_response = isinstance(self._peer, connection.Server)
         self.outgoing.clear()
 
     def close(self, only_writing: bool = False) -> None:

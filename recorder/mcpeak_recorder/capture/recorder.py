@@ -21,7 +21,7 @@ class Recorder:
     def __init__(self, writer: Writer, flows: Flows, upstream: Upstream, notes: Notes) -> None:
         self._writer, self._flows, self._upstream, self._notes = writer, flows, upstream, notes
         self._loop = asyncio.SelectorEventLoop()
-        self._loop.set_exception_handler(lambda _, context: notes.problems.add(context["message"]))
+        self._loop.set_exception_handler(lambda _, context: notes.dropped(context.get("exception")))
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
         self._opened = asyncio.run_coroutine_threadsafe(writer.open(), self._loop)

@@ -38,8 +38,23 @@ class Launcher:
     def spawn(
         self, command: Sequence[str], env: Mapping[str, str], **options: Any
     ) -> "subprocess.Popen[Any]":
-        self._make_authority()
         env = child_environment(env, self._folder, self._gate.port, self._gate.guard)
+        if os.path.basename(command[0]) in ("node", "node.exe"):
+            # Our preload adds the certificate once it is written. Given this variable, Node 20
+            # would parse its own authorities first, which doubles its start-up.
+            del env["NODE_EXTRA_CA_CERTS"]
+        else:
+            self._make_authority()
+        process = self._start(command, env, options)
+        self._make_authority()
+        return process
+
+    def close(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _start(
+        self, command: Sequence[str], env: dict[str, str], options: dict[str, Any]
+    ) -> "subprocess.Popen[Any]":
         prepare = options.get("preexec_fn")
         start = functools.partial(subprocess.Popen, command, env=env, **options)
         if not self._trust and (started := start_isolated(start, self._gate.port, prepare)):
@@ -48,9 +63,6 @@ class Launcher:
             self.isolated = True
             return process
         return start()
-
-    def close(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
 
     def _make_authority(self) -> "Authority":
         with self._lock:

@@ -3,7 +3,7 @@
 import contextlib
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from mcpeak_recorder.exchange import header
@@ -55,7 +55,7 @@ class Gate:
                 _in_background(self._receive, listener.accept()[0], guarded)
 
     def _receive(self, connection: socket.socket, guarded: bool) -> None:
-        with connection, contextlib.suppress(OSError, ValueError):
+        with connection, self._contained():
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             head = _read_head(connection)
             method, target, headers = parse_head(head)
@@ -67,6 +67,17 @@ class Gate:
                 self._tunnel(connection, Address.parse(target), header(headers, "mcpeak-tunnel"))
             else:
                 self._serve(Client(connection, already_read=head))
+
+    @contextlib.contextmanager
+    def _contained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError):
+            pass  # The client left, or sent something that is no request.
+        except Exception as error:
+            # Once closed, a connection may find the recording gone from under it.
+            if self._listeners[0].fileno() != -1:
+                self._notes.dropped(error)
 
     def _tunnel(self, connection: socket.socket, address: Address, kind: str) -> None:
         """Our preloads say what `kind` of traffic follows; their clients must see no reply."""

@@ -53,7 +53,8 @@ def write_trust(folder: str, ours: bytes, trust: Trust | None) -> None:
     """Write the run's certificate, and any others, in each form that a client reads."""
     bundle, node = (ours + others for others in (trust.bundles() if trust else (b"", b"")))
     files = {"bundle.pem": bundle, "java.jks": _java_keystore(bundle), "node.pem": node}
-    for name, content in (files | {"ca.pem": ours}).items():
+    # The Node preload waits for the last of these.
+    for name, content in (files | {"ca.pem": ours, "ready": b""}).items():
         with open(os.path.join(folder, name), "wb") as file:
             file.write(content)
 

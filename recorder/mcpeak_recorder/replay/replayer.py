@@ -4,6 +4,7 @@ import threading
 from collections.abc import Mapping
 
 from mcpeak_recorder.calls import Call, Calls
+from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.exchange import Exchange, Request, Response
 from mcpeak_recorder.matching import Matcher, Miss
 from mcpeak_recorder.proxy.messages import is_launcher
@@ -43,20 +44,30 @@ class Replayer:
         notes: Notes,
     ) -> None:
         self._redactor, self._calls, self._notes = redactor, calls, notes
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._recording = open_recording(path)
+        self._recording.require_ours("replayed")
         origin, self.addresses = self._recording.origin, self._recording.addresses()
         self.stand_ins = {
             name: f"{_STAND_IN}{number:019d}"
             for number, name in enumerate(origin.credentials, 1)
             if not forwarded.get(name)
         }
+        notes.stand_ins.update(self.stand_ins)
         given = {**forwarded, **self.stand_ins}
         notes.missing_settings.update(origin.environment - given.keys())
-        if not origin.finished and not origin.typescript:
+        if not origin.finished:
             notes.problems.add("The recording is unfinished: the run that made it was cut short.")
         redactor.learn_environment(given)
-        self._matcher = Matcher(self._recording, redactor, settings)
+        self._settings = settings
+        self._matcher: Matcher | None = None
+
+    def load(self) -> Matcher:
+        """Indexing takes a while, so a session does it as the server starts."""
+        with self._lock:
+            if not self._matcher:
+                self._matcher = Matcher(self._recording, self._redactor, self._settings)
+            return self._matcher
 
     def answer(self, request: Request) -> Reply:
         if is_launcher(request.headers):
@@ -86,11 +97,11 @@ class Replayer:
 
     def rewind(self) -> None:
         with self._lock:
-            self._matcher.rewind()
+            self.load().rewind()
 
     def note_unused(self) -> None:
         with self._lock:
-            unused = self._matcher.unused()
+            unused = self.load().unused()
             examples = [self._recording.http_call(row) for row in unused[:MOST_NAMED]]
         self._notes.unused = len(unused)
         self._notes.unused_examples = [
@@ -104,7 +115,11 @@ class Replayer:
 
     def _match(self, request: Request) -> Exchange | Miss:
         with self._lock:
-            return self._matcher.match(request, self._calls.current.case)
+            try:
+                return self.load().match(request, self._calls.current.case)
+            except UserError as error:
+                why = error.message.rstrip(".")
+                return _Unanswerable(self._redactor.request(request), None, [], why)
 
     def _miss(self, miss: Miss) -> Reply:
         self._calls.current.missed(miss)

@@ -3,12 +3,20 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from mcpeak_recorder.exchange import Headers, Request, Response
+from mcpeak_recorder.exchange import Headers, Request, Response, header
 
 _OF_THE_OLD_CONNECTION = frozenset(
     ("connection", "keep-alive", "proxy-connection", "trailer", "transfer-encoding", "upgrade")
 )
 _OF_THE_OLD_BYTES = _OF_THE_OLD_CONNECTION | {"content-encoding", "content-length"}
+_DIGESTS = (
+    "content-digest",
+    "content-md5",
+    "digest",
+    "repr-digest",
+    "x-amz-checksum",
+    "x-amz-crc32",
+)
 
 
 class Reply(NamedTuple):
@@ -30,6 +38,12 @@ def headers_to_send(method: str, response: Response, complete: bool = True) -> H
     with_body = has_body(method, response)
     stale = _OF_THE_OLD_BYTES if with_body else _OF_THE_OLD_CONNECTION
     headers = [field for field in response.headers if field[0].lower() not in stale]
+    length = str(len(response.body))
+    if with_body and (
+        header(response.headers, "content-encoding")
+        or header(response.headers, "content-length") not in ("", length)
+    ):
+        headers = [field for field in headers if not field[0].lower().startswith(_DIGESTS)]
     if with_body and complete:
-        headers.append(("Content-Length", str(len(response.body))))
+        headers.append(("Content-Length", length))
     return headers

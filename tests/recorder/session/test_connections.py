@@ -78,8 +78,7 @@ def test_no_proxy_does_not_let_a_call_escape(project):
 
 def test_a_client_that_refuses_our_certificate_is_named(project):
     project.python("""
-        import subprocess
-        def pinned(url, ca): return subprocess.run(["curl", "-s", "--cacert", ca, url]).returncode
+        def pinned(url, ca): return os.spawnlp(os.P_WAIT, "curl", "curl", "--cacert", ca, url)
     """)
     with serve_api(lambda _: {}, tls=True) as api:
         project.calls(("pinned", {"url": api.url, "ca": str(api.ca_file)}))
@@ -102,7 +101,8 @@ def test_a_websocket_passes_and_is_named(project):
     project.python("""
         def chat(port):
             connection = http.client.HTTPConnection("127.0.0.1", port)
-            connection.request("GET", "/", headers={"Connection": "Upgrade", "Upgrade": "websocket"})
+            upgrade = {"Connection": "Upgrade", "Upgrade": "websocket"}
+            connection.request("GET", "/", headers=upgrade)
             stream = connection.sock.makefile("rb")
             while stream.readline().strip(): pass
             connection.sock.sendall(b"\\x81\\x02hi")

@@ -1,5 +1,6 @@
 """Misses, the network that a replayed server has, and adding to a recording."""
 
+import os
 import subprocess
 
 import pytest
@@ -8,7 +9,8 @@ from mcpeak_recorder.store.reader import open_recording
 from tests.support.api import serve_api
 from tests.support.sockets import serve_tcp
 
-CAN_ISOLATE = subprocess.run("unshare -Un true || unshare -n true", shell=True).returncode == 0
+HAS_USER_NAMESPACES = subprocess.run(["unshare", "-Urn", "true"]).returncode == 0
+CAN_ISOLATE = HAS_USER_NAMESPACES or subprocess.run(["unshare", "-n", "true"]).returncode == 0
 
 
 def test_a_swallowed_miss_fails_the_run_and_reaches_no_network(project):
@@ -82,6 +84,19 @@ def test_a_local_database_needs_allow_network(project):
         assert "ran with no other network" in sealed.output and database.connections == 2
     else:
         assert "was not cut off" in sealed.output
+
+
+def test_each_way_of_isolating_replays_and_says_so(project):
+    """Root without CAP_SYS_ADMIN isolates as users do. An unmapped user may make no namespace."""
+    with serve_api(lambda _: {}) as api:
+        project.sends(api.url)
+        answers = project.record().answers
+    as_a_user = ["setpriv", "--bounding-set=-sys_admin"] * (os.geteuid() == 0)
+    refusing = ["unshare", "--user"] if HAS_USER_NAMESPACES else as_a_user
+    for before, isolated in ((as_a_user, HAS_USER_NAMESPACES), (refusing, False)):
+        replayed = project.replay(before=before)
+        assert replayed.answers == answers
+        assert ("no other network" if isolated else "was not cut off") in replayed.output
 
 
 def test_a_failed_isolated_run_mentions_allow_network(project):

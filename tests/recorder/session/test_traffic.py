@@ -10,6 +10,7 @@ import pytest
 
 from mcpeak_recorder.proxy.bodies import BODY_LIMIT
 from tests.support.api import serve_api
+from tests.support.sockets import serve_tcp
 
 try:
     from compression import zstd
@@ -76,6 +77,22 @@ def test_compressed_and_chunked_uploads_match_by_content(project):
     with serve_api(lambda request: (200, [], gzip.decompress(request.body))) as api:
         project.calls(("upload", {"url": api.url}))
         assert project.round_trip(api).answers == [[200, "same"]]
+
+
+def test_unusual_but_valid_responses(project):
+    ok = b"HTTP/1.1 200 OK\r\n"
+    wires = {
+        "hints": b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n"
+        + ok
+        + b"Content-Length: 2\r\n\r\nhi",
+        "trailer": ok + b"Transfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\nX-Sum: 1\r\n\r\n",
+        "until-closed": b"HTTP/1.0 200 OK\r\n\r\nhi",
+    }
+    with serve_tcp(
+        lambda client: client.sendall(wires[client.recv(4096).split()[1][1:].decode()])
+    ) as api:
+        project.sends(*[f"http://127.0.0.1:{api.port}/{name}" for name in wires])
+        assert project.round_trip(api).answers == [[200, "hi"]] * len(wires)
 
 
 def test_redirects_replay_in_order(project):

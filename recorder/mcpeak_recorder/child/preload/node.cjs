@@ -56,14 +56,24 @@ function redirectConnections() {
 }
 
 function trustCertificate() {
+  const pause = new Int32Array(new SharedArrayBuffer(4));
   const tls = require("tls");
+  while (!fs.existsSync(path.join(folder, "ready"))) {
+    if (!fs.existsSync(folder)) return;
+    Atomics.wait(pause, 0, 0, 1);
+  }
+  const ours = read("node.pem");
+  const oursAlone = fs.statSync(path.join(folder, "bundle.pem")).size === ours.length;
   const create = tls.createSecureContext;
   tls.createSecureContext = function (options) {
+    // Naming an authority spares Node the parsing of its own.
+    if (oursAlone && !options?.ca) return create.call(this, { ...options, ca: ours });
     const secure = create.call(this, options);
-    // NODE_EXTRA_CA_CERTS does not reach a context that names its own authorities.
-    if (options?.ca) secure.context.addCACert(read("ca.pem"));
+    secure.context.addCACert(options?.ca ? read("ca.pem") : ours);
     return secure;
   };
+  // For the server's own children.
+  process.env.NODE_EXTRA_CA_CERTS = path.join(folder, "node.pem");
 }
 
 function answerLookups() {
@@ -80,8 +90,8 @@ function answerLookups() {
   require("module").syncBuiltinESMExports();
 }
 
-if (folder) {
+if (folder && fs.existsSync(folder)) {
   redirectConnections();
-  trustCertificate();
   answerLookups();
+  trustCertificate();
 }

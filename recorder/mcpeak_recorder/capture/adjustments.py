@@ -1,0 +1,53 @@
+"""How mitmproxy's HTTP engine is set up, and where it departs from its defaults."""
+
+import types
+from typing import Any
+
+import h11
+from h11._readers import ChunkedReader
+from mitmproxy.proxy import layers
+from mitmproxy.proxy.context import Context
+from mitmproxy.proxy.layer import CommandGenerator
+from mitmproxy.proxy.layers.http import GetHttpConnection, HTTPMode, _http1
+
+from mcpeak_recorder.proxy.bodies import BODY_LIMIT
+from mcpeak_recorder.proxy.messages import Address
+
+OPTIONS: Any = types.SimpleNamespace(
+    body_size_limit=None,
+    connection_strategy="lazy",
+    http2_ping_keepalive=0,
+    normalize_outbound_headers=True,
+    rawtcp=True,
+    store_streamed_bodies=False,
+    stream_large_bodies=str(BODY_LIMIT),
+    validate_inbound_headers=False,
+    websocket=False,
+)
+
+
+class HttpWithoutTls(layers.HttpLayer):
+    """Upstream does TLS, with the standard library, so the engine must not add its own."""
+
+    def __init__(self, context: Context, mode: HTTPMode, secure: set[Address]) -> None:
+        super().__init__(context, mode)
+        self._secure = secure
+
+    def get_connection(
+        self, event: GetHttpConnection, *, reuse: bool = True
+    ) -> CommandGenerator[None]:
+        if event.tls:
+            self._secure.add(Address(*event.address))
+        event.tls = False
+        return super().get_connection(event, reuse=reuse)
+
+
+class _WithoutTrailers(ChunkedReader):
+    """On HTTP/1 trailers the engine would raise, and the server lose an answer that is whole."""
+
+    def __call__(self, buffer: Any) -> h11.Data | h11.EndOfMessage | None:
+        event = super().__call__(buffer)
+        return h11.EndOfMessage() if isinstance(event, h11.EndOfMessage) else event
+
+
+vars(_http1)["ChunkedReader"] = _WithoutTrailers
