@@ -49,10 +49,10 @@ class Adapter:
         retries: int = 0,
         timeout: float = 30,
         tasks: bool = True,
-        credential_parameters: Mapping[str, str] = {},
+        lint_exceptions: Mapping[str, str] = {},
     ) -> Callable[[Action], Action]:
         """Declare `function(call, **arguments)` as a tool. Its docstring describes it."""
-        policy = Policy(writes, retries, timeout, tasks, credential_parameters)
+        policy = Policy(writes, retries, timeout, tasks, lint_exceptions)
 
         def declare(function: Action) -> Action:
             description = inspect.cleandoc(function.__doc__ or "")

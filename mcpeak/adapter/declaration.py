@@ -11,6 +11,7 @@ from mcpeak_recorder.redaction.names import Names, Sense
 Writes = bool | Literal["sometimes"]
 MAX_RETRIES = 5
 MAX_TIMEOUT = 3600
+CREDENTIAL_RULE = "credential-parameter"
 
 _NAMES = Names()
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
@@ -31,7 +32,7 @@ class Policy(NamedTuple):
     retries: int
     timeout: float
     tasks: bool
-    credential_parameters: Mapping[str, str]
+    lint_exceptions: Mapping[str, str]
 
 
 class Tool:
@@ -54,6 +55,7 @@ class Tool:
         if problems:
             raise InvalidFile(f"The tool {name}", problems)
         parameters = schema.get("properties", {})
+        self.credential_parameters = _credential_names(schema)
         self.defaults = {
             key: rule["default"]
             for key, rule in parameters.items()
@@ -67,8 +69,8 @@ class Tool:
 def _listing(name: str, description: str, schema: Any, policy: Policy) -> dict[str, Any]:
     hints = {"readOnlyHint": not policy.writes, "destructiveHint": bool(policy.writes)}
     tool = {"name": name, "description": description, "inputSchema": schema, "annotations": hints}
-    if reasons := " ".join(policy.credential_parameters.values()):
-        tool["_meta"] = {"mcpeak/lint": {"allow": {"credential-parameter": reasons}}}
+    if policy.lint_exceptions:
+        tool["_meta"] = {"mcpeak/lint": {"allow": dict(policy.lint_exceptions)}}
     return tool
 
 
@@ -92,14 +94,20 @@ def _check_schema(schema: dict[str, Any], policy: Policy) -> Iterator[Problem]:
         kinds = node.get("type", ())
         if ("integer" in kinds or "number" in kinds) and not _UPPER_BOUNDS & node.keys():
             yield Problem(path, "a number needs a `maximum`, or an agent can ask for any amount.")
-        for key, rule in node.get("properties", {}).items():
-            is_text = not isinstance(rule, dict) or "string" in rule.get("type", "string")
-            is_secret = is_text and _NAMES.sense(key) in (Sense.ALWAYS, Sense.TOKEN)
-            if is_secret and key not in policy.credential_parameters:
-                yield Problem(
-                    (*path, "properties", key),
-                    "a credential is no parameter; name it in `Adapter(credentials=[…])`.",
-                )
+        for key in () if CREDENTIAL_RULE in policy.lint_exceptions else _credential_names(node):
+            yield Problem(
+                (*path, "properties", key),
+                "a credential is no parameter; name it in `Adapter(credentials=[…])`.",
+            )
+
+
+def _credential_names(schema: dict[str, Any]) -> list[str]:
+    return [
+        name
+        for name, rule in schema.get("properties", {}).items()
+        if _NAMES.sense(name) in (Sense.ALWAYS, Sense.TOKEN)
+        and (not isinstance(rule, dict) or "string" in rule.get("type", "string"))
+    ]
 
 
 def _subschemas(node: Any, path: JsonPath) -> Iterator[tuple[JsonPath, dict[str, Any]]]:

@@ -21,10 +21,14 @@ _TEXT_TYPE = re.compile(r"text/.*|.*[/+-](json|ndjson|xml|yaml|javascript|urlenc
 
 
 class Verbatim(NamedTuple):
-    """A field that is passed on as it is, even a list. `media_type` describes its file."""
+    """A field that is passed on as it is, even a list. `media_type` describes its file.
+
+    `text` is the value as JSON, for those who have it: writing it again takes longer than a call.
+    """
 
     value: Any
     media_type: str = ""
+    text: bytes = b""
 
 
 def listing(items: Sequence[Any], offset: int = 0, limit: int = MAX_ITEMS) -> dict[str, Any]:
@@ -62,7 +66,9 @@ class Results:
     def _field(self, value: Any) -> bytes:
         media_type = ""
         if isinstance(value, Verbatim):
-            value, media_type = value
+            value, media_type, text = value
+            if text and self._credentials.hide(text) == text:
+                return text
         elif isinstance(value, (list, tuple)):
             value = listing(value)
         try:

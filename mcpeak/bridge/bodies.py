@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
 
-import httpx
-
 from mcpeak import jsontext
 from mcpeak.adapter import Failure
 from mcpeak.bridge.folders import Folders
@@ -85,6 +83,8 @@ def _form(fields: list[Field], scope: Scope) -> Content:
 
 
 def _multipart(fields: list[Field], scope: Scope, folders: Folders) -> Content:
+    import httpx
+
     parts = []
     for name, value, is_file, content_type in fields:
         text = scope.fill(value)

@@ -1,20 +1,23 @@
 """Sending HTTP requests. Credentials never follow a redirect to another origin."""
 
 import ssl
+import urllib.request
 from collections.abc import Callable
-from contextlib import closing
-from functools import cached_property
+from http.client import HTTPConnection, HTTPException, HTTPMessage, HTTPResponse, IncompleteRead
+from http.cookiejar import CookieJar
 from typing import NamedTuple
-from urllib.request import getproxies, proxy_bypass
-
-import httpx
+from urllib.parse import parse_qs, quote, urljoin
 
 from mcpeak import __version__, jsontext
 from mcpeak.adapter import Failure
-from mcpeak.bridge.urls import origin_of, split_root
+from mcpeak.bridge.connections import Connections
+from mcpeak.bridge.urls import origin_of, request_target
 from mcpeak_recorder.proxy.bodies import BODY_LIMIT, Body
 
 MAX_REDIRECTS = 10
+
+Remaining = Callable[[], float]
+"""Gives the seconds left, and raises when there are none."""
 
 _DEFAULT_HEADERS = {
     "User-Agent": f"mcpeak-bridge/{__version__}",
@@ -31,7 +34,8 @@ class Outgoing(NamedTuple):
     """`origins` are those that its stored credentials may go to; None if it has none."""
 
     method: str
-    url: str
+    origin: str
+    target: str
     headers: list[tuple[str, str]]
     content: bytes = b""
     origins: frozenset[str] | None = None
@@ -43,69 +47,60 @@ class Outgoing(NamedTuple):
         return (
             self.method not in _READING_METHODS
             or any(name.lower().replace("_", "-") in _METHOD_OVERRIDES for name, _ in self.headers)
-            or ("?" in self.url and "_method" in httpx.QueryParams(self.url.partition("?")[2]))
+            or "_method" in parse_qs(self.target.partition("?")[2])
         )
 
 
 class Answer(NamedTuple):
-    response: httpx.Response
+    status: int
+    headers: HTTPMessage
     body: bytes
 
-
-class _Origin(NamedTuple):
-    transport: httpx.HTTPTransport
-    cookies: httpx.Cookies
+    @property
+    def location(self) -> str:
+        """Empty unless this is a redirect."""
+        location = self.status in (301, 302, 303, 307, 308) and self.headers.get("location")
+        return quote(location, "!#$%&'()*+,/:;=?@[]", "latin-1") if location else ""
 
 
 class Caller:
     def __init__(self, holds_credential: Callable[[str], bool]) -> None:
         self._holds_credential = holds_credential
-        self._origins: dict[str, _Origin] = {}
+        # A jar for each origin, since by their own rules cookies cross ports and subdomains.
+        self._origins: dict[str, tuple[Connections, CookieJar]] = {}
 
-    def send(self, outgoing: Outgoing, remaining: Callable[[], float]) -> Answer:
-        """`remaining` gives the seconds left, and raises when there are none."""
-        may_repeat = not outgoing.writes
-        for hop in range(MAX_REDIRECTS + 1):
+    def send(self, outgoing: Outgoing, remaining: Remaining) -> Answer:
+        has_written = False
+        for _ in range(MAX_REDIRECTS + 1):
             try:
-                answer = self._exchange(outgoing, remaining)
-                following = self._redirected(outgoing, answer.response)
-            except (httpx.InvalidURL, UnicodeError):
-                raise Failure("INVALID_REQUEST", "The URL is not valid, or too long.") from None
-            except httpx.HTTPError as error:
-                unsent = hop == 0 and isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-                raise _network_failure(error, may_repeat or unsent) from None
+                connections, cookies = self._state_of(outgoing.origin)
+                connection = connections.take(remaining())
+                has_written |= outgoing.writes
+                with connections.using(connection):
+                    _send(connection, connections, outgoing, cookies)
+                    answer = _receive(connection.getresponse(), outgoing, cookies, remaining)
+                following = self._redirected(outgoing, answer)
+            except (OSError, HTTPException, ValueError) as error:
+                raise _network_failure(error, has_written) from None
             if following is None:
                 return answer
             outgoing = following
         raise Failure("TOO_MANY_REDIRECTS", f"The API redirected more than {MAX_REDIRECTS} times.")
 
-    def _exchange(self, outgoing: Outgoing, remaining: Callable[[], float]) -> Answer:
-        transport, cookies = self._origin(origin_of(outgoing.url))
-        named = {name.lower() for name, _ in outgoing.headers}
-        defaults = [header for header in _DEFAULT_HEADERS.items() if header[0].lower() not in named]
-        headers = outgoing.headers + defaults
-        request = httpx.Request(
-            outgoing.method,
-            outgoing.url,
-            headers=[(name.encode(), jsontext.to_bytes(value)) for name, value in headers],
-            cookies=cookies,
-            content=outgoing.content,
-            extensions={"timeout": httpx.Timeout(remaining()).as_dict()},
-        )
-        with closing(transport.handle_request(request)) as response:
-            response.request = request
-            if "set-cookie" in response.headers:
-                cookies.extract_cookies(response)
-            return Answer(response, _read(response, remaining))
+    def _state_of(self, origin: str) -> tuple[Connections, CookieJar]:
+        if origin not in self._origins:
+            self._origins[origin] = Connections(origin), CookieJar()
+        return self._origins[origin]
 
-    def _redirected(self, outgoing: Outgoing, response: httpx.Response) -> Outgoing | None:
+    def _redirected(self, outgoing: Outgoing, answer: Answer) -> Outgoing | None:
         """None where the answer is final, or its redirect cannot be followed safely."""
-        if not response.has_redirect_location or not outgoing.follows_redirects:
+        if not answer.location or not outgoing.follows_redirects:
             return None
-        url = str(response.request.url.join(response.headers["location"]))
-        origin, is_same = origin_of(url), origin_of(url) == origin_of(outgoing.url)
+        url = urljoin(outgoing.origin + outgoing.target, answer.location)
+        origin = origin_of(url)
+        is_same = origin == outgoing.origin
         dropped = {"referer"} if is_same else {"referer", "host"}
-        if response.status_code not in (307, 308) and outgoing.method != "HEAD":
+        if answer.status not in (307, 308) and outgoing.method != "HEAD":
             outgoing = outgoing._replace(method="GET", content=b"")
             dropped.add("content-type")
         if not is_same and origin not in (outgoing.origins or ()):
@@ -113,51 +108,57 @@ class Caller:
                 return None
             dropped = {name.lower() for name, _ in outgoing.headers} - {"accept", "range"}
         headers = [header for header in outgoing.headers if header[0].lower() not in dropped]
-        headers += [("Referer", str(response.request.url))] if is_same else []
-        return outgoing._replace(url=origin + split_root(url)[1], headers=headers)
-
-    def _origin(self, origin: str) -> _Origin:
-        """A cookie jar for each, since cookies by their own rules cross ports and subdomains."""
-        if origin not in self._origins:
-            scheme, _, host = origin.partition("://")
-            proxies = {} if proxy_bypass(host) else getproxies()
-            proxy = proxies.get(scheme) or proxies.get("all")
-            transport = httpx.HTTPTransport(
-                verify=self._trust
-                if scheme == "https"
-                else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-                proxy=proxy and (proxy if "://" in proxy else f"http://{proxy}"),
-            )
-            self._origins[origin] = _Origin(transport, httpx.Cookies())
-        return self._origins[origin]
-
-    @cached_property
-    def _trust(self) -> ssl.SSLContext:
-        return httpx.create_ssl_context()
+        headers += [("Referer", origin + outgoing.target)] if is_same else []
+        return outgoing._replace(origin=origin, target=request_target(url), headers=headers)
 
 
-def _read(response: httpx.Response, remaining: Callable[[], float]) -> bytes:
-    """httpx would unpack a compressed body without any limit."""
+def _send(connection: HTTPConnection, via: Connections, outgoing: Outgoing, jar: CookieJar) -> None:
+    defaults = dict(_DEFAULT_HEADERS)
+    if outgoing.content or outgoing.method in ("POST", "PUT", "PATCH"):
+        defaults["Content-Length"] = str(len(outgoing.content))
+    if len(jar):
+        jar.add_cookie_header(request := _for_cookies(outgoing))
+        defaults |= request.unredirected_hdrs
+    named = {name.lower() for name, _ in outgoing.headers}
+    added = [header for header in defaults.items() if header[0].lower() not in named]
+    target = via.prefix + outgoing.target
+    connection.putrequest(outgoing.method, target, "host" in named, skip_accept_encoding=True)
+    for name, value in (*outgoing.headers, *added, *via.headers):
+        connection.putheader(name, jsontext.to_bytes(value))
+    connection.endheaders(outgoing.content or None)
+
+
+def _receive(
+    response: HTTPResponse, outgoing: Outgoing, jar: CookieJar, remaining: Remaining
+) -> Answer:
     body = Body()
-    for chunk in response.iter_raw():
-        remaining()
-        body.add(chunk)
-        if body.size > BODY_LIMIT:
-            break
-    encodings = response.headers.get("content-encoding", "")
-    data, fault = body.decode([("content-encoding", encodings)])
+    with response:
+        while body.size <= BODY_LIMIT and body.add(response.read1(1 << 18)):
+            remaining()
+    if response.length and body.size <= BODY_LIMIT:
+        raise IncompleteRead(b"", response.length)
+    if "set-cookie" in response.headers:
+        jar.extract_cookies(response, _for_cookies(outgoing))
+    data, fault = body.decode(response.headers.items())
     if fault:
-        raise Failure(
-            "UNREADABLE_ANSWER",
-            f"The API answered {response.status_code}, but the body is {fault}.",
-        )
-    return data
+        cause = f"The API answered {response.status}, but the body is {fault}."
+        raise Failure("UNREADABLE_ANSWER", cause)
+    return Answer(response.status, response.headers, data)
 
 
-def _network_failure(error: httpx.HTTPError, retryable: bool) -> Failure:
-    code = "TIMEOUT" if isinstance(error, httpx.TimeoutException) else "NETWORK_ERROR"
-    cause = f"The API gave no usable answer ({type(error).__name__}: {str(error).rstrip('.')})."
-    if "CERTIFICATE_VERIFY_FAILED" in cause:
-        return Failure(code, cause, "The operator can name a CA file in SSL_CERT_FILE.")
-    hint = "" if retryable else "Its change may have been made: check before you repeat it."
-    return Failure(code, cause, hint, retryable=retryable)
+def _for_cookies(outgoing: Outgoing) -> urllib.request.Request:
+    return urllib.request.Request(outgoing.origin + outgoing.target)
+
+
+def _network_failure(error: Exception, has_written: bool) -> Failure:
+    """The full text of an error may quote the URL, and a credential with it."""
+    if isinstance(error, ssl.SSLCertVerificationError):
+        cause = f"The API's certificate was refused: {error.verify_message}."
+        return Failure("NETWORK_ERROR", cause, "The operator can name a CA file in SSL_CERT_FILE.")
+    reason = getattr(error, "strerror", None) or type(error).__name__
+    return Failure(
+        "TIMEOUT" if isinstance(error, TimeoutError) else "NETWORK_ERROR",
+        f"The API gave no usable answer: {reason}.",
+        "Its change may have been made: check before you repeat it." * has_written,
+        retryable=not has_written,
+    )

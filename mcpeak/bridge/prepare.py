@@ -1,13 +1,11 @@
 """From a request, a call's overrides and the variables to what goes on the wire."""
 
 import re
-from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, unquote
 
-from mcpeak import jsontext
 from mcpeak.adapter import Failure
 from mcpeak.bridge import urls
 from mcpeak.bridge.bodies import build_body
@@ -49,9 +47,9 @@ def prepare(request: Request, overrides: Overrides, scope: Scope, folders: Folde
         else:
             headers = [header for header in headers if header[0].lower() != name.lower()]
             headers.append(_checked_header(name, value, "of the credential"))
-    target = origin + urls.split_root(url)[1] + ("?" + "&".join(query) if query else "")
+    target = urls.request_target(url) + ("?" + "&".join(query) if query else "")
     return Outgoing(
-        request.method, target, headers, content, scope.origins, request.follows_redirects
+        request.method, origin, target, headers, content, scope.origins, request.follows_redirects
     )
 
 
@@ -147,7 +145,7 @@ def _credentials(
 ) -> list[tuple[str, str, str]]:
     """Those of the first alternative that can be met, as place, name and value."""
     given = {name.lower() for name in (*overrides.headers, *overrides.query_params)}
-    fallback = [basic(*map(unquote, login))] if login and "authorization" not in given else []
+    fallback = [_basic(*map(unquote, login))] if login and "authorization" not in given else []
     for alternative in request.auth or ():
         wanted = [auth for auth in alternative if _target(auth).lower() not in given]
         with suppress(*[Failure] * request.auth_is_optional):
@@ -168,10 +166,9 @@ def _credential(auth: Auth, scope: Scope) -> tuple[str, str, str] | None:
         )
     name, secret = scope.fill(auth.name), scope.fill(auth.secret)
     if auth.place == "basic":
-        return basic(name, secret)
+        return _basic(name, secret)
     return (auth.place, name, auth.prefix + secret) if name and secret else None
 
 
-def basic(user: str, password: str) -> tuple[str, str, str]:
-    encoded = b64encode(jsontext.to_bytes(f"{user}:{password}")).decode()
-    return "header", "Authorization", f"Basic {encoded}"
+def _basic(user: str, password: str) -> tuple[str, str, str]:
+    return "header", "Authorization", urls.basic_authorization(user, password)

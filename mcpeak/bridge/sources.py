@@ -10,7 +10,6 @@ from mcpeak import jsontext
 from mcpeak.adapter import Failure
 from mcpeak.bridge import urls
 from mcpeak.bridge.caller import Caller, Outgoing
-from mcpeak.bridge.prepare import basic
 from mcpeak.bridge.settings import Settings, is_file
 from mcpeak.files import read_text
 from mcpeak_recorder.errors import UserError
@@ -36,12 +35,12 @@ class Sources:
         if match := _POSTMAN_ID.fullmatch(source):
             source = f"{self._api}/{kind}s/{match[1]}"
         answer = self._caller.send(self._request(source, kind), _countdown())
-        if not answer.response.is_success:
+        if answer.status != 200:
             raise Failure(
                 "SOURCE_UNAVAILABLE",
-                f"Fetching the {kind} gave HTTP {answer.response.status_code}.",
+                f"Fetching the {kind} gave HTTP {answer.status}.",
                 "Check its address or id. The Postman API needs `mcpeak-bridge setup` for its key.",
-                retryable=answer.response.is_server_error,
+                retryable=answer.status >= 500,
             )
         try:
             return jsontext.decode(answer.body)
@@ -52,11 +51,13 @@ class Sources:
         url, login = urls.split_login(source)
         if not (origin := urls.origin_of(url)):
             raise UserError(f"The {kind} is neither a path, an HTTP URL nor postman:ID.")
-        headers = [basic(*map(unquote, login))[1:]] if login else []
+        headers = (
+            [("Authorization", urls.basic_authorization(*map(unquote, login)))] if login else []
+        )
         own = _POSTMAN_ORIGINS if self._api == _POSTMAN_API else {urls.origin_of(self._api)}
         if self._api_key and origin in own:
             headers.append(("X-Api-Key", self._api_key))
-        return Outgoing("GET", origin + urls.split_root(url)[1], headers)
+        return Outgoing("GET", origin, urls.request_target(url), headers)
 
 
 def _countdown() -> Callable[[], float]:

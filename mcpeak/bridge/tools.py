@@ -20,6 +20,11 @@ NAME = "mcpeak-bridge"
 TIMEOUT = 60
 Result = dict[str, Any]
 
+_CONFIG_EXCEPTIONS = {
+    "credential-parameter": "An agent may pass on the token of a login. It is never shown again.",
+    "internal-parameter": "Choosing the base is the tool's job. Stored credentials do not follow.",
+}
+
 
 class Bridge:
     def __init__(self, settings: Settings, settings_path: Path, state: Path | None = None) -> None:
@@ -29,8 +34,7 @@ class Bridge:
         loaded = self.workspace.loaded
         self._prefix = loaded.collection.format if loaded else "postman"
         self._declare(self.load_collection, schemas.LOAD, timeout=TIMEOUT)
-        reason = "An agent may pass on a token that it got by logging in. It is never shown again."
-        self._declare(self.set_config, schemas.CONFIG, credential_parameters={"token": reason})
+        self._declare(self.set_config, schemas.CONFIG, lint_exceptions=_CONFIG_EXCEPTIONS)
         self._declare(self.list_folders, {})
         self._declare(self.list_requests, schemas.LIST_REQUESTS)
         self._declare(self.get_request, schemas.GET_REQUEST)
@@ -122,7 +126,7 @@ class Bridge:
         call.keep_result = True
         with call.step(f"{endpoint(request)} ({request.name})"):
             answer = self.workspace.caller.send(outgoing, lambda: call.remaining)
-        call.keep_result = answer.response.status_code not in (401, 429, 503)
+        call.keep_result = answer.status not in (401, 429, 503)
         return views.answer_details(request, outgoing, answer)
 
     def status(self, call: Call) -> Result:

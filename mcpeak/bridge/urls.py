@@ -1,6 +1,7 @@
 """URLs as Postman writes them: any part may be a variable, and the scheme may be missing."""
 
 import re
+from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from urllib.parse import quote, urlsplit
@@ -12,6 +13,7 @@ _ROOT = re.compile(r"((?:[^/?#]*://)?)([^/?#]*)")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 # `:name` fills a segment up to its first dot; `{name}` may stand anywhere.
 _PATH_PARAMETER = re.compile(r"(?<=/):([^/.{}]+)|(?<!\{)\{([^/{}]+)\}")
+_PATH_SAFE = "!$%&'()*+,/:;=@[\\]^|"
 _QUERY_SAFE = "!$%()*+,/:;?@[\\]^`{|}"
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
@@ -67,6 +69,16 @@ def origin_of(url: str) -> str:
             port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
             return f"{parts.scheme}://{host}{port}"
     return ""
+
+
+def request_target(url: str) -> str:
+    """The path and query, with whatever a URL cannot hold encoded."""
+    path, mark, query = split_root(url)[1].partition("#")[0].partition("?")
+    return quote(path or "/", _PATH_SAFE) + mark + quote(query, _QUERY_SAFE + "=&")
+
+
+def basic_authorization(user: str, password: str) -> str:
+    return "Basic " + b64encode(f"{user}:{password}".encode(errors="replace")).decode()
 
 
 def written_parameter(name: str, value: str | None) -> str:

@@ -1,9 +1,8 @@
 """What agents are shown: templates and names, never a credential's value."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
-
-import httpx
 
 from mcpeak import jsontext
 from mcpeak.adapter import Verbatim
@@ -105,32 +104,39 @@ def _value(name: str, layers: Sequence[Layer]) -> str | None:
 
 
 def answer_details(request: Request, outgoing: Outgoing, answer: Answer) -> dict[str, Any]:
-    response = answer.response
-    headers = dict(response.headers.items())
-    if "set-cookie" in headers:
-        cookies = response.headers.get_list("set-cookie")
-        headers["set-cookie"] = ", ".join(f"{c.partition('=')[0]}={HIDDEN}" for c in cookies)
+    headers = _headers(answer)
     media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
-    body = Verbatim(_content(response, answer.body, media_type), media_type)
-    details = {"status": response.status_code, "headers": headers, "body": body}
+    details = {"status": answer.status, "headers": headers, "body": _content(answer, media_type)}
     notes = [SCRIPT_NOTE] * request.has_script
-    if response.status_code == 401 and outgoing.origins is None:
+    if answer.status == 401 and outgoing.origins is None:
         notes.append("No stored credential was sent: none is set for this request and origin.")
-    if response.has_redirect_location and request.follows_redirects:
+    if answer.location and request.follows_redirects:
         notes.append("The redirect was not followed: it would send data to another origin.")
     return details | ({"note": " ".join(notes)} if notes else {})
 
 
-def _content(response: httpx.Response, body: bytes, media_type: str) -> Any:
-    if body and media_type and not is_text(media_type):
-        return body
+def _headers(answer: Answer) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for spelling, raw in answer.headers.raw_items():
+        name, value = spelling.lower(), raw.encode("latin-1").decode(errors="replace")
+        value = f"{value.partition('=')[0]}={HIDDEN}" if name == "set-cookie" else value
+        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    return headers
+
+
+def _content(answer: Answer, media_type: str) -> Verbatim:
+    if answer.body and media_type and not is_text(media_type):
+        return Verbatim(answer.body, media_type)
     try:
-        text = body.decode(response.charset_encoding or "utf-8-sig")
+        charset = answer.headers.get_content_charset() or "utf-8"
+        text = answer.body.decode(charset).removeprefix("\ufeff")
     except (ValueError, LookupError):
-        return body
-    if len(text) > 4 * MAX_RESULT_BYTES:
-        return text.encode()
-    try:
-        return jsontext.parse(text) if "json" in media_type else text
-    except ValueError:
-        return text
+        return Verbatim(answer.body, media_type)
+    data = jsontext.to_bytes(text.strip())
+    if len(data) > 4 * MAX_RESULT_BYTES:
+        return Verbatim(jsontext.to_bytes(text), media_type)
+    if "json" in media_type:
+        with suppress(ValueError):
+            # Indentation is worth removing, since an agent pays for it.
+            return Verbatim(jsontext.parse(text), media_type, b"" if b"\n" in data else data)
+    return Verbatim(text)

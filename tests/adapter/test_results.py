@@ -53,6 +53,8 @@ def test_a_missing_credential_is_named(declare):
 
 def test_a_rejection_shows_no_part_of_a_long_credential(declare):
     schema = {"properties": {"token": {"type": "string", "maxLength": 5}}}
-    act = declare(lambda call, token: None, schema, credential_parameters={"token": "A login's."})
+    act = declare(
+        lambda call, token: None, schema, lint_exceptions={"credential-parameter": "Why."}
+    )
     failure = act(token="plum-7731" * 30)
     assert failure["code"] == "INVALID_ARGUMENTS" and "plum" not in failure["message"]

@@ -1,11 +1,12 @@
 import gzip
 import json
+import socket
 import threading
 from pathlib import Path
 
 import pytest
 
-from mcpeak.bridge import tools
+from mcpeak.bridge import connections, tools
 from tests.support.adapters import collection, item, pairs, write
 from tests.support.api import serve_api
 
@@ -220,6 +221,32 @@ def test_a_dropped_read_is_retried_and_a_dropped_write_is_not(start, api):
     assert len(api.requests) == 4
 
 
+def test_a_connection_is_kept_until_the_api_closes_it(start, api):
+    agent, water = start(GARDEN), {"name": "Water", "path_params": {"id": 1}}
+    agent.call_api(**water)
+    agent.call_api(**water)
+    api.requests[0].connection.shutdown(socket.SHUT_RDWR)
+    assert (agent.call_api(**water)["status"], api.connections) == (200, 2)
+
+
+def test_an_answer_cut_short_is_no_result(start, api):
+    api.handler = lambda request: request.connection.sendall(
+        b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n[1"
+    )
+    assert start(GARDEN).call_api(index=0)["code"] == "NETWORK_ERROR"
+
+
+def test_the_users_proxy_is_used(start, api, stranger, monkeypatch):
+    monkeypatch.setenv("http_proxy", stranger.url.replace("//", "//ann:pear@"))
+    monkeypatch.setenv("no_proxy", "other.invalid")
+    start(GARDEN).call_api(name="GET /beds")
+    [sent] = stranger.requests
+    assert (sent.path, sent.headers["Proxy-Authorization"]) == (
+        f"{api.url}/beds",
+        "Basic YW5uOnBlYXI=",
+    )
+
+
 def test_an_answer_without_end_times_out(start, api, monkeypatch):
     monkeypatch.setattr(tools, "TIMEOUT", 0.3)
     api.handler = lambda request: (
@@ -234,6 +261,7 @@ def test_certificates_are_verified(start, monkeypatch):
     with serve_api(lambda request: {}, tls=True) as secure:
         assert "SSL_CERT_FILE" in start(GARDEN, base_url=secure.url).call_api(index=0)["message"]
         monkeypatch.setenv("SSL_CERT_FILE", str(secure.ca_file))
+        connections._trust.cache_clear()
         assert start(GARDEN, base_url=secure.url).call_api(index=0)["status"] == 200
 
 
