@@ -1,6 +1,7 @@
 """JSON Schema validation, and the words for what it finds."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count, islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 MAX_VIOLATIONS = 50
+_LARGEST = {"Infinity": sys.float_info.max, "-Infinity": -sys.float_info.max}
 
 _EXPECTATIONS = {
     "const": "{}",
@@ -93,6 +95,14 @@ class Schema:
         return list(islice(_explain(_on_plain(self._validator.iter_errors, value)), MAX_VIOLATIONS))
 
 
+def subschema_checks(schema: Any) -> Callable[[str, Any], bool]:
+    """A test of a value against the part of a schema at a pointer such as `#/$defs/a`."""
+    import jsonschema_rs
+
+    found = jsonschema_rs.validator_map_for(_plain(schema), offline=True, validate_formats=True)
+    return lambda pointer, value: pointer not in found or _on_plain(found[pointer].is_valid, value)
+
+
 def _is_too_tangled(schema: Any, value: Any) -> bool:
     """Explaining tries each alternative at each level, which recursion can make exponential.
 
@@ -132,8 +142,9 @@ def _on_plain(check: Callable[[Any], T], value: Any) -> T:
 
 
 def _plain(value: Any) -> Any:
-    """The validator takes neither numbers that keep their spelling nor lone surrogates."""
-    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    """The validator takes no spelled numbers, none as large as 1e999, and no lone surrogates."""
+    data = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+    return json.loads(data, parse_constant=_LARGEST.get)
 
 
 def _explain(errors: Iterable["ValidationError"]) -> Iterator[Violation]:

@@ -4,6 +4,7 @@ import jsonschema
 import pytest
 
 from mcpeak.files import load_json
+from mcpeak.jsontext import parse
 from mcpeak.mock.cards import SCHEMA_FILE, Tool, check_response, slot
 from mcpeak.mock.definition import check_definition, likely_typos, load_definition
 from mcpeak.problems import InvalidFile, format_path
@@ -44,6 +45,11 @@ def test_valid_definitions_also_fit_the_published_schema(document):
         (definition(description=3), "tools[0].description", "expected string"),
         (definition(inputSchema={"type": "array"}), "tools[0].inputSchema.type", '"object"'),
         (definition(inputSchema={"required": "a"}), "tools[0].inputSchema.required", "array"),
+        (
+            definition(inputSchema=parse('{"required": 1e999}')),
+            "tools[0].inputSchema.required",
+            "array",
+        ),
         (definition(outputSchema={"$ref": "#/nowhere"}), "tools[0].outputSchema", "nowhere"),
         ({"tools": [], "responses": [3]}, "responses[0]", "expected object"),
         (definition({"tool": [], "result": 1}), "responses[0].tool", "expected string"),
