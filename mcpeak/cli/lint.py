@@ -9,7 +9,7 @@ from mcpeak import jsontext
 from mcpeak.cli.server_options import add_server_options, names_a_server, target_from
 from mcpeak.files import load_json
 from mcpeak.lint.findings import Finding
-from mcpeak.lint.rules import lint_tools
+from mcpeak.lint.rules import lint_tools, unusable
 from mcpeak.protocol.client import connect
 from mcpeak.terminal import paint, plural, printable
 from mcpeak_recorder.errors import UserError
@@ -32,38 +32,44 @@ def build_parser() -> ArgumentParser:
 
 def run(args: Namespace) -> int:
     with open_recording(args.session) if args.session else nullcontext() as recording:
-        tools, noise = _tools_and_noise(args, recording)
-        findings = lint_tools(tools, recording, noise)
+        count, findings = _lint(args, recording)
     errors = sum(finding.severity == "error" for finding in findings)
-    summary = {"tools": len(tools), "errors": errors, "advice": len(findings) - errors}
+    summary = {"tools": count, "errors": errors, "advice": len(findings) - errors}
     if args.json:
         print(
             jsontext.pretty({"findings": [one.as_json() for one in findings], "summary": summary})
         )
     else:
         print("".join(map(_paragraph, findings)), end="")
-        print(
-            f"{plural(len(tools), 'tool')}: {plural(errors, 'error')}, {summary['advice']} advice"
-        )
+        print(f"{plural(count, 'tool')}: {plural(errors, 'error')}, {summary['advice']} advice")
     return 1 if errors else 0
 
 
-def _tools_and_noise(args: Namespace, recording: Recording | None) -> tuple[list[Any], list[str]]:
+def _lint(args: Namespace, recording: Recording | None) -> tuple[int, list[Finding]]:
+    """How many tools there are, and what was found."""
     if args.definition and names_a_server(args):
         raise UserError("Both a definition and a server were named.", "Lint one at a time.")
-    if args.definition:
-        definition = load_json(args.definition, "mock definition")
-        if not isinstance(definition, dict) or not isinstance(definition.get("tools"), list):
-            raise UserError(
-                f'{args.definition} has no "tools" list.',
-                "Name a mock definition, or a server with -- COMMAND ARGS…",
-            )
-        return definition["tools"], []
-    if recording and not names_a_server(args):
-        return recording.origin.tools, []
+    if args.definition or (recording and not names_a_server(args)):
+        tools = (
+            recording.origin.tools
+            if recording and not args.definition
+            else _declared(args.definition)
+        )
+        return len(tools), lint_tools(tools, recording)
     with connect(target_from(args), era=args.era, timeout=args.start_timeout) as client:
         tools = client.list_tools()
-    return tools, client.noise
+    dropped = [unusable(name, "inputSchema", fault) for name, fault in client.dropped.items()]
+    return len(tools) + len(dropped), dropped + lint_tools(tools, recording, client.noise)
+
+
+def _declared(path: str) -> list[Any]:
+    definition = load_json(path, "mock definition")
+    if not isinstance(definition, dict) or not isinstance(definition.get("tools"), list):
+        raise UserError(
+            f'{path} has no "tools" list.',
+            "Name a mock definition, or a server with -- COMMAND ARGS…",
+        )
+    return list(definition["tools"])
 
 
 def _paragraph(finding: Finding) -> str:

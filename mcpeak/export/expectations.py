@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from mcpeak.generate.shapes import type_of
 from mcpeak.problems import JsonPath, format_path
 from mcpeak.protocol.revisions import Json
 from mcpeak.suite.body import NoBody, body_of
@@ -34,13 +35,10 @@ def content_assertions(answer: Json, others: list[Json]) -> list[Json]:
         for path, *sides in differences(body, other):
             loose.append(path[:-1] if ABSENT in sides else path)
     if () in loose:
-        types = {_TYPES[type(one)]: None for one in (body, *other_bodies)}
+        types = {type_of(one): None for one in (body, *other_bodies)}
         return [{"type": "bodyMatchesSchema", "schema": {"type": list(types)}}]
     ignore = {"ignore": _patterns(loose)} if loose else {}
     return [{"type": "bodyEquals", "expected": expected} | ignore]
-
-
-_TYPES = {dict: "object", list: "array", str: "string"}
 
 
 def _on_structured_content(answer: Json, others: list[Json]) -> list[Json]:

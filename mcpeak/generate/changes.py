@@ -86,7 +86,7 @@ def _of_number(shape: Shape, value: float) -> Iterator[Change]:
             yield Change(f"range-{side}-{{}}", f"{{}} past its {side} limit", numbers.beyond(limit))
     if shape.every("multipleOf"):
         yield Change("multiple-{}", "{} between two multiples", numbers.between_multiples(value))
-    elif shape.kind == "integer":
+    elif shape.kind == "integer" and abs(value) < 2**52:
         yield Change("type-{}-fraction", "{} with a fraction", [value + 0.5, value - 0.5])
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mcpeak.files import FilePath, load_json
-from mcpeak.mock.answers import OFFER_KEY
-from mcpeak.mock.answers import _includes as includes
+from mcpeak.mock.answers import OFFER_KEY, includes
 from mcpeak.problems import InvalidFile, Problem
 from mcpeak.schema import Schema
 from mcpeak_recorder.canonical import canonical

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from mcpeak.generate.costs import BEYOND_LIMITS, Costs, fewest_items
+from mcpeak.generate.costs import BEYOND_LIMITS, MAX_VALUE_SIZE, Costs, fewest_items
 from mcpeak.generate.numbers import Numbers
 from mcpeak.generate.patterns import matches
 from mcpeak.generate.shapes import Node, Shape
@@ -86,6 +86,9 @@ class Sampler:
 
     def with_length(self, shape: Shape, start: Sample, length: int) -> Sample | None:
         """An array cut or continued to `length`. Where items may repeat, the last one does."""
+        added = length - max(shape.tuple_length, len(start.value))
+        if added > 1 and added * self._costs.of_node(shape.item(length - 1)).size > MAX_VALUE_SIZE:
+            return None
         items, made_up = start.value[:length], start.made_up
         seen = set(map(canonical, items))
         sources: dict[Node, Iterator[Sample]] = {}

@@ -1,18 +1,24 @@
 """A schema seen as plain alternatives, with references and combinators taken apart."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice
 from typing import Any
 from urllib.parse import unquote
 
-from mcpeak.schema import Schema, _on_plain, _plain
+from mcpeak.schema import Schema, subschema_checks
 
 Part = dict[str, Any]
 MAX_ALTERNATIVES = 64
 
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_CLASSES: dict[str, Any] = {
+    "boolean": bool,
+    "number": int | float,
+    "string": str,
+    "array": list,
+    "object": dict,
+}
 _TELLTALES = {
     "object": {"properties", "required", "additionalProperties", "patternProperties"},
     "array": {"items", "prefixItems", "minItems", "maxItems", "contains"},
@@ -64,19 +70,22 @@ class Document:
             for schema in schemas
         )
 
-    def alternatives(self, pending: list[Any], parts: dict[int, Part]) -> Iterator[list[Part]]:
+    def alternatives(self, schema: Part) -> Iterator[list[Part]]:
         """Each way to choose among the unions. A tuple in `pending` is a choice still open."""
-        while pending:
-            schema = pending.pop()
-            if isinstance(schema, tuple):
-                for option in schema:
-                    yield from self.alternatives([*pending, option], dict(parts))
-            if isinstance(schema, tuple) or schema is False:
+        ways: list[tuple[list[Any], dict[int, Part]]] = [([schema], {})]
+        for _ in range(MAX_ALTERNATIVES):
+            pending, parts = ways.pop()
+            while pending and pending[-1] is not False:
+                if isinstance(step := pending.pop(), tuple):
+                    ways += [([*pending, one], dict(parts)) for one in step[MAX_ALTERNATIVES:0:-1]]
+                    pending += step[:1]
+                elif isinstance(step, dict) and id(step) not in parts:
+                    parts[id(step)] = step
+                    pending += reversed(self._applied(step))
+            if not pending:
+                yield list(parts.values())
+            if not ways:
                 return
-            if isinstance(schema, dict) and id(schema) not in parts:
-                parts[id(schema)] = schema
-                pending += reversed(self._applied(schema))
-        yield list(parts.values())
 
     def _applied(self, schema: Part) -> list[Any]:
         references = [schema[key] for key in ("$ref", "$dynamicRef") if key in schema]
@@ -110,10 +119,9 @@ class Node:
 
     @cached_property
     def shapes(self) -> list["Shape"]:
-        alternatives = self.document.alternatives([self.joined], {})
         return [
             Shape(self, parts, kind)
-            for parts in islice(alternatives, MAX_ALTERNATIVES)
+            for parts in self.document.alternatives(self.joined)
             for kind in _kinds(parts)
         ]
 
@@ -168,7 +176,8 @@ class Shape:
 
     def needed_with(self, name: str) -> list[str]:
         rules = self.every("dependentRequired") + self.every("dependencies")
-        return [other for rule in rules if isinstance(rule.get(name), list) for other in rule[name]]
+        lists = (rule.get(name) for rule in rules if isinstance(rule, dict))
+        return [other for others in lists if isinstance(others, list) for other in others]
 
     @property
     def is_closed(self) -> bool:
@@ -190,13 +199,11 @@ class Shape:
 
 
 def is_of_kind(value: Any, kind: str) -> bool:
-    if kind == "enum":
-        return True
-    if isinstance(value, bool):
-        return kind == "boolean"
-    if isinstance(value, (int, float)):
-        return kind in ("integer", "number")
-    return kind == {str: "string", list: "array", dict: "object"}.get(type(value), "null")
+    return kind == "enum" or type_of(value) == ("number" if kind == "integer" else kind)
+
+
+def type_of(value: Any) -> str:
+    return next((name for name, kind in _CLASSES.items() if isinstance(value, kind)), "null")
 
 
 def _kinds(parts: list[Part]) -> list[str]:
@@ -234,10 +241,3 @@ def _item_schema(part: Part, index: int) -> Any:
     if index < len(positions := _positions(part)):
         return positions[index]
     return part.get("additionalItems" if isinstance(part.get("items"), list) else "items", True)
-
-
-def subschema_checks(schema: Any) -> Callable[[str, Any], bool]:
-    import jsonschema_rs
-
-    found = jsonschema_rs.validator_map_for(_plain(schema), offline=True, validate_formats=True)
-    return lambda pointer, value: pointer not in found or _on_plain(found[pointer].is_valid, value)

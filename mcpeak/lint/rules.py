@@ -40,6 +40,10 @@ def lint_tools(
     return sorted(kept, key=lambda finding: finding.severity != "error")
 
 
+def unusable(tool: str, key: str, fault: str) -> Finding:
+    return Finding("invalid-schema", tool, f"Clients cannot use it: {fault}.", key)
+
+
 def _of_tool(tool: Any, by_name: dict[str, dict[str, Any]]) -> Iterator[Finding]:
     name = tool.get("name") if isinstance(tool, dict) else None
     if not isinstance(name, str) or not name:
@@ -55,11 +59,11 @@ def _of_tool(tool: Any, by_name: dict[str, dict[str, Any]]) -> Iterator[Finding]
         reason = "Its name says that it writes, and clients cannot tell whether that is harmless."
         yield Finding("unannotated-write", name, reason)
     if fault := _input_fault(tool.get("inputSchema")):
-        yield Finding("invalid-schema", name, f"Clients cannot use it: {fault}.", "inputSchema")
+        yield unusable(name, "inputSchema", fault)
     else:
         yield from parameter_findings(name, Document(tool["inputSchema"]))
     if tool.get("outputSchema") is not None and (fault := _schema_fault(tool["outputSchema"])):
-        yield Finding("invalid-schema", name, f"Clients cannot use it: {fault}.", "outputSchema")
+        yield unusable(name, "outputSchema", fault)
 
 
 def _input_fault(schema: Any) -> str | None:

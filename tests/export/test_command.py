@@ -14,7 +14,7 @@ def stamped(url):
     return {"answer": send(url), "at": time.time_ns()}
 
 def cache_busting(url):
-    return send(f"{url}?now={time.time_ns()}")
+    return send(f"{url}/?now={time.time_ns()}")
 """
 
 

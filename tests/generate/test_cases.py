@@ -185,6 +185,9 @@ def doubling(levels, required):
         tool_with({"x": TEXT | {"minLength": 10**12}}, name="huge"),
         tool_with({"x": ARRAY | {"minItems": 10**12}}, name="huge"),
         tool_with({"x": TEXT | {"pattern": "^a{900}$", "maxLength": 5}}, name="huge"),
+        tool_with(
+            {"x": {"allOf": [*({"anyOf": [{}, {}]} for _ in range(2000)), False]}}, name="huge"
+        ),
         doubling(40, ["a", "b"]),
         doubling(500, ["a"]),
         {"name": "huge", "annotations": {"readOnlyHint": True}},

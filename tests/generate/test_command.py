@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -30,7 +31,7 @@ def bench(tmp_path):
 
 def test_the_contract_passes_on_mock_and_server_and_catches_a_removed_check(bench):
     output = bench.run(*GENERATE, "--baseline-only", *MOCK)
-    assert "get_weather: 3 cases (success 1/1, missing 1/1, type 1/1)" in output
+    assert "get_weather: 3 cases (success 1/1, missing 1/1, type 1/1" in output
     assert "no answer: get-forecast-bound-lower-days, get-forecast-bound-upper-days" in output
     assert "11 passed" in bench.run(*TEST, *MOCK)
     source = (EXAMPLE / "server.py").read_text("utf-8")
@@ -38,10 +39,8 @@ def test_the_contract_passes_on_mock_and_server_and_catches_a_removed_check(benc
     (bench.folder / "careless.py").write_text(careless, "utf-8")
     with weather_api() as bench.env["WEATHER_API_URL"]:
         assert "11 passed" in bench.run(*TEST, "--", *WEATHER_SERVER)
-        report = bench.run(*TEST, "--json", "--", sys.executable, "careless.py", status=1)
-    failed = [
-        case["spec"]["id"] for case in json.loads(report)["cases"] if case["status"] != "passed"
-    ]
+        report = bench.run(*TEST, "--", sys.executable, "careless.py", status=1)
+    failed = sorted(set(re.findall(r"✗ (\S+)", report)))
     assert failed == ["get-forecast-range-lower-days", "get-forecast-range-upper-days"]
 
 

@@ -40,8 +40,8 @@ def test_advice_passes_and_an_error_fails(bench):
 
 
 def test_noise_on_stdout_is_an_error(bench):
-    script = f"import runpy; print('ready v3'); runpy.run_path({str(WEATHER_SERVER[1])!r}, run_name='__main__')"
-    output = bench.run("lint", "--", sys.executable, "-c", script, status=1)
+    script = "import sys; print('ready v3'); exec(open(sys.argv[1], 'rb').read())"
+    output = bench.run("lint", "--", sys.executable, "-c", script, WEATHER_SERVER[1], status=1)
     assert "[stdout-noise]" in output and "ready v3" in output
 
 
