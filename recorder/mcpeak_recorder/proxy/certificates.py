@@ -52,7 +52,8 @@ def host_identity(host: str, authority: Key) -> bytes:
     import ipaddress
 
     try:
-        name = _der(0x87, ipaddress.ip_address(host).packed)
+        # Given a bare address, npm's proxy agent checks the certificate for "localhost".
+        name = _der(0x87, ipaddress.ip_address(host).packed) + _der(0x82, b"localhost")
     except ValueError:
         name = _der(0x82, host.encode("idna"))
     extensions = _extension(_ALTERNATIVE_NAME, _der(_SEQUENCE, name))

@@ -176,7 +176,7 @@ def test_a_node_servers_own_lookup_still_decides(project):
         export const get = ({ url, allow }) => new Promise((resolve, reject) => {
           const lookup = (name, options, done) =>
             allow ? done(null, [{ address: "127.0.0.1", family: 4 }]) : done(new Error("private"));
-          https.get(url, { lookup, agent: false }, (r) => resolve(r.statusCode)).on("error", reject);
+          https.get(url, { lookup, agent: false }, r => resolve(r.statusCode)).on("error", reject);
         });
     """)
     with serve_api(lambda _: {}, tls=True, hosts=["api.example.test"]) as api:
