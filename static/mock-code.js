@@ -4,33 +4,44 @@ const MAX_COLOURED = 40_000;
 const TOKEN = /("(?:[^"\\\n]|\\.)*")(\s*:)?|(-?\d[\d.eE+-]*)|\b(?:true|false|null)\b/g;
 const painted = new WeakMap();
 
-function colour(element, text, isJson) {
+function span(className, content) {
+  const element = Object.assign(document.createElement("span"), { className });
+  element.append(content);
+  return element;
+}
+
+function coloured(text) {
   const parts = document.createDocumentFragment();
   let end = 0;
-  for (const match of isJson && text.length <= MAX_COLOURED ? text.matchAll(TOKEN) : []) {
-    const [token, string, colon, number] = match;
-    const span = document.createElement("span");
-    span.className = `json-${colon ? "key" : string ? "string" : number ? "number" : "literal"}`;
-    span.textContent = token;
-    parts.append(text.slice(end, match.index), span);
-    end = match.index + token.length;
+  for (const { 0: token, 1: string, 2: colon, 3: number, index } of text.matchAll(TOKEN)) {
+    const kind = colon ? "key" : string ? "string" : number ? "number" : "literal";
+    parts.append(text.slice(end, index), span(`json-${kind}`, token));
+    end = index + token.length;
   }
-  element.replaceChildren(parts, text.slice(end));
+  parts.append(text.slice(end));
+  return parts;
 }
 
 function paintBox(box) {
-  const [copy, { value, placeholder }] = box.children;
-  const isJson = box.matches(".json");
-  const state = `${isJson} ${value || placeholder}`;
+  const [copy, area] = box.children;
+  const text = area.value || area.placeholder;
+  const problems = document.getElementById(`${area.id}/problems`)?.textContent;
+  const faulty = problems?.match(/ line (\d+) column /)?.[1] - 1;
+  const colours = box.matches(".json") && text.length <= MAX_COLOURED;
+  const state = `${colours} ${faulty} ${text}`;
   if (painted.get(copy) === state) return;
   painted.set(copy, state);
-  // The copy sets the height, and a last line that is empty has none.
-  colour(copy, `${value || placeholder}\n`, isJson);
+  // The copy sets the height, so its last line must end too.
+  const lines = colours ? text.split("\n").map((line) => coloured(`${line}\n`)) : [`${text}\n`];
+  if (colours && faulty in lines) lines[faulty] = span("faulty", lines[faulty]);
+  copy.replaceChildren(...lines);
 }
 
 export function paint(root) {
   root.querySelectorAll(".code-box").forEach(paintBox);
-  for (const block of root.querySelectorAll("pre[data-json]")) colour(block, block.textContent, true);
+  for (const block of root.querySelectorAll("pre[data-json]:not(:has(span))")) {
+    block.replaceChildren(coloured(block.textContent));
+  }
 }
 
 ui.on("input", ".code-box", paintBox);
@@ -42,4 +53,7 @@ ui.on("keydown", ".code-box.json textarea", (area, event) => {
   event.preventDefault();
   // Unlike setRangeText, this keeps the browser's own undo.
   document.execCommand("insertText", false, `\n${indent}`);
+  // Scrolls the caret into view.
+  area.blur();
+  area.focus();
 });

@@ -50,6 +50,8 @@ document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
 document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   if (ctx.request.method === "POST") [travelling, waiting] = [new Map(), unsent()];
   if (ctx.response?.headers.has("Entries-Taken")) follow(screen.dataset);
+  // An action that failed drew nothing, so the typing that it carried goes again by itself.
+  else if (waiting.size && ctx.request.method === "POST" && ctx.sourceElement !== editor && !leaving) send();
   paint(editor);
 });
 

@@ -2,27 +2,34 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support.dashboard import tab_to
 from tests.support.editor import TOOL, answer, card, open_mock, press, read, save, write_mock
+
+
+def type_fields(page, *texts):
+    for text in texts:
+        page.keyboard.type(text)
+        page.keyboard.press("Tab")
 
 
 def test_a_mock_is_designed_from_nothing_by_keyboard(page, project, check_page):
     page.goto("/mock")
     check_page(page)
-    press(page, "New mock")
+    tab_to(page, "New mock").press("Enter")
     expect(page.get_by_text("No tools yet")).to_be_visible()
     check_page(page)
 
-    press(page, "Add tool")
+    tab_to(page, "Add tool").press("Enter")
     expect(page.get_by_label("Name", exact=True)).to_be_focused()
-    page.keyboard.type("날씨\tThe weather.")
-    press(page, "Add field")
+    type_fields(page, "날씨", "The weather.")
+    tab_to(page, "Add field").press("Enter")
     expect(page.get_by_label("Name of field 1")).to_be_focused()
-    page.keyboard.type("days\ti\tHow many\t ")
-    press(page, "Add response")
+    type_fields(page, "days", "i", "How many", " ")
+    tab_to(page, "Add response").press("Enter")
     expect(page.get_by_label("Arguments", exact=True)).to_be_focused()
     page.keyboard.type('{"days": 2}')
     press(page, "JSON", role="radio", within=card(page, "Response 1"), key="ArrowRight")
-    page.keyboard.type("\tToo far ahead")
+    type_fields(page, "", "Too far ahead")
     press(page, "Answer as an error isError", role="checkbox", key="Space")
     page.keyboard.press("Control+s")
 
@@ -45,10 +52,14 @@ def test_json_is_coloured_checked_and_formatted_as_it_is_typed(page, project):
     result.fill('{"sky":"clear","tempC":1.50')
     expect(page.get_by_text("Not valid JSON: Expecting ',' delimiter: line 1")).to_be_visible()
     expect(page.locator(".code-box .json-number")).to_have_text("1.50")
+    expect(page.locator(".faulty")).to_contain_text("sky")
     page.keyboard.type("}")
     expect(result).not_to_have_attribute("aria-invalid", "true")
     press(page, "Format", within=page.locator(".code-field", has=result))
     expect(result).to_have_value('{\n  "sky": "clear",\n  "tempC": 1.50\n}')
+
+    page.keyboard.type("\n" * 30 + " ")
+    assert result.evaluate("area => [area.scrollTop, area.parentNode.scrollTop > 0]") == [0, True]
 
 
 def test_a_schema_goes_between_rows_and_json(page, project):

@@ -159,9 +159,10 @@ def test_the_picker_pages_searches_and_gets_past_a_broken_recording(page, projec
 
 
 def test_a_mock_is_made_from_chosen_calls_and_gains_more_later(page, project, check_page):
-    write_recording(project / "w.session.db", ["Oslo", "서울", "Quito", "Oslo"])
+    write_recording(project / "w.session.db", ["Oslo", "서울", *["Oslo"] * 23, "Quito"])
     page.goto("/mock")
     press(page, "Choose calls", role="link")
+    press(page, "Show more")
     page.get_by_role("checkbox", name="Quito").check()
     check_page(page)
     page.get_by_label("Search calls").fill("서울")
@@ -171,7 +172,7 @@ def test_a_mock_is_made_from_chosen_calls_and_gains_more_later(page, project, ch
     expect(page.get_by_role("article")).to_have_count(3)
 
     press(page, "Add from recording")
-    expect(page.get_by_role("checkbox", name="Quito")).to_be_visible()
+    expect(page.get_by_role("checkbox", name="서울")).to_be_visible()
     check_page(page)
     press(page, "Use all calls")
     expect(page.locator("#notes")).to_contain_text("it repeats call")

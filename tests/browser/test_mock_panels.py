@@ -20,6 +20,8 @@ def ask(target, city):
 def test_try_it_names_the_rule_and_card_and_turns_a_miss_into_a_card(page, project, check_page):
     open_mock(page, write_mock(project))
     outcome, city = page.locator("#outcome"), page.locator("#trial").get_by_label("city")
+    expect(city).to_have_value("서울")
+    city.fill("")
     press(page, "Call")
     expect(outcome).to_contain_text("Schema violation")
     city.fill("서울")
@@ -55,6 +57,7 @@ def test_the_form_follows_the_schema_and_gives_way_to_json(page, project):
     ]
     open_mock(page, write_mock(project, *responses, tools=[TOOL | {"inputSchema": schema}]))
     form, answered = page.locator("#trial"), page.locator("#outcome pre")
+    form.get_by_label("Form").check()
     for label, text in (("n integer", "2"), ("tags", '["a"]'), ("zip", "10115")):
         form.get_by_label(label).fill(text)
     form.get_by_label("on boolean").select_option("false")

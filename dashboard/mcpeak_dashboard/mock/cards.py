@@ -1,11 +1,13 @@
 """A card is one tool or response, held as the text of its form fields."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import islice
 from typing import Any, ClassVar, Literal, Self
 
 from mcpeak.mock.cards import Tool, check_response, slot
+from mcpeak.mock.definition import likely_typos
 from mcpeak.problems import Problem, preview
 from mcpeak_dashboard.mock import schema_rows
 from mcpeak_dashboard.mock.fields import MAX_EDITABLE, SHORT_ARGUMENTS, Text, is_line, is_text
@@ -19,7 +21,7 @@ LOOKS = frozenset({"open", "extra", "view", "source", "known_as"})
 _EMPTY = Text()
 
 
-class Card:
+class Card(ABC):
     """Never changes: an edit gives a new card. `more` holds the keys without a field."""
 
     kind: ClassVar[Kind]
@@ -75,8 +77,8 @@ class Card:
         return "\n".join(texts).casefold()
 
     @property
-    def json_fields(self) -> list[str]:
-        raise NotImplementedError
+    @abstractmethod
+    def json_fields(self) -> list[str]: ...
 
     @property
     def extra_keys(self) -> list[str]:
@@ -100,12 +102,14 @@ class Card:
         if not self[name].blank and not self[name].parsed[1]:
             yield key or name, self[name].parsed[0]
 
+    @abstractmethod
     def _members(self) -> Members:
-        raise NotImplementedError
+        """The keys that have a field, in their usual order."""
 
     @staticmethod
+    @abstractmethod
     def _take_fields(rest: dict[str, Any]) -> dict[str, str | None]:
-        raise NotImplementedError
+        """Take out of `rest` each key that its field can hold unchanged."""
 
 
 class ToolCard(Card):
@@ -183,6 +187,10 @@ class ResponseCard(Card):
             return self.id
         return self["tool"], slot(self.value)
 
+    @cached_property
+    def typos(self) -> list[str]:
+        return [f"{path[-1]}: {message}" for path, message in likely_typos([self.value])]
+
     def check(self, tools: Mapping[str, Tool]) -> list[Problem]:
         tool = tools.get(self["tool"])
         if tool is None or tool is not self._checked[0]:
@@ -194,7 +202,7 @@ class ResponseCard(Card):
         if (key := str(self["match"])) != "any":
             yield from [(key, {})] if self["args"].blank else self._json("args", key)
         if self["format"] == "text":
-            yield "result", self["result"]
+            yield "result", self["result"].plain
         else:
             yield from self._json("result")
         yield from self._plain("isError", bool)

@@ -76,6 +76,10 @@ class Draft:
     def responses(self) -> list[ResponseCard]:
         return cast("list[ResponseCard]", list(self.cards["responses"].values()))
 
+    @property
+    def all_cards(self) -> list[Card]:
+        return [*self.tools, *self.responses]
+
     def find(self, id: int) -> Card | None:
         return self.cards["tools"].get(id) or self.cards["responses"].get(id)
 

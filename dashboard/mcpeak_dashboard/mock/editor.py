@@ -4,6 +4,7 @@ import asyncio
 from typing import NamedTuple
 
 from mcpeak.generate.suite import Generated
+from mcpeak.mock.cards import registered_arguments
 from mcpeak_dashboard.mock.cards import CARDS, Card, Kind
 from mcpeak_dashboard.mock.draft import Draft, edit
 from mcpeak_dashboard.mock.review import Review
@@ -11,7 +12,8 @@ from mcpeak_dashboard.mock.serving import LiveMock
 from mcpeak_dashboard.mock.trial import Form, Outcome
 from mcpeak_dashboard.pages import url
 
-PAGE_CARDS = 12
+# Few tools, so that the responses below them stay in sight.
+PAGE_CARDS = {"tools": 6, "responses": 12}
 # These fields of the screen are also in its address.
 VIEW = ("q", "tools", "responses", "panel")
 
@@ -29,6 +31,7 @@ class Editor:
         self.lock = asyncio.Lock()
         self.fields: dict[str, str] = {}
         self.unfixed: set[int] = set()
+        self.refusal = ""
         self.notes: list[str] = []
         self.outcome: Outcome | None = None
         self.live: LiveMock | None = None
@@ -54,11 +57,19 @@ class Editor:
         chosen = [card for card in tools if str(card.id) == self.fields.get("trying")] or tools
         return Form(chosen[0], self.fields) if chosen else None
 
+    def prepare_call(self, card: Card) -> None:
+        """Fill the form of Try it with a call that this response is for."""
+        if tool := self.review.declared.get(card["tool"]):
+            self.fields["trying"] = str(tool.id)
+            sent = registered_arguments(card.value)
+            if card["match"] != "any" and card["args"].editable and isinstance(sent, dict):
+                self.fields |= Form(tool, {}).filled(sent)
+
     def search(self, query: str) -> None:
         self.fields |= {"q": query, "tools": "", "responses": ""}
         self.found = None
         if words := query.casefold().split():
-            cards = self._cards()
+            cards = self.draft.all_cards
             for word in words:
                 cards = [card for card in cards if word in card.haystack]
             self.found = {card.id for card in cards}
@@ -67,17 +78,16 @@ class Editor:
         cards = list(self.draft.cards[kind].values())
         if self.found is not None:
             cards = [card for card in cards if card.id in self.found]
-        last = max(1, -(-len(cards) // PAGE_CARDS))
+        size = PAGE_CARDS[kind]
+        last = max(1, -(-len(cards) // size))
         asked = self.fields.get(kind, "")[:9]
         number = min(max(int(asked), 1), last) if asked.isdecimal() else 1
-        return Page(
-            cards[(number - 1) * PAGE_CARDS : number * PAGE_CARDS], number, last, len(cards)
-        )
+        return Page(cards[(number - 1) * size : number * size], number, last, len(cards))
 
     def reveal(self, card: Card) -> None:
         if all(card.id != shown.id for shown in self.page(card.kind).cards):
             self.search("")
-            self.fields[card.kind] = str(self.draft.position(card) // PAGE_CARDS + 1)
+            self.fields[card.kind] = str(self.draft.position(card) // PAGE_CARDS[card.kind] + 1)
 
     def problems(self, card: Card) -> dict[str, list[str]]:
         """The fields of a new card may stay empty until it is saved."""
@@ -88,17 +98,18 @@ class Editor:
             return found
         return {field: messages for field, messages in found.items() if card[field]}
 
-    def show_problems(self) -> Card | None:
-        """Unfold every card that has a problem, and return the first."""
-        broken = [card for card in self._cards() if self.review.problems(card)]
-        self.unfixed = {card.id for card in broken}
+    def show_problems(self, refusal: str, cards: list[Card]) -> Card | None:
+        """Unfold those of the cards that have a problem, and return the first."""
+        review = self.review
+        broken = [card for card in cards if review.problems(card)]
         if not broken:
-            if not self.fields.get("q"):
-                self.found = None
+            self.unfixed -= {card.id for card in cards}
             return None
+        self.refusal, self.unfixed = refusal, {card.id for card in broken}
         self.draft.change(*(edit(card, {"open": "on"}) for card in broken))
-        self.search("")
-        if any(self.page(kind).last > 1 for kind in CARDS):
+        shown = {card.id for kind in CARDS for card in self.page(kind).cards}
+        if not self.unfixed <= shown:
+            self.search("")
             self.found = set(self.unfixed)
         return broken[0]
 
@@ -107,6 +118,3 @@ class Editor:
             self.fields["port"] = str(self.live.http.port)
             self.live.http.close()
             self.live = None
-
-    def _cards(self) -> list[Card]:
-        return [*self.draft.tools, *self.draft.responses]

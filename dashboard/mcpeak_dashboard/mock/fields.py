@@ -32,6 +32,10 @@ class Text(str):
             return None, f"Not valid JSON: {re.sub(r' [(]char [0-9]+[)]$', '', str(error))}."
 
     @cached_property
+    def plain(self) -> str:
+        return str(self)
+
+    @cached_property
     def blank(self) -> bool:
         return not self or self.isspace()
 

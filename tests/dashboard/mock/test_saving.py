@@ -55,6 +55,13 @@ def test_every_problem_is_shown_at_its_field_and_nothing_is_written(client, proj
     assert path.read_bytes() == before
 
 
+def test_a_misspelt_key_is_pointed_out_and_still_saved(client, project):
+    write_mock(project, {"tool": "get_weather", "arguments": {}, "result": 1})
+    text = Screen(client).post("save")
+    assert 'Did you mean "args"' in text
+    assert "Saved a.mock.json" in text
+
+
 def test_a_problem_on_a_far_page_is_brought_into_view(client, project):
     write_mock(project, *(answer(str(n), n) for n in range(99)), {"tool": "nope", "result": 1})
     screen = Screen(client)

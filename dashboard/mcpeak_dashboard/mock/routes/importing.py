@@ -8,7 +8,7 @@ from starlette.datastructures import FormData
 
 from mcpeak import jsontext
 from mcpeak.export.calls import Exported
-from mcpeak.export.mock import mock_from_recording
+from mcpeak.export.mock import declaration_of, mock_from_recording
 from mcpeak.generate.cases import named_tools
 from mcpeak.protocol.client import connect
 from mcpeak.protocol.target import require_variables
@@ -17,7 +17,7 @@ from mcpeak_dashboard.mock.editor import Editor
 from mcpeak_dashboard.mock.merging import add_answers, adopt_tools
 from mcpeak_dashboard.mock.routes.visit import MAX_FORM_FIELDS, AllEditors, Visit, Visiting
 from mcpeak_dashboard.pages import InFolder, redirect, render
-from mcpeak_dashboard.servers import ServerChoice, describe
+from mcpeak_dashboard.servers import ServerChoice, describe, listed_servers
 from mcpeak_recorder.errors import UserError
 
 PAGE_CALLS = 25
@@ -25,8 +25,9 @@ router = APIRouter()
 
 
 @router.get("/from-recording")
-def choose_calls(request: Request, folder: InFolder, recording: str = "") -> Response:
-    return render(request, "mock/choose.html", **_calls(folder, recording), **_names(folder))
+def choose_calls(request: Request, folder: InFolder, recording: str) -> Response:
+    names = [file.name for file in folder.find("recording")]
+    return render(request, "mock/choose.html", recordings=names, **_calls(folder, recording))
 
 
 @router.get("/calls")
@@ -52,9 +53,9 @@ async def create(request: Request, folder: InFolder, editors: AllEditors) -> Res
 
 @router.post("/drafts/{draft}/calls")
 def offer_calls(visit: Visiting) -> Response:
-    names = _names(visit.folder)
-    listing = _calls(visit.folder, names["recordings"][0]) if names["recordings"] else {}
-    return visit.draw(dialog="calls.html", **names, **listing)
+    names = visit.recordings()
+    listing = _calls(visit.folder, names[0]) if names else {}
+    return visit.draw(dialog="calls.html", recordings=names, **listing)
 
 
 @router.post("/drafts/{draft}/answers")
@@ -74,9 +75,9 @@ def dismiss_notes(visit: Visiting) -> Response:
 
 @router.post("/drafts/{draft}/servers")
 def offer_servers(visit: Visiting) -> Response:
-    servers = {name: describe(visit.folder, one) for name, one in visit.folder.servers().items()}
+    servers, problem = listed_servers(visit.folder)
     first = ServerChoice(f"configured:{next(iter(servers))}") if servers else ServerChoice()
-    return visit.draw(dialog="servers.html", servers=servers, choice=first)
+    return visit.draw(dialog="servers.html", servers=servers, choice=first, failure=problem)
 
 
 @router.get("/server-command")
@@ -98,20 +99,19 @@ def _tools_of(visit: Visit) -> list[dict[str, Any]]:
     target = ServerChoice(*map(visit.text, ServerChoice._fields)).target(visit.folder)
     require_variables(target)
     with connect(target) as client:
-        return list(named_tools(client.list_tools()).values())
-
-
-def _names(folder: Folder) -> dict[str, Any]:
-    return {"recordings": [file.name for file in folder.find("recording")]}
+        return [declaration_of(tool) for tool in named_tools(client.list_tools()).values()]
 
 
 def _calls(
     folder: Folder, name: str, search: str = "", after: int = 0, ticked: list[int] | None = None
 ) -> dict[str, Any]:
     """Ticked calls stay in the list whatever the search."""
-    with folder.recording(name) as recording:
-        found = recording.tool_calls(search=search or None, after=after, limit=PAGE_CALLS + 1)
-        kept = [] if after else [recording.tool_call(id) for id in ticked or ()]
+    try:
+        with folder.recording(name) as recording:
+            found = recording.tool_calls(search=search or None, after=after, limit=PAGE_CALLS + 1)
+            kept = [] if after else [recording.tool_call(id) for id in ticked or ()]
+    except UserError as error:
+        return {"recording": name, "failure": str(error)}
     page = found[:PAGE_CALLS]
     return {
         "recording": name,
@@ -134,6 +134,6 @@ def _export(folder: Folder, form: FormData) -> tuple[str, Exported]:
 
 
 def _add(editor: Editor, recording: str, exported: Exported, undo: str = "") -> str:
-    editor.notes = exported.notes
+    editor.notes, editor.fields["recording"] = exported.notes, recording
     source = jsontext.compact({"recording": recording})
     return add_answers(editor.draft, exported.document, source, undo)

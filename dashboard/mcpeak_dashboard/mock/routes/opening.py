@@ -34,4 +34,6 @@ async def edit(request: Request, editors: AllEditors, file: str = "", draft: str
     async with editor.lock:
         editor.search(request.query_params.get("q", ""))
         editor.fields |= {name: request.query_params.get(name, "") for name in VIEW}
+        if "trying" not in editor.fields and (responses := editor.draft.responses):
+            editor.prepare_call(responses[0])
         return Visit(request, editor).render("edit.html")

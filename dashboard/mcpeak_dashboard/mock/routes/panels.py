@@ -8,10 +8,9 @@ from mcpeak_dashboard.mock.contract import suite_file, write_suite
 from mcpeak_dashboard.mock.fields import SHORT_ARGUMENTS, Text
 from mcpeak_dashboard.mock.review import SoundMock
 from mcpeak_dashboard.mock.routes.editing import add_card
-from mcpeak_dashboard.mock.routes.saving import refuse_problems
 from mcpeak_dashboard.mock.routes.visit import Visiting
 from mcpeak_dashboard.mock.serving import LiveMock
-from mcpeak_dashboard.mock.trial import Form, Outcome
+from mcpeak_dashboard.mock.trial import Outcome
 from mcpeak_recorder.errors import UserError
 
 router = APIRouter()
@@ -23,11 +22,8 @@ def try_call(visit: Visiting) -> Response:
     if (form := editor.form) is None:
         raise UserError("There is no tool to call.", "Add one and give it a name.")
     editor.outcome = None
-    if editor.review.problems(form.tool):
-        editor.unfixed.add(form.tool.id)
-        raise UserError(
-            f"The tool {form.tool['name'].summary} has a problem.", "Fix its card first."
-        )
+    if refusal := visit.refuse_problems("Not called", form.tool):
+        return refusal
     name, arguments = str(form.tool["name"]), form.arguments()
     mock = SoundMock(editor.review, name)
     editor.outcome = Outcome.of(Call(name, arguments, mock.answer(name, arguments)), mock)
@@ -36,14 +32,10 @@ def try_call(visit: Visiting) -> Response:
 
 @router.post("/cards/{id}/try")
 def try_card(visit: Visiting, id: int) -> Response:
-    card, editor = visit.card(id), visit.editor
-    tool = editor.review.declared.get(card["tool"])
-    if tool is None:
-        raise UserError("This card's tool is not declared.", "Choose a tool on the card.")
-    arguments = card.value.get("args") or card.value.get("argsInclude")
-    editor.fields |= {"panel": "", "trying": str(tool.id)}
-    if card["match"] != "any":
-        editor.fields |= Form(tool, {}).filled(arguments if isinstance(arguments, dict) else {})
+    if refusal := visit.refuse_problems("Not called", visit.card(id)):
+        return refusal
+    visit.editor.prepare_call(visit.card(id))
+    visit.editor.fields["panel"] = ""
     return try_call(visit)
 
 
@@ -87,7 +79,7 @@ def log(visit: Visiting, seen: int) -> Response:
 
 @router.post("/suite")
 def generate(visit: Visiting) -> Response:
-    if refusal := refuse_problems(visit):
+    if refusal := visit.refuse_problems("No suite written"):
         return refusal
     name, generated = suite_file(visit.editor), write_suite(visit.folder, visit.editor)
     visit.editor.generated = name, generated

@@ -36,9 +36,8 @@ Chosen = Annotated[Source, Depends(_source)]
 
 @router.post("/picker")
 def open_picker(visit: Visiting, id: int) -> Response:
-    names = [file.name for file in visit.folder.find("recording")]
-    last = visit.editor.fields.get("recording")
-    listing = _listing(visit, id, last if last in names else names[0]) if names else {}
+    names = visit.recordings()
+    listing = _listing(visit, id, names[0]) if names else {}
     return visit.draw(dialog="picker.html", recordings=names, id=id, **listing)
 
 
@@ -104,7 +103,7 @@ def _listing(visit: Visit, id: int, name: str, search: str = "") -> dict[str, An
             groups += [group] if (group := next((one for one in near if one.calls), None)) else []
             every = _group(recording, card, "all", search)
     except UserError as error:
-        return {"recording": name, "unreadable": str(error)}
+        return {"recording": name, "failure": str(error)}
     listed = {call.id for group in groups for call in group.calls}
     groups.append(every._replace(calls=[call for call in every.calls if call.id not in listed]))
     usable = (call for group in groups for call in group.calls if call.state == "answered")

@@ -11,7 +11,7 @@ from mcpeak.mock.definition import Table
 from mcpeak_dashboard.folder import stem_of
 from mcpeak_dashboard.mock.draft import Draft
 from mcpeak_dashboard.mock.editors import digest_of
-from mcpeak_dashboard.mock.routes.visit import Visit, Visiting
+from mcpeak_dashboard.mock.routes.visit import Visiting
 from mcpeak_dashboard.pages import redirect, url
 from mcpeak_recorder.errors import UserError
 
@@ -21,7 +21,7 @@ router = APIRouter()
 @router.post("/save")
 def save(visit: Visiting, replacing: str = "", as_copy: bool = False) -> Response:
     """`replacing` is the digest of the file that the user agreed to overwrite."""
-    if refusal := refuse_problems(visit):
+    if refusal := visit.refuse_problems("Not saved"):
         return refusal
     draft, data = visit.draft, _file_bytes(visit.draft)
     name = visit.folder.unused_name(stem_of(draft.file), ".mock.json") if as_copy else _name(draft)
@@ -31,12 +31,14 @@ def save(visit: Visiting, replacing: str = "", as_copy: bool = False) -> Respons
         return visit.draw(dialog="conflict.html", name=name, on_disk=on_disk)
     write_atomic(path, data)
     draft.mark_saved(name, hashlib.sha256(data).hexdigest())
+    if not visit.editor.fields.get("q"):
+        visit.editor.found = None
     return visit.draw(toast=f"Saved {name}.", dialog="")
 
 
 @router.post("/download")
 def prepare_download(visit: Visiting) -> Response:
-    return refuse_problems(visit) or visit.draw(download=True)
+    return visit.refuse_problems("Not downloaded") or visit.draw(download=True)
 
 
 @router.get("/download")
@@ -51,13 +53,6 @@ def discard(visit: Visiting, reopen: bool = False) -> Response:
     visit.editors.discard(visit.editor)
     reopen = reopen and bool(visit.draft.digest) and visit.folder.path(visit.draft.file).exists()
     return redirect(visit.request, url("/mock/edit", file=visit.draft.file) if reopen else "/mock")
-
-
-def refuse_problems(visit: Visit) -> Response | None:
-    """The screen with every problem at its field, if there is any."""
-    if card := visit.editor.show_problems():
-        return visit.draw(f"#card-{card.id} :is([aria-invalid=true], [data-invalid])", dialog="")
-    return None
 
 
 def _name(draft: Draft) -> str:

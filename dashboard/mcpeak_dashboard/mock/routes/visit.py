@@ -7,7 +7,7 @@ from fastapi import Depends, Request, Response
 from starlette.datastructures import FormData
 
 from mcpeak.files import MAX_FILE_BYTES
-from mcpeak_dashboard.folder import Folder
+from mcpeak_dashboard.folder import Folder, stem_of
 from mcpeak_dashboard.mock.cards import Card
 from mcpeak_dashboard.mock.contract import findings_in, suite_file
 from mcpeak_dashboard.mock.editor import Editor
@@ -37,6 +37,12 @@ class Visit:
     def text(self, name: str) -> str:
         return str(self.form.get(name, ""))
 
+    def recordings(self) -> list[str]:
+        """The last one used comes first, then one named like the mock, then the newest."""
+        last, stem = self.editor.fields.get("recording"), stem_of(self.draft.file)
+        names = (file.name for file in self.folder.find("recording"))
+        return sorted(names, key=lambda name: (name != last, stem_of(name) != stem))
+
     def render(self, template: str, **context: Any) -> Response:
         return render(
             self.request,
@@ -60,6 +66,12 @@ class Visit:
     def show(self, card: Card, field: str = "open", **context: Any) -> Response:
         self.editor.reveal(card)
         return self.draw(f'[name="{card.id}/{field}"]', **context)
+
+    def refuse_problems(self, refusal: str, *cards: Card) -> Response | None:
+        """The screen with each problem at its field, if these cards, or else any, have one."""
+        if card := self.editor.show_problems(refusal, list(cards) or self.draft.all_cards):
+            return self.draw(f"#card-{card.id} :is([aria-invalid=true], [data-invalid])", dialog="")
+        return None
 
 
 async def _editors(request: Request) -> Editors:
