@@ -140,6 +140,5 @@ def _outline(text: str) -> bytes:
 def _is_too_deep(outline: bytes) -> bool:
     brackets = outline.replace(b":", b"")
     for _ in range(MAX_DEPTH):
-        if not (brackets := brackets.replace(b"[]", b"")):
-            return False
-    return True
+        brackets = brackets.replace(b"[]", b"")
+    return bool(brackets)
