@@ -10,7 +10,7 @@ from typing import Literal
 from mcpeak_recorder.redaction import values
 from mcpeak_recorder.redaction.escapes import unescaped
 from mcpeak_recorder.redaction.findings import Finding, credential
-from mcpeak_recorder.redaction.names import Names, Sense
+from mcpeak_recorder.redaction.names import CERTAIN, Names, Sense
 from mcpeak_recorder.redaction.patterns import lazy
 
 Syntax = Literal["any", "form", "log"]
@@ -33,14 +33,16 @@ _SCALAR = lazy(
     rb"|(-?[0-9][0-9.eE+-]*+)|null|true|false"
 )
 _ARRAY_GAP = lazy(rb"[\s,\[\]]*+")
-_LOGPROB = lazy(rb"(?i)[^{}]{0,300}?logprob")
+_LOGPROB = lazy(rb"(?i)[\"']logprob\w*+[\"']\s*+:")
 _FORM_VALUE = lazy(rb"[^&\r\n]*+")
-_QUERY_VALUE = lazy(rb"(?:[^\x00- \"'()<>&#\\`]++|['()](?=\w)|\\+(?:/|u00(?:2[BFbf]|3[Dd])))*+")
+_QUERY_VALUE = lazy(
+    rb"(?:[^\x00- \"'()<>&#\\`]++|['()](?=\w)|\\++(?:/|u(?!00(?:[01].|2[0267]|3[CEce]))[0-9A-Fa-f]{4}))*+"
+)
 _LOOSE_VALUE = lazy(
     rb"[\"']?((?:(?i:bearer|basic|token) )?[^\x00- \"'<>&;,(){}\\`\x7f-\xff]++)(?!\()"
 )
 _URL_BREAK = lazy(rb"[\s\"<>]")
-_TEXT = lazy(rb"\s*+(?:<!\[CDATA\[((?:[^\]]++|\](?!\]>)){0,999}+)\]\]>\s*+|([^<]*+))</")
+_TEXT = lazy(rb"\s*+(?:<!\[CDATA\[((?:[^\]<]++|\](?!\]>)|<(?!!\[CDATA))*+)\]\]>\s*+|([^<]*+))</")
 _PART = lazy(
     rb'[^\r\n]{0,100}?\bname="?([^";\r\n]{1,120}+)[^\r\n]{0,999}+\r?\n'
     rb"(?:[^\r\n]{1,999}+\r?\n){0,8}+\r?\n"
@@ -57,7 +59,7 @@ class Fields:
 
     def after(self, position: int) -> list[Finding]:
         """`position` is the end of a word that may be the last of a sensitive name."""
-        link = _AFTER_NAME.match(self._data, position)
+        link = _AFTER_NAME.match(self._data, position - (self._data[position - 1] == ord("=")))
         if not link or not link.lastgroup:
             return []
         kind, name_end = link.lastgroup, link.start(link.lastgroup)
@@ -72,8 +74,7 @@ class Fields:
             finding._replace(name_end=name_end)
             for start, end in self._spans(kind, name_start, link.end(), sense)
             for finding in credential(self._data, start, end, name)
-            if sense in (Sense.ALWAYS, Sense.TOKEN)
-            or values.could_be_credential(unescaped(finding.value))
+            if sense in CERTAIN or values.could_be_credential(unescaped(finding.value))
         ]
 
     def part(self, position: int) -> list[Finding]:
@@ -81,7 +82,7 @@ class Fields:
         data = self._data
         head = _PART.match(data, position)
         name = head[1].decode(errors="replace") if head else ""
-        if not head or self._names.sense(name) not in (Sense.ALWAYS, Sense.TOKEN):
+        if not head or self._names.sense(name) not in CERTAIN:
             return []
         above = data[max(0, position - 500) : position].splitlines()
         boundary = next((line for line in reversed(above) if line.startswith(b"--")), b"--")
@@ -105,7 +106,7 @@ class Fields:
         if kind == "member":
             yield from self._member(name_start, start, is_token=sense is Sense.TOKEN)
         elif kind == "pair":
-            yield from self._pair(before, name_start, start)
+            yield from self._pair(before, name_start, start, self._limit(start, sense))
         elif kind == "line" and self._syntax == "log":
             yield from self._loose(start)
         elif kind == "element" and before == b"<" and (text := _TEXT.match(self._data, start)):
@@ -133,21 +134,34 @@ class Fields:
 
     def _has_logprob(self, start: int, end: int) -> bool:
         earlier = self._data[max(0, start - 300) : start].rpartition(b"{")[2].rpartition(b"}")[2]
-        return b"logprob" in earlier.lower() or bool(_LOGPROB.match(self._data, end))
+        later = self._data[end : end + 300].partition(b"{")[0].partition(b"}")[0]
+        return bool(_LOGPROB.search(earlier + later))
 
-    def _pair(self, before: bytes, name_start: int, start: int) -> Iterator[Span]:
+    def _pair(self, before: bytes, name_start: int, start: int, limit: int) -> Iterator[Span]:
         data = self._data
         is_quoted = data[start : start + 1] in (b'"', b"'")
         is_tight = data[start - 1 : start] == b"="
-        if self._syntax == "form" and before in b"?&" and (value := _FORM_VALUE.match(data, start)):
+        if (
+            self._syntax == "form"
+            and before in b"?&"
+            and (value := _FORM_VALUE.match(data, start, limit))
+        ):
             yield value.span()
         elif is_quoted and self._is_in_tag(name_start) and (value := _SCALAR.match(data, start)):
             yield value.span(value.lastindex or 0)
         elif is_tight and not is_quoted and before in b'?&#"':
-            if value := _QUERY_VALUE.match(data, start):
+            if value := _QUERY_VALUE.match(data, start, limit):
                 yield start, start + len(value[0].rstrip(b".,;:]"))
         elif is_tight or is_quoted:
             yield from self._loose(start)
+
+    def _limit(self, start: int, sense: Sense) -> int:
+        """A value that may be turned down ends at the next `?`, or it would be read many times."""
+        if sense in CERTAIN:
+            return len(self._data)
+        end = start + values.MAX_CHASED_BYTES + 1
+        mark = self._data.find(b"?", start, end)
+        return end if mark < 0 else mark
 
     def _is_in_tag(self, position: int) -> bool:
         floor = max(0, position - 1000)

@@ -3,7 +3,7 @@
 from mcpeak_recorder.exchange import Headers
 from mcpeak_recorder.redaction import values
 from mcpeak_recorder.redaction.findings import Finding, cookies, credential
-from mcpeak_recorder.redaction.names import Names, Sense
+from mcpeak_recorder.redaction.names import CERTAIN, Names, Sense
 from mcpeak_recorder.redaction.scanner import Notes, Scanner
 from mcpeak_recorder.redaction.text import to_bytes, to_text
 
@@ -64,7 +64,7 @@ def is_credential(sense: Sense, value: bytes) -> bool:
     """For a header, variable or command-line option."""
     if sense in (Sense.NEVER, Sense.KEPT):
         return False
-    return sense in (Sense.ALWAYS, Sense.TOKEN) or values.could_be_credential(value)
+    return sense in CERTAIN or values.could_be_credential(value)
 
 
 def _findings(names: Names, name: str, value: bytes, *, in_request: bool) -> list[Finding]:

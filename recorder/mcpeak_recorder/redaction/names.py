@@ -39,6 +39,9 @@ class Sense(Enum):
     IN_SETTING = "when it could be a credential, in a header or setting"
 
 
+CERTAIN = (Sense.ALWAYS, Sense.TOKEN)
+
+
 class Names:
     def __init__(self, extra: Iterable[str] = (), keep: Iterable[str] = ()) -> None:
         self._extra = [words for name in extra if (words := _WORD.findall(name))]
@@ -48,7 +51,9 @@ class Names:
 
     def endings(self) -> set[bytes]:
         """Every name that is hidden in a body or URL ends in one of these, in lower case."""
-        words = [*_LONG, *_SHORT, *_IN_URLS, "app_id", "token", *(name[-1] for name in self._extra)]
+        built_in = [*_LONG, *_SHORT, "token", "key", "appid", "app_id", "app-id", "signature"]
+        # So many words hold "sig" that its `=` is part of the ending.
+        words = [*built_in, "sig=", *(name[-1] for name in self._extra)]
         return {word.encode().lower() for word in words}
 
     def _sense(self, name: str) -> Sense:

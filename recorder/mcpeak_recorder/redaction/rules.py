@@ -46,11 +46,9 @@ class Rules:
         named_until = shaped_until = 0
         for trigger, start, end in self._hits(data):
             if trigger < len(self._shapes):
-                shape = self._shapes[trigger]
-                if start >= shaped_until and data.startswith(shape.start, start):
-                    for finding in shape.at(data, start):
-                        findings.append(finding)
-                        shaped_until = finding.end
+                if start >= shaped_until and (finding := self._shapes[trigger].at(data, start)):
+                    findings.append(finding)
+                    shaped_until = finding.end
             elif start >= named_until:
                 fields = fields or Fields(data, self._names, syntax)
                 named = fields.part(end) if trigger == len(self._shapes) else fields.after(end)
@@ -90,19 +88,24 @@ def _in_original(findings: list[Finding], layer: Layer, original: bytes) -> list
     placed = []
     for finding in findings:
         start, end = layer.original(finding.start, finding.end)
-        if is_json:
-            anchor = finding.name_end
-            limit = start if anchor < 0 else layer.original(anchor, anchor + 1)[0]
-            # Unless its name is a real key, it lies inside a string and must not run out of it.
-            if anchor < 0 or original[limit] not in b"\"'":
-                inside = _INSIDE_STRING.match(original, limit, end)
-                if inside and inside.end() < end:
-                    end = inside.end()
-                    value = original[start:end]
-                    finding = finding._replace(value=value, chase=(value,))
+        if is_json and (kept := _json_end(finding, layer, original, start, end)) < end:
+            end, value = kept, original[start:kept]
+            finding = finding._replace(value=value, chase=(value,))
         if start < end:
             placed.append(finding._replace(start=start, end=end))
     return placed
+
+
+def _json_end(finding: Finding, layer: Layer, original: bytes, start: int, end: int) -> int:
+    """What is found inside a JSON string must not run out of it."""
+    if finding.name_end >= 0:
+        size = len(finding.name.encode())
+        name_start, start = layer.original(max(0, finding.name_end - size), finding.name_end)
+        if original[start] == ord('"'):
+            # A real key was judged in the first view, unless escapes hid its name there.
+            return end if layer.data is original or start - name_start > size else 0
+    inside = _INSIDE_STRING.match(original, start, end)
+    return inside.end() if inside else end
 
 
 def _apart_from_names(fresh: list[Finding], earlier: list[Finding]) -> list[Finding]:
@@ -110,7 +113,7 @@ def _apart_from_names(fresh: list[Finding], earlier: list[Finding]) -> list[Find
     named = sorted((finding.start, finding.end) for finding in earlier if finding.rule == "name")
 
     def is_new(finding: Finding) -> bool:
-        last = bisect_left(named, (finding.end, 0)) - 1
+        last = bisect_left(named, (finding.start + 1, 0)) - 1
         return finding.rule != "name" or last < 0 or named[last][1] <= finding.start
 
     return list(filter(is_new, fresh))

@@ -8,7 +8,7 @@ from typing import Any
 from mcpeak_recorder.redaction.escapes import layers
 from mcpeak_recorder.redaction.fields import Syntax
 from mcpeak_recorder.redaction.findings import Finding
-from mcpeak_recorder.redaction.names import Names, Sense
+from mcpeak_recorder.redaction.names import CERTAIN, Names
 from mcpeak_recorder.redaction.placeholders import Hidden
 from mcpeak_recorder.redaction.rules import Rules
 from mcpeak_recorder.redaction.secrets import Secrets, splice
@@ -76,7 +76,7 @@ class Scanner:
             return {self.text(k, syntax): self._piecemeal(v, syntax, k) for k, v in members}
         if isinstance(value, list):
             return [self._piecemeal(item, syntax, name) for item in value]
-        if self.names.sense(name) in (Sense.ALWAYS, Sense.TOKEN):
+        if self.names.sense(name) in CERTAIN:
             return self.secrets.placeholder(to_bytes(str(value))).decode()
         hidden = self.text(str(value), syntax)
         return value if hidden == str(value) else hidden

@@ -117,7 +117,14 @@ def _outside_placeholders(findings: Iterable[Finding], data: bytes) -> Iterable[
     if not findings or not placeholders.in_bytes(data):
         return findings
     spans = _placeholder_spans(data)
-    return [finding for finding in findings if not _is_inside(spans, finding.start, finding.end)]
+    return [
+        finding
+        for finding in findings
+        # A shape that begins in a JWT's stand-in is that stand-in, whatever follows it.
+        if not _is_inside(
+            spans, finding.start, finding.start + 1 if finding.rule == "shape" else finding.end
+        )
+    ]
 
 
 def _placeholder_spans(data: bytes) -> list[tuple[int, int]]:
@@ -140,7 +147,8 @@ def _resolve(edits: list[Edit], data: bytes) -> list[Edit]:
         # A label gives way to a number when its segment turns out to be a credential.
         if _is_inside(taken, start, end) and not _is_whole_label(data[start:end], rule):
             continue
-        if _is_json_number(data, start, end):
+        is_header = start == 0 and rule in ("name", "header")
+        if not is_header and _is_json_number(data, start, end):
             placeholder = placeholders.as_number(placeholder)
         resolved.append((max(start, position), end, rule, name, placeholder))
         position = end
@@ -155,7 +163,7 @@ def _is_json_number(data: bytes, start: int, end: int) -> bool:
     return (
         data[start] in b"-0123456789"
         and data[end : end + 1] in b",]} \t\r\n\\"
-        and data[max(0, start - 200) : start].rstrip().endswith((b":", b",", b"[", b"-"))
+        and data[max(0, start - 200) : start].rstrip()[-1:] in b":,[-"
         and bool(_NUMBER.fullmatch(data, start, end))
     )
 

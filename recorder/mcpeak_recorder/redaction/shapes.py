@@ -1,7 +1,6 @@
 """Rule 3: secrets that can be told by their look, wherever they stand."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from mcpeak_recorder.redaction import values
@@ -16,13 +15,16 @@ class Shape(NamedTuple):
     start: bytes
     pattern: re.Pattern[bytes]
 
-    def at(self, data: bytes, position: int) -> Iterator[Finding]:
-        if match := self.pattern.match(data, position):
-            finding = found(data, *match.span(match.lastindex or 0), "shape", self.name)
-            if self.name == "webhook URL":
-                yield finding._replace(chase=(finding.value, finding.value.rpartition(b"/")[2]))
-            elif not values.is_data(finding.value):
-                yield finding
+    def at(self, data: bytes, position: int) -> Finding | None:
+        if not (
+            data.startswith(self.start, position) and (match := self.pattern.match(data, position))
+        ):
+            return None
+        finding = found(data, *match.span(match.lastindex or 0), "shape", self.name)
+        if self.name == "webhook URL":
+            return finding._replace(chase=(finding.value, finding.value.rpartition(b"/")[2]))
+        # A JWT's stand-in is reported, and dropped later, so that no search restarts inside it.
+        return None if self.name != "JWT" and values.is_data(finding.value) else finding
 
 
 _ALNUM = "[A-Za-z0-9]"
@@ -73,8 +75,12 @@ _OTHERS = [
         rf"(?:(?:{_PEM_BREAK}[A-Za-z0-9+/=]++){{0,2}}+{_PEM_BREAK}-----END [A-Z ]{{0,40}}-----)?",
     ),
     ("Telegram token", ":AA", r"(?<=\d{8}):(AA[\w-]{30,})"),
-    ("URL password", "://", r"://[^\s/?#:\"<>\\]{0,256}+:([^\s/?#\"<>\\]{1,512})@(?=[\w\[])"),
-    ("URL token", "://", r"://(?=[A-Za-z_-]{0,256}+\d)([\w-]{20,256}+)@(?=[\w\[])"),
+    (
+        "URL password",
+        "://",
+        r"://(?:[^\s/?#:\"<>\\]{0,256}+:([^\s/?#\"<>\\]{1,512})"
+        r"|(?=[A-Za-z_-]{0,256}+\d)([\w-]{20,256}+))@(?=[\w\[])",
+    ),
 ]
 
 

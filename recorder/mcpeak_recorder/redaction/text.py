@@ -5,7 +5,7 @@ import json
 from mcpeak_recorder.redaction.patterns import lazy
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str)
-_JSON_START = lazy(rb'(?:\xef\xbb\xbf)?\s*+(?:[{\["]|data:|event:|id:)')
+_JSON_START = lazy(rb'(?:\xef\xbb\xbf)?\s*+(?:[{\[]++(?!\x27)|"|data:|event:|id:)')
 
 
 def to_bytes(text: str) -> bytes:

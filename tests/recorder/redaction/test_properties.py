@@ -1,14 +1,17 @@
 import base64
 import json
+import re
 import string
 from random import Random
 from urllib.parse import quote, quote_plus
 from xml.sax.saxutils import escape
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcpeak_recorder.har import har_chunks
+from mcpeak_recorder.redaction import holds_placeholder
 from mcpeak_recorder.store.reader import open_recording
 from tests.support.recordings import (
     FORM,
@@ -144,5 +147,35 @@ def test_a_body_without_secrets_comes_back_identical(body):
 def test_json_stays_json_and_redacting_twice_changes_nothing(value):
     redactor = new_redactor({"API_KEY": "plum-7731-aa", "PIN_SECRET": "47110815"})
     once, _ = redactor.exchange(exchange(body=json.dumps(value)))
-    assert type(json.loads(once.response.body)) is type(value) or isinstance(value, int)
+    assert type(json.loads(once.response.body)) is type(value)
     assert redactor.exchange(once) == (once, [])
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        47110815,
+        "Use eyJhbGciOiJ9.eyJhIjox.c2ln. Then go.",
+        "https://x.test/?token=fig-é-20984",
+        json.dumps({"password": "fig?token=20984&fig"}),
+        {"password": ["fig\\", ",", "fig"], "a": "{'token': '", "b": "'"},
+        {"password": "logprob", "token": "fig"},
+    ],
+)
+def test_what_fuzzing_found(value):
+    redactor = new_redactor({"PIN_SECRET": "47110815"})
+    once, _ = redactor.exchange(exchange(body=json.dumps(value)))
+    stored = json.loads(once.response.body)
+    assert type(stored) is type(value)
+    assert holds_placeholder(stored)
+    assert not re.search("fig|20984|47110815|c2ln", str(stored))
+    assert redactor.exchange(once) == (once, [])
+
+
+@pytest.mark.parametrize(
+    "unit", ["?key=", "<token><![CDATA[", '"password":[', "-eyJaaaaaaaa", "://a:", " token=", "%25"]
+)
+def test_a_repeated_opening_is_read_to_its_end(unit):
+    # Where each repetition reads the rest again, this runs into the suite's time limit.
+    text = unit * (600_000 // len(unit))
+    assert "pear" not in new_redactor().text(text + ' \n{"password":"pear"}')

@@ -1,0 +1,69 @@
+"""The file beside this one was written by format version 1. It must never be written again."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from mcpeak_recorder.har import har_chunks
+from mcpeak_recorder.matching import Matcher
+from mcpeak_recorder.settings import Settings
+from mcpeak_recorder.store.reader import open_recording
+from tests.support.recordings import FORM, exchange, new_redactor, record, request
+
+FIXTURE = Path(__file__).with_name("format-1.session.db")
+TIME = 1767225600.0
+
+
+@pytest.fixture
+def recording():
+    with open_recording(FIXTURE) as recording:
+        yield recording
+
+
+def test_its_origin_and_tool_calls(recording):
+    assert recording.origin == (
+        *(["node", "server.mjs"], ["API_KEY", "API_URL"], ["API_KEY"], TIME, True),
+        {"name": "orchard", "version": "1.0"},
+        [{"name": "pick", "inputSchema": {"type": "object"}}],
+        False,
+    )
+    answer = {"content": [{"type": "text", "text": "ripe"}]}
+    assert recording.tool_calls(answers=True) == [
+        (1, "ripe", "pick", {"city": "서울"}, TIME, 0, False, None, 2, answer),
+        (2, "down", "pick", {}, TIME, 0, False, "timed out", 2, None),
+    ]
+    assert [call.id for call in recording.http_calls(arguments={"city": "서울"})] == [2, 3]
+
+
+def test_its_summaries(recording):
+    assert recording.counts().statuses == {"200": 2, "201": 1, "failed": 1, "unfinished": 1}
+    assert recording.addresses() == {"api.example.test": "192.0.2.1"}
+    assert recording.remaining_urls() == [("x.test", 1, ["https://x.test/more"])]
+    assert ("response body", "token", "name", 1) in recording.hidden_totals()
+    assert ("response body", "token", "name", "redacted-secret-00000002") in recording.hidden(1)
+    assert len(json.loads(b"".join(har_chunks(recording)))["log"]["entries"]) == 5
+
+
+def test_every_call_replays(recording):
+    redactor = new_redactor({"API_KEY": "dummy"})
+    match = Matcher(recording, redactor, Settings()).match
+    login = match(request("/login", "client_secret=dummy", FORM), None)
+    assert (login.started_at, login.duration) == (TIME, 0.25)
+    assert login.response.body == b'{"token": "redacted-secret-00000002"}'
+    tree = match(request("/trees/7?city=서울"), "ripe")
+    assert tree.http_version == "HTTP/2"
+    assert redactor.restore(tree.response) == (
+        *(201, "OK", [("Location", "/trees/41")]),
+        b'{"z":1.10,"more":"https://x.test/more"}',
+    )
+    assert match(request("/photo"), "ripe").response.body == bytes(range(256))
+    assert match(request("/down"), "down")[1:4] == (None, "failed", "connection reset")
+    assert match(request("/film"), "down").response_not_kept == "too large"
+
+
+def test_it_can_be_added_to(tmp_path):
+    copy = tmp_path / "a.db"
+    copy.write_bytes(FIXTURE.read_bytes())
+    with open_recording(record(copy, exchange("/photo"), mode="append")) as recording:
+        assert recording.http_call(6).url == recording.http_call(3).url
