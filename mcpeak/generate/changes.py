@@ -38,13 +38,14 @@ class Change(NamedTuple):
         return self.label.partition("-")[0]
 
 
-def wrong_type(node: Node) -> Iterator[Change]:
+def wrong_type(node: Node, current: Any) -> Iterator[Change]:
     """With values that lenient validators refuse too: they read "1" as 1, and 1 as a date."""
     if not all(shape.every("type") and shape.kind != "enum" for shape in node.shapes):
         return
     options: list[Any] = ["wrong-type", ["wrong-type"], {"wrong": "type"}, True]
-    if not any(shape.every("format") or shape.kind == "boolean" for shape in node.shapes):
-        options.insert(1, 12345)
+    if isinstance(current, str) and not any(shape.every("format") for shape in node.shapes):
+        # Most code reads ["a"] as "a", so a server without the check succeeds and is found out.
+        options[1] = [current]
     values = [v for v in options if not any(is_of_kind(v, shape.kind) for shape in node.shapes)]
     if values:
         yield Change("type-{}", "{} of the wrong type", values)

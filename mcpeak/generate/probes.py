@@ -84,7 +84,9 @@ class Prober:
     def _of_node(self, node: Node, place: Place) -> Iterator[Probe]:
         self._visited.add((node, place.path))
         if place.path:
-            yield from (self._probe(place, change) for change in wrong_type(node))
+            yield from (
+                self._probe(place, change) for change in wrong_type(node, place.sample.value)
+            )
         for shape in node.shapes:
             there = place if shape.accepts(place.sample.value) else self._as(shape, place)
             if len(node.shapes) > 1 and there:

@@ -54,7 +54,7 @@ def generate_suite(
     """`tools` are as `tools/list` gives them. `update` is a valid suite to add to."""
     by_name, fixtures, recorded = named_tools(tools), fixtures or {}, recorded or {}
     if not by_name:
-        raise UserError("The server lists no tools.", "Check that it is the server you meant.")
+        raise UserError("There are no tools to generate from.", "Name a server that lists some.")
     suite = update or suite_of(suite_id, name, [])
     existing, cases = Existing(suite["cases"]), list(suite["cases"])
     ids = Ids(case["id"] for case in cases)

@@ -15,7 +15,7 @@ MAX_ANSWER_CHARACTERS = 50_000
 MAX_BASE64_CHARACTERS = 1_000
 
 # Line breaks, raw or escaped in JSON, do not end a run.
-_RUN = re.compile(r"(?:[A-Za-z0-9+/_-]{60,}+(?:\r?\n|(?:\\r)?\\n)?)++")
+_RUN = re.compile(r"(?:[A-Za-z0-9+/_-]{60,}+(?:\r?\n|(?:\\r)?\\n)?)+")
 
 
 def answer_findings(recording: "Recording") -> Iterator[Finding]:

@@ -24,6 +24,7 @@ class Relay:
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
         self._client_left_at: float | None = None
+        self._is_over = False
         self.failure: UserError | None = None
 
     def run(self, tree: ProcessTree) -> int | None:
@@ -38,6 +39,7 @@ class Relay:
             tree.end()
             answers.join(BUSY_SECONDS if child.returncode >= 0 else IDLE_SECONDS)
             self._observe(self._conversation.end)
+            self._is_over = True
 
     def _wait(self, child: "Popen[bytes]") -> int | None:
         while True:
@@ -60,7 +62,7 @@ class Relay:
 
     def _carry(self, source: IO[bytes], sink: IO[bytes], observer: Callable[[bytes], None]) -> None:
         """A line is observed first, so that an answer the client has seen is already on disk."""
-        while line := source.readline(MAX_MESSAGE_BYTES):
+        while (line := source.readline(MAX_MESSAGE_BYTES)) and not self._is_over:
             self._observe(observer, line)
             sink.write(line)
             sink.flush()

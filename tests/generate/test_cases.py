@@ -20,7 +20,7 @@ def test_one_required_string_gives_three_cases():
     assert inputs_by_id(suite) == {
         "get-weather-success": {"city": "London"},
         "get-weather-missing-city": {},
-        "get-weather-type-city": {"city": 12345},
+        "get-weather-type-city": {"city": ["London"]},
     }
 
 

@@ -86,7 +86,7 @@ def test_bad_input_gets_a_clear_error_and_writes_nothing(bench):
     assert "Cannot read" in bench.run(*GENERATE, "--fixtures", "none.json", *MOCK, status=2)
     assert "No server was named" in bench.run(*GENERATE, status=2)
     bench.write("mock.json", {"tools": []})
-    assert "lists no tools" in bench.run(*GENERATE, *MOCK, status=2)
+    assert "no tools" in bench.run(*GENERATE, *MOCK, status=2)
     assert not (bench.folder / "weather.suite.json").exists()
 
 

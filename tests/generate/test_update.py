@@ -37,7 +37,7 @@ def test_new_tools_and_fields_get_cases_built_on_the_edited_values():
     )
     assert added == {
         "t-branch-with-zone": {"city": "서울", "zone": "example"},
-        "t-type-zone": {"city": "서울", "zone": 12345},
+        "t-type-zone": {"city": "서울", "zone": ["example"]},
         "u-success": {},
     }
 

@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -119,6 +120,22 @@ def test_a_server_that_ignores_the_end_of_input_does_not_stay(tmp_path):
     assert done.returncode == 0
     with pytest.raises(ProcessLookupError):
         wait_until(lambda: os.kill(int(done.stdout), 0))
+
+
+def test_the_client_keeps_its_server_when_the_disk_fills(tmp_path, env):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+
+    def weather(id, **more):
+        return ask(process, id, "tools/call", name="get_weather", arguments={"city": "서울"} | more)
+
+    options = {"env": env, "cwd": tmp_path, "preexec_fn": limit_files}
+    with start_command(*RECORD, *WEATHER_SERVER, **options) as process:
+        answers = [weather(1), weather(2, padding="x " * (1 << 20)), weather(3)]
+        errors = process.communicate()[1]
+    assert [answer["isError"] for answer in answers] == [False] * 3
+    assert process.returncode == 2 and "used.db" in errors and "Traceback" not in errors
+    assert calls_in(tmp_path)[1][0].answer == answers[0]
 
 
 def test_bad_input_gets_a_clear_error(tmp_path):
