@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from mcpeak_recorder.exchange import Exchange, Request, Response
@@ -50,7 +51,9 @@ def new_writer(path, settings=None, **options):
 
 
 def close(writer, finished=True):
-    return Path(asyncio.run(writer.close(finished)))
+    # Browser tests already have an event loop in their thread.
+    with ThreadPoolExecutor() as elsewhere:
+        return Path(elsewhere.submit(asyncio.run, writer.close(finished)).result())
 
 
 def record(path, *exchanges, cases=None, finished=True, **options):

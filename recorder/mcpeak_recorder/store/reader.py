@@ -198,6 +198,11 @@ class Recording:
             raise self._missing("tool", id)
         return call
 
+    def answer_start(self, id: int, limit: int) -> tuple[bytes, int]:
+        """The start of the JSON of a listed tool call's answer, and its whole size in bytes."""
+        with _explained(self.path):
+            return self._tables.start_of("tool_calls", "answer", id, limit)
+
     def http_call(self, id: int) -> HttpCall:
         for call in self._http_calls(f"{_WITH_TOOL_CALL} WHERE h.id = :id", {"id": id}):
             return call

@@ -70,7 +70,9 @@ class Tables:
             return None
         method, url, status, reason, sent_headers, headers, sent, body, *rest = row
         if body_limit is not None:
-            sent, body = self._preview(2 * id, body_limit), self._preview(2 * id + 1, body_limit)
+            sent, body = (
+                self.start_of("messages", "body", 2 * id + n, body_limit)[0] for n in (0, 1)
+            )
         request = Request(method, url, headers_from(sent_headers), sent)
         response = None if status is None else Response(status, reason, headers_from(headers), body)
         return Exchange(request, response, *rest)
@@ -97,6 +99,11 @@ class Tables:
         self._totals.count_http_call(old, self.notes("http_calls", old.id), -1)
         self.add_exchange(new, notes)
 
+    def start_of(self, table: str, column: str, id: int, size: int) -> tuple[bytes, int]:
+        """The first bytes of a value, and its whole size. substr() would load all of it."""
+        with self.database.blobopen(table, column, id, readonly=True) as blob:
+            return blob.read(size), len(blob)
+
     def _put(self, table: str, *values: object) -> None:
         statement = f"REPLACE INTO {table} VALUES (?{', ?' * (len(values) - 1)})"
         try:
@@ -104,11 +111,6 @@ class Tables:
         except UnicodeEncodeError:
             row = [storable(value) if isinstance(value, str) else value for value in values]
             self.database.execute(statement, row)
-
-    def _preview(self, id: int, size: int) -> bytes:
-        # substr() would load the whole body first.
-        with self.database.blobopen("messages", "body", id, readonly=True) as blob:
-            return blob.read(size)
 
 
 def tool_call_from(row: tuple[Any, ...]) -> ToolCall:

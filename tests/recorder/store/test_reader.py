@@ -92,6 +92,7 @@ def test_summaries(recording):
 
 def test_a_preview_and_an_unknown_id(recording):
     assert recording.exchange(1, body_limit=4).response.body == b"0123"
+    assert recording.answer_start(1, 10) == (b'{"content"', 48)
     assert recording.http_call(1).response_size == 10
     for read in (recording.exchange, recording.http_call, recording.tool_call):
         with pytest.raises(UserError, match="call 9"):
