@@ -12,7 +12,7 @@ from mcpeak_recorder.redaction.names import CERTAIN, Names
 from mcpeak_recorder.redaction.placeholders import Hidden
 from mcpeak_recorder.redaction.rules import Rules
 from mcpeak_recorder.redaction.secrets import Secrets, splice
-from mcpeak_recorder.redaction.text import json_bytes, to_bytes, to_text
+from mcpeak_recorder.redaction.text import json_bytes, parse_json, to_bytes, to_text
 from mcpeak_recorder.settings import Settings
 
 Notes = list[Hidden]
@@ -65,7 +65,7 @@ class Scanner:
         data = json_bytes(value)
         hidden = self.hide(data, syntax, place, notes)
         try:
-            return value if hidden is data else json.loads(hidden)
+            return value if hidden is data else parse_json(to_text(hidden))
         except ValueError:
             # A user's pattern, or a secret full of punctuation, ran across the JSON itself.
             return self._piecemeal(value, syntax)

@@ -1,10 +1,15 @@
 """Redaction works on bytes. These take any text there and back, lone surrogates included."""
 
 import json
+import sys
+from typing import Any
 
 from mcpeak_recorder.redaction.patterns import lazy
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str)
+_DECODER = json.JSONDecoder(
+    parse_constant=lambda name: sys.float_info.max * (-1 if name.startswith("-") else 1)
+)
 _JSON_START = lazy(rb'(?:\xef\xbb\xbf)?\s*+(?:[{\[]++(?!\x27)|"|data:|event:|id:)')
 
 
@@ -21,6 +26,11 @@ def to_text(data: bytes) -> str:
 
 def json_bytes(value: object) -> bytes:
     return _ENCODER.encode(value).encode(errors="backslashreplace")
+
+
+def parse_json(text: str) -> Any:
+    """A number too large for a float, such as `1e400`, comes back as the largest one."""
+    return _DECODER.decode(text)
 
 
 def is_json_like(data: bytes) -> bool:

@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.exchange import Exchange, Request
 from mcpeak_recorder.redaction import Hidden
+from mcpeak_recorder.redaction.text import parse_json
 from mcpeak_recorder.store import files, filters
 from mcpeak_recorder.store.models import (
     Counts,
@@ -227,7 +228,7 @@ class Recording:
         with _explained(self.path):
             query = f"SELECT {_HTTP_CALL_COLUMNS} FROM {source}"
             rows = self._tables.database.execute(query, parameters)
-            return [HttpCall._make((*row[:-1], json.loads(row[-1]))) for row in rows]
+            return [HttpCall._make((*row[:-1], parse_json(row[-1]))) for row in rows]
 
     def _totals(self, facet: str, limit: int = -1) -> list[tuple[Any, ...]]:
         query = "SELECT value, times FROM totals WHERE facet = ? ORDER BY times DESC, value LIMIT ?"

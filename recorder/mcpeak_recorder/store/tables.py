@@ -8,7 +8,7 @@ from typing import Any
 from mcpeak_recorder.canonical import canonical
 from mcpeak_recorder.exchange import Exchange, Headers, Request, Response, header
 from mcpeak_recorder.redaction import Hidden
-from mcpeak_recorder.redaction.text import json_bytes
+from mcpeak_recorder.redaction.text import json_bytes, parse_json
 from mcpeak_recorder.store.models import ToolCall
 from mcpeak_recorder.store.totals import Totals, outcome
 from mcpeak_recorder.urls import split_url
@@ -30,7 +30,7 @@ class Tables:
 
     def meta(self) -> dict[str, Any]:
         rows = self.database.execute("SELECT key, value FROM meta")
-        return {key: json.loads(value) for key, value in rows}
+        return {key: parse_json(value) for key, value in rows}
 
     def set_meta(self, values: dict[str, Any]) -> None:
         rows = [(key, to_json(value)) for key, value in values.items()]
@@ -116,9 +116,9 @@ class Tables:
 def tool_call_from(row: tuple[Any, ...]) -> ToolCall:
     call = ToolCall(*row)
     return call._replace(
-        arguments=json.loads(call.arguments),
+        arguments=parse_json(call.arguments),
         is_error=bool(call.is_error),
-        answer=json.loads(row[-1]),
+        answer=parse_json(row[-1]),
     )
 
 

@@ -58,6 +58,16 @@ def test_text_that_is_not_unicode_is_stored(path):
         assert recording.http_call(1).url.endswith("?q=%FF")
 
 
+def test_a_number_beyond_floats_comes_back_finite(path):
+    writer = new_writer(path)
+    writer.begin_tool_call(None, "add", {"a": 1e400, "b": -1e400})
+    with open_recording(close(writer)) as recording:
+        assert recording.tool_call(1).arguments == {
+            "a": sys.float_info.max,
+            "b": -sys.float_info.max,
+        }
+
+
 @pytest.mark.parametrize("finished", [True, False])
 def test_a_secret_learnt_late_leaves_earlier_rows_free_pages_and_summaries(path, finished):
     async def run():
