@@ -53,13 +53,12 @@ class Card(ABC):
     def value(self) -> dict[str, Any]:
         """What is saved. A field that cannot be read is left out, and named in `unreadable`."""
         members = dict(self._members()) | self._more
-        keys = [key for key in self.keys if key in members]
-        place = 0
+        # Keys keep their places from the file, and a new one follows its usual neighbour.
+        places: dict[str, float] = {key: place for place, key in enumerate(self.keys)}
+        last = -1.0
         for key in members:
-            if key not in keys:
-                keys.insert(place, key)
-            place = keys.index(key) + 1
-        return {key: members[key] for key in keys}
+            last = places.setdefault(key, last // 1 + 0.5)
+        return {key: members[key] for key in sorted(members, key=places.__getitem__)}
 
     @cached_property
     def unreadable(self) -> list[Problem]:

@@ -1,0 +1,62 @@
+import random
+import resource
+import signal
+import threading
+from contextlib import contextmanager, suppress
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from mcpeak.mock.definition import load_definition
+from tests.support.commands import start_command
+from tests.support.dashboard import signed_in
+from tests.support.editor import Screen, answer, write_mock
+
+
+@contextmanager
+def running(project, **options):
+    command = ("mcpeak-dashboard", "--no-open", "--port", 0)
+    with start_command(*command, cwd=project, **options) as process:
+        try:
+            link = next(line.strip() for line in process.stdout if "token=" in line)
+            with signed_in(SimpleNamespace(link=link, url=link.partition("/?")[0])) as client:
+                yield process, Screen(client)
+        finally:
+            process.kill()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stop_while_saving_loses_nothing_that_was_confirmed(project, stop):
+    path = write_mock(project, *(answer(str(n), 0) for n in range(3000)))
+    moments, typed, saved = random.Random(stop), 0, 0
+    for _ in range(4):
+        with running(project) as (process, screen):
+            assert f"\n{typed}</textarea>" in screen.html or f"\n{typed + 1}</" in screen.html
+            threading.Timer(moments.uniform(0.05, 0.8), process.send_signal, [stop]).start()
+            with suppress(httpx.TransportError):
+                while True:
+                    screen.type(screen.cards[1], result=typed + 1)
+                    typed += 1
+                    saved = typed if "Saved a.mock.json" in screen.post("save") else saved
+            assert "Traceback" not in process.communicate()[1]
+        responses = load_definition(path)["responses"]
+        assert len(responses) == 3000
+        assert saved <= responses[0]["result"] <= typed
+
+
+def test_a_full_disk_keeps_the_file_and_the_edits(project):
+    path = write_mock(project)
+    before = path.read_bytes()
+
+    def leave_little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+
+    with running(project, preexec_fn=leave_little_room) as (_, screen):
+        card = screen.cards[1]
+        assert "will not survive a restart" in screen.type(card, result=f'"{"x" * (2 << 20)}"')
+        assert "Nothing was changed" in screen.post("save")
+        assert (list(project.iterdir()), path.read_bytes()) == ([path], before)
+        assert "2,097,154 characters" in screen.post("entries")
+        assert "will not survive" not in screen.type(card, result="1")
