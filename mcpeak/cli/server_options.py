@@ -10,6 +10,7 @@ from mcpeak.protocol.target import (
     configured_server,
     require_variables,
 )
+from mcpeak.shown import Shown
 from mcpeak_recorder.errors import UserError
 
 _WAYS = "Use one of: -- COMMAND ARGS…, --command EXE, --url URL or --server NAME."
@@ -68,16 +69,16 @@ def target_from(args: Namespace, *, replaying: bool = False) -> Target:
     return target
 
 
-def server_words(args: Namespace) -> list[str]:
-    """The options that name the same server again, for the end of a command line."""
+def server_words(args: Namespace, shown: Shown) -> list[str]:
+    """The options that name the same server again, redacted, for the end of a command line."""
     words = [word for name in args.env for word in ("--env", name)]
     words += [word for pair in args.header_env for word in ("--header-env", "=".join(pair))]
     words += ["--era", args.era] if args.era != "auto" else []
     if args.start_timeout != START_SECONDS:
         words += ["--start-timeout", f"{args.start_timeout:g}"]
-    if args.server or args.url:
-        return words + (["--server", args.server] if args.server else ["--url", args.url])
-    return [*words, "--", *_command(args)]
+    if args.server:
+        return [*words, "--server", args.server]
+    return words + shown.command(["--url", args.url] if args.url else ["--", *_command(args)])
 
 
 def _command(args: Namespace) -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, HelpFormatter, Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -15,7 +15,6 @@ from mcpeak.protocol.client import STDERR_LINES
 from mcpeak.protocol.revisions import Json
 from mcpeak.protocol.target import Target
 from mcpeak.shown import Shown
-from mcpeak.suite.events import Event, RunFinished
 from mcpeak.suite.selection import Selection, select
 from mcpeak.suite.subject import Subject
 from mcpeak.terminal import shell_join
@@ -23,6 +22,7 @@ from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.settings import Settings
 
 if TYPE_CHECKING:
+    from mcpeak.suite.events import Event
     from mcpeak_recorder.session import Session
 
 
@@ -32,6 +32,8 @@ def build_parser() -> ArgumentParser:
         usage="%(prog)s SUITE… [options] (-- COMMAND ARGS… | --url URL | --server NAME)",
         description="Run suites against a server: live, recording or replaying.",
         allow_abbrev=False,
+        # Given a width, argparse does not import shutil, which would delay the server's start.
+        formatter_class=partial(HelpFormatter, max_help_position=34, width=100),
     )
     parser.set_defaults(run=run_tests)
     add = parser.add_argument
@@ -113,6 +115,7 @@ def _report(
 ) -> int:
     # Imported here, while the server starts.
     from mcpeak.suite import runner
+    from mcpeak.suite.events import RunFinished
     from mcpeak.suite.run import Run
 
     listeners = _listeners(args, subject.shown)
@@ -129,7 +132,7 @@ def _report(
     return 0 if event.passed else 1
 
 
-def _listeners(args: Namespace, shown: Shown) -> list[Callable[[Event], None]]:
+def _listeners(args: Namespace, shown: Shown) -> "list[Callable[[Event], None]]":
     from mcpeak.suite.reports.terminal import TerminalReport
 
     stream = sys.stderr if args.json else sys.stdout
@@ -191,8 +194,8 @@ def _rerun_command(args: Namespace, shown: Shown, path: str, case: Json) -> str:
     picked = ["-k=" + case["id"]] if case["id"].startswith("-") else ["-k", case["id"]]
     words = ["--session", args.session] if args.session else []
     words += ["--allow-network"] if args.allow_network else []
-    words += ["--reset-cmd", args.reset_cmd] if args.reset_cmd else []
-    return shell_join(shown.command(["mcpeak", "test", path, *picked, *words, *server_words(args)]))
+    words += ["--reset-cmd", shown.text(args.reset_cmd)] if args.reset_cmd else []
+    return shell_join(["mcpeak", "test", path, *picked, *words, *server_words(args, shown)])
 
 
 def _count(text: str) -> int:

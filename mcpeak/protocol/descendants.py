@@ -58,7 +58,7 @@ def _living(group: int, mark: int) -> set[int]:
     """What to signal: process ids, or the negated id of the group."""
     if sys.platform == "linux":
         pids = map(int, filter(str.isdigit, os.listdir("/proc")))
-        return {pid for pid in pids if _is_living_member(pid, group, mark)}
+        return {pid for pid in pids if _is_living_member(pid, group, mark)} - {os.getpid()}
     try:
         os.killpg(group, 0)
     except OSError:

@@ -30,7 +30,7 @@ _HEADERS = {
     "Content-Type": "application/json",
     "User-Agent": f"mcpeak/{__version__}",
 }
-_UNPROXIED = ("all://localhost", "all://127.0.0.1", "all://[::1]")
+_UNPROXIED = ("localhost", "127.0.0.1", "::1")
 _ONE_WAY_SECONDS = 2.0
 _MAX_REDIRECTS = 3
 _CREDENTIALS_HINT = "Send credentials with --header-env HEADER=VARIABLE."
@@ -42,12 +42,7 @@ class HttpTransport(Transport):
         super().__init__()
         self._url = _parse_url(target.url)
         self._session_id: str | None = None
-        self._http = httpx.Client(
-            headers=_checked(_HEADERS | target.headers),
-            mounts=dict.fromkeys(_UNPROXIED),
-            # Loading the trust store is slow, and a redirect never leaves the origin.
-            verify=self._url.scheme == "https",
-        )
+        self._http = _http_client(self._url, _checked(_HEADERS | target.headers))
 
     def exchange(self, request: Json, deadline: float, schema: Any = None) -> Messages:
         modern = VERSION_KEY in request["params"].get("_meta", ())
@@ -137,6 +132,18 @@ class HttpTransport(Transport):
             self._session_id = None
             raise ConnectionLost("The server has ended the session.", "Look in its log for why.")
         yield from _messages_of_body(response, bytes(body), request)
+
+
+def _http_client(url: httpx.URL, headers: dict[str, str]) -> httpx.Client:
+    # Loading the trust store is slow, and a redirect never leaves the origin.
+    verify = httpx.create_ssl_context() if url.scheme == "https" else False
+    try:
+        return httpx.Client(headers=headers, verify=verify, trust_env=url.host not in _UNPROXIED)
+    except (ImportError, ValueError, httpx.InvalidURL):
+        raise UserError(
+            "The proxy in HTTP_PROXY, HTTPS_PROXY or ALL_PROXY is not an HTTP proxy.",
+            "Correct that variable, or unset it.",
+        ) from None
 
 
 def _messages_of_body(response: httpx.Response, body: bytes, request: Json) -> list[Json]:

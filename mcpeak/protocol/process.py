@@ -1,6 +1,7 @@
 """Starting a child so that nothing it starts outlives it, or us."""
 
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -13,8 +14,9 @@ from mcpeak_recorder.errors import UserError
 
 Spawn = Callable[..., "subprocess.Popen[bytes]"]
 
-# Reads the child's id, then waits. Its input closes only if we die before ending the child.
-_WATCHDOG = 'trap "" TERM HUP INT; read -r child || exit; read -r _; exec "$@" "$child"'
+# Reads the child's id, then waits. Its input closes only if we cannot end the child ourselves.
+# Without an id it goes by the mark, and names its own group, which has no other member.
+_WATCHDOG = 'trap "" TERM HUP INT; read -r child; read -r _; exec "$@" "${child:-$$}"'
 
 
 class ProcessTree:
@@ -30,8 +32,8 @@ class ProcessTree:
         self._mark = descendants.new_mark()
         self._watchdog: subprocess.Popen[bytes] | None = None
         self._ended = False
+        command = [_locate(command[0]), *command[1:]]
         if sys.platform == "win32":
-            command = [_find_launcher(command[0]), *command[1:]]
             options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
         else:
             options["start_new_session"] = True
@@ -40,7 +42,9 @@ class ProcessTree:
         try:
             self.child = _start(spawn or subprocess.Popen, list(command), env, options)
         except BaseException:
-            self._dismiss_watchdog()
+            # An interruption may have come after the fork, so the watchdog gets to look.
+            if self._watchdog:
+                self._watchdog.communicate()
             raise
         if self._watchdog and self._watchdog.stdin:
             self._watchdog.stdin.write(b"%d\n" % self.child.pid)
@@ -59,20 +63,15 @@ class ProcessTree:
                 subprocess.run(command, capture_output=True)
             else:
                 descendants.end_descendants(self.child.pid, self._mark, grace, self.child.poll)
-            self._dismiss_watchdog()
+            if self._watchdog:
+                with self._watchdog:
+                    self._watchdog.kill()
             self._ended = True
         return self.child.wait()
-
-    def _dismiss_watchdog(self) -> None:
-        if self._watchdog:
-            with self._watchdog:
-                self._watchdog.kill()
 
 
 def describe_exit(status: int) -> str:
     """Finishes the sentence "The server …"."""
-    import signal
-
     if status >= 0:
         return f"exited with status {status}"
     with suppress(ValueError):
@@ -108,8 +107,13 @@ def _start_watchdog(mark: int) -> "subprocess.Popen[bytes]":
     return watchdog
 
 
-def _find_launcher(program: str) -> str:
-    """Windows starts `npx.cmd` only by its full name."""
-    import shutil
+def _locate(program: str) -> str:
+    """Our own commands work without being on PATH, and Windows needs `npx.cmd` in full."""
+    sibling = os.path.join(os.path.dirname(sys.executable), program)
+    if program.startswith("mcpeak") and os.path.isfile(sibling):
+        return sibling
+    if sys.platform == "win32":
+        import shutil
 
-    return shutil.which(os.path.normpath(program)) or program
+        return shutil.which(program) or program
+    return program

@@ -62,10 +62,8 @@ class StdioTransport(Transport):
                 deadline = min(deadline, monotonic() + _GARBLED_SECONDS)
         if garbled is None:
             raise TimeoutError
-        raise MalformedReply(
-            f"expected one line of strict JSON with the id {request['id']}, got "
-            + garbled.decode(errors="replace").strip()
-        )
+        said = garbled.decode(errors="replace").strip()
+        raise MalformedReply(f"{_fault_of(garbled, request['id'])}: {said}")
 
     def send(self, message: Json) -> None:
         waiting = bool(self._unsent)
@@ -95,14 +93,18 @@ class StdioTransport(Transport):
             self._closed = True
             for resource in (self._selector, self._output, self._errors):
                 resource.close()
-        for line in (*self._lines, bytes(self._partial_line)):
-            self.messages_in(line)
 
     def _drain(self) -> None:
+        """Read the server's last words. Those on stdout may be noise."""
         deadline = monotonic() + _EXIT_SECONDS
         while self._selector.get_map() and monotonic() < deadline:
-            if not self._poll(_LIVENESS_SECONDS) and self._tree.child.poll() is not None:
-                return
+            is_quiet = not self._poll(_LIVENESS_SECONDS)
+            while self._lines:
+                self.messages_in(self._lines.popleft())
+            del self._partial_line[_CHUNK_BYTES:]
+            if is_quiet and self._tree.child.poll() is not None:
+                break
+        self.note_noise(bytes(self._partial_line))
 
     def _next_line(self, deadline: float) -> bytes | None:
         while not self._lines:
@@ -116,6 +118,7 @@ class StdioTransport(Transport):
         if self._output.closed:
             raise self._loss()
         self._poll(seconds)
+        refuse_oversized(len(self._partial_line))
         if not self._lines and self._tree.child.poll() is not None and not self._read_output():
             raise self._loss()
 
@@ -161,8 +164,6 @@ class StdioTransport(Transport):
             self._partial_line.clear()
         self._lines.extend(lines)
         self._partial_line += rest
-        if not self._input.closed:
-            refuse_oversized(len(self._partial_line))
         return bool(chunk)
 
     def _read_errors(self) -> None:
@@ -178,6 +179,14 @@ def _is_garbled_reply(line: bytes, messages: list[Json], request_id: int) -> boo
         return any(_is_misaddressed(message, request_id) for message in messages)
     has_id = re.search(rb"""id["']\s*:\s*%d\b""" % request_id, line)
     return bool(has_id and re.search(rb"""["'](result|error)["']""", line))
+
+
+def _fault_of(line: bytes, request_id: int) -> str:
+    try:
+        jsontext.parse(line)
+    except ValueError as error:
+        return f"its line is not strict JSON ({error})"
+    return f'it lacks "jsonrpc": "2.0" or "id": {request_id}'
 
 
 def _is_misaddressed(message: Json, request_id: int) -> bool:

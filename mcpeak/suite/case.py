@@ -1,7 +1,6 @@
 """Running one case and reaching its verdict."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -10,12 +9,13 @@ from mcpeak.protocol.client import Client
 from mcpeak.protocol.results import text_result
 from mcpeak.protocol.revisions import INVALID_PARAMS, Json, RpcError
 from mcpeak.protocol.transport import ClientError, RequestTimeout
-from mcpeak.schema import InvalidSchema, Schema
+from mcpeak.schema import InvalidSchema
 from mcpeak.shown import LINE_WIDTH, PASSAGE_WIDTH, Shown, shorten
 from mcpeak.suite.assertions import judge, judge_output, tool_not_found
 from mcpeak.suite.body import text_of
 from mcpeak.suite.events import CaseFinished, Diagnostic, Evidence
 from mcpeak.suite.rejections import expects_rejection, is_deliberate
+from mcpeak.suite.schemas import output_schema
 from mcpeak.suite.subject import Subject
 
 if TYPE_CHECKING:
@@ -105,23 +105,18 @@ def _judge(result: CaseFinished, answer: Json, client: Client, subject: Subject)
         return result._replace(faults=[*result.faults, fault]) if fault else result
     if not expects_rejection(case):
         return result
-    deliberate = tool and not any(verdicts) and is_deliberate(case, answer)
+    deliberate = tool and is_deliberate(answer, [] if any(verdicts) else case["assertions"])
     return result._replace(rejection_basis="verified" if deliberate else "unverified")
 
 
 def _output_fault(tool: Json, answer: Json, subject: Subject) -> Diagnostic | None:
     try:
-        schema = _output_schema(jsontext.compact(tool["outputSchema"]))
+        schema = output_schema(tool)
     except InvalidSchema as error:
         message = f"The outputSchema of {tool['name']} cannot be checked: {error}"
         subject.note(subject.shown.line(message))
         return None
     return judge_output(schema, answer, subject.shown)
-
-
-@lru_cache(maxsize=4096)
-def _output_schema(text: str) -> Schema:
-    return Schema(jsontext.parse(text))
 
 
 def _miss_fault(miss: "Miss") -> Diagnostic:

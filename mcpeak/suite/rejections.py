@@ -18,12 +18,12 @@ def expects_rejection(case: Json) -> bool:
     return any(each["type"] == "isError" and each["expected"] for each in case["assertions"])
 
 
-def is_deliberate(case: Json, answer: Json) -> bool:
-    """A case that pins the error's text has settled the matter itself."""
+def is_deliberate(answer: Json, held: list[Json]) -> bool:
+    """An assertion that `held` and pins the error's text has settled the matter itself."""
     meta = answer.get("_meta")
     if rule := meta.get(_RULE_KEY) if isinstance(meta, dict) else None:
         return rule in ("schema", "declared")
-    return bool(re.match(_VALIDATION, text_of(answer))) or any(map(_pins_text, case["assertions"]))
+    return bool(re.match(_VALIDATION, text_of(answer))) or any(map(_pins_text, held))
 
 
 def _pins_text(assertion: Json) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import starmap
 
 from mcpeak.protocol.revisions import Json
 from mcpeak.suite.case import run_case
@@ -10,6 +11,7 @@ from mcpeak.suite.events import (
     CaseStarted,
     Diagnostic,
     Event,
+    Notice,
     SuiteFinished,
     SuiteStarted,
 )
@@ -41,10 +43,10 @@ def run_suite(
                 stop_reason = stop_reason_for(error)
             if stop_reason is INTERRUPTED:
                 result = result._replace(status="cancelled")
-            yield from subject.take_notices()
+            yield from starmap(Notice, subject.take_notices())
         yield result
     subject.stop()
-    yield from subject.take_notices()
+    yield from starmap(Notice, subject.take_notices())
     yield SuiteFinished(stop_reason)
 
 

@@ -6,12 +6,14 @@ from mcpeak.protocol.client import START_SECONDS, STDERR_LINES, Client
 from mcpeak.protocol.target import Target
 from mcpeak.protocol.transport import ClientError, ConnectionLost, RequestTimeout
 from mcpeak.shown import Shown
-from mcpeak.suite.events import Notice
 from mcpeak.terminal import plural
 from mcpeak_recorder.settings import Settings
 
 if TYPE_CHECKING:
     from mcpeak_recorder.session import Session
+
+Note = tuple[str, tuple[str, ...]]
+"""A message and its details."""
 
 _PROBE_SECONDS = 1.0
 _NOISE_LINES = 5
@@ -32,8 +34,8 @@ class Subject:
     ) -> None:
         self.session = session
         self.shown = Shown(target, settings, session.redactor if session else None)
-        self._notices: list[Notice] = []
-        self._noted: set[Notice] = set()
+        self._notices: list[Note] = []
+        self._noted: set[Note] = set()
         self.has_died = False
         self._target, self._era, self._start_timeout = target, era, start_timeout
         self._stderr_lines = stderr_lines
@@ -72,11 +74,11 @@ class Subject:
 
     def note(self, message: str, *details: str) -> None:
         """Tell the user once, however many servers or cases run into it."""
-        if (notice := Notice(message, details)) not in self._noted:
+        if (notice := (message, details)) not in self._noted:
             self._noted.add(notice)
             self._notices.append(notice)
 
-    def take_notices(self) -> list[Notice]:
+    def take_notices(self) -> list[Note]:
         notices, self._notices = self._notices, []
         return notices
 
@@ -135,4 +137,4 @@ class Subject:
         ):
             self.stop()
             message = "The server was gone or stuck, so the remaining cases get a fresh one."
-            self._notices.append(Notice(message))
+            self._notices.append((message, ()))

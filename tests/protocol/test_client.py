@@ -77,6 +77,12 @@ def test_refuses_a_message_past_the_limit(monkeypatch):
         client.call_tool("flood", {"size": 3_000_000})
 
 
+def test_output_without_end_does_not_hold_up_the_verdict():
+    with pytest.raises(UserError, match="did not answer initialize") as raised:
+        connect(StdioTarget(["yes"]), timeout=0.05)
+    assert raised.value.message.count("\n  y") == transport.KEPT_NOISE_LINES
+
+
 def test_lists_every_page_from_the_empty_cursor_on(client):
     with client_of("pages") as paged:
         assert paged.list_tools() == client.list_tools()
@@ -116,7 +122,7 @@ def test_names_what_is_wrong_with_a_reply(client, reply, fault):
 )
 def test_a_garbled_reply_fails_long_before_the_timeout(client, line, monkeypatch):
     monkeypatch.setattr("mcpeak.protocol.stdio_client._GARBLED_SECONDS", 0.01)
-    with pytest.raises(MalformedReply, match="one line of strict JSON"):
+    with pytest.raises(MalformedReply, match=r"not strict JSON|it lacks"):
         client.call_tool("raw", {"line": line}, timeout=3600)
 
 

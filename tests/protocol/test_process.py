@@ -65,6 +65,25 @@ def test_after_the_runner_is_killed(tmp_path, survivors):
     wait_until(lambda: not survivors())
 
 
+def test_after_an_interruption_in_the_middle_of_starting():
+    started = []
+
+    def spawn(command, **options):
+        started.append(subprocess.Popen(command, **options))
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        ProcessTree(["sleep", "300"], spawn=spawn)
+    status = started[0].poll()
+    started[0].kill()
+    assert status == (-signal.SIGTERM if sys.platform == "linux" else None)
+
+
+def test_our_own_commands_need_not_be_on_the_path():
+    with ProcessTree(["mcpeak", "--version"], {"PATH": ""}, stdout=subprocess.PIPE) as tree:
+        assert tree.child.communicate()[0].startswith(b"mcpeak ")
+
+
 def test_ending_one_tree_leaves_another_alone():
     with ProcessTree(["sleep", "300"]) as other, subprocess.Popen(["sleep", "300"]) as stranger:
         assert ProcessTree(["sleep", "300"]).end() == -signal.SIGTERM

@@ -126,6 +126,20 @@ def test_a_server_from_the_server_list_and_one_at_a_url(tmp_path):
         assert mcpeak_test(tmp_path, suite, "--url", mock.url, server=None).returncode == 0
 
 
+def test_the_rerun_command_keeps_variable_names_and_hides_secrets(tmp_path):
+    with create_mock_server([{"name": "say", "inputSchema": {"type": "object"}}]) as mock:
+        words = [
+            "--url",
+            f"{mock.url}?api_key=fig-20984-bb",
+            "--header-env",
+            "Authorization=MY_KEY",
+        ]
+        suite = write_suite(tmp_path, call("a", "say"))
+        done = mcpeak_test(tmp_path, suite, *words, server=None, env={"MY_KEY": "k1"})
+    assert "-k a --header-env Authorization=MY_KEY --url " in done.stdout
+    assert "fig-20984" not in done.stdout
+
+
 def test_header_env_sends_the_header(tmp_path):
     with serve_api(lambda request: (401, [], b"")) as api:
         words = [

@@ -11,7 +11,8 @@ from mcpeak.suite.subject import Subject
 from tests.support.suites import FAILS, HABITS, SUCCEEDS, call, equals, listing, matches, suite_of
 
 TEXT = [{"type": "text", "text": "hi"}]
-STRUCTURED = matches({"required": ["n"]}, "structuredContentMatchesSchema")
+HAS_A = matches({"stringContains": "a"})
+HAS_N = matches({"required": ["n"]}, "structuredContentMatchesSchema")
 
 
 def run(*cases, habits=(), target=None):
@@ -28,11 +29,11 @@ def test_each_assertion_passes_and_fails_with_its_code():
         (call("", "say", {"body": {"a": 1, "t": 2}}, equals({"a": 1.0}, "t")), []),
         (call("", "say", {"body": "42"}, equals("42"), matches({"type": "string"})), []),
         (call("", "say", {"body": "{oops"}, matches({"stringContains": "oops"})), []),
-        (call("", "say", {"body": ["a"]}, matches({"stringContains": "a"})), ["BODY_SCHEMA_MISMATCH"]),
+        (call("", "say", {"body": ["a"]}, HAS_A), ["BODY_SCHEMA_MISMATCH"]),
         (call("", "say", {"content": TEXT * 2}, matches({})), ["BODY_EXTRACTION_FAILED"]),
-        (call("", "say", {"structuredContent": {"n": 1}}, STRUCTURED), []),
-        (call("", "say", {"structuredContent": {}}, STRUCTURED), ["STRUCTURED_CONTENT_SCHEMA_MISMATCH"]),
-        (call("", "say", {}, STRUCTURED), ["STRUCTURED_CONTENT_EXTRACTION_FAILED"]),
+        (call("", "say", {"structuredContent": {"n": 1}}, HAS_N), []),
+        (call("", "say", {"structuredContent": {}}, HAS_N), ["STRUCTURED_CONTENT_SCHEMA_MISMATCH"]),
+        (call("", "say", {}, HAS_N), ["STRUCTURED_CONTENT_EXTRACTION_FAILED"]),
         (call("", "refuse", {"code": -32602, "message": "no"}, FAILS), []),
         (call("", "refuse", {"code": -32602, "message": "no"}, matches({})), ["OPERATION_FAILED"]),
         (call("", "refuse", {"code": -32603, "message": "no"}, FAILS), ["OPERATION_FAILED"]),
@@ -110,12 +111,10 @@ def test_a_broken_listing_fails_only_the_cases_that_need_it():
 
 
 def test_a_failure_shows_the_stderr_of_its_own_case_and_of_start_up():
-    cases = (call("", "say", {"log": f"{log}\n"}, check) for log, check in CHATTER)
+    chatter = [("a", SUCCEEDS), ("b", FAILS), ("c", FAILS)]
+    cases = (call("", "say", {"log": f"{log}\n"}, check) for log, check in chatter)
     results, _ = run(*cases, habits=["banner"])
     assert [list(result.evidence.stderr) for result in results] == [[], ["starting up", "b"], ["c"]]
-
-
-CHATTER = [("a", SUCCEEDS), ("b", FAILS), ("c", FAILS)]
 
 
 def test_no_part_of_a_secret_reaches_a_diagnostic():
