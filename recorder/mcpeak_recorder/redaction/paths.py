@@ -12,7 +12,7 @@ from mcpeak_recorder.redaction.secrets import Secrets
 from mcpeak_recorder.redaction.text import to_bytes
 from mcpeak_recorder.urls import Url, split_url
 
-_MAX_REMEMBERED = 100_000
+_MAX_REMEMBERED = 20_000
 _HEX_SEGMENT = lazy(
     rb"(?i)(?<=/)(?:[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){4}[0-9a-f]{8})(?![^/])"
 )
@@ -34,6 +34,7 @@ class Paths:
         self._shown = [entry.partition("/")[::2] for entry in shown]
         self._labels: dict[str, str] = {}
         self._segments: dict[str, str] = {}
+        self._older_segments: dict[str, str] = {}
         secrets.on_chase = self._retire_label
 
     def resume(self, salt: bytes) -> None:
@@ -77,7 +78,7 @@ class Paths:
         """Put back each segment that this run has seen."""
         if "redacted-" not in text:
             return text
-        return placeholders.LABEL.sub(lambda label: self._segments.get(label[0], label[0]), text)
+        return placeholders.LABEL.sub(lambda label: self._segment(label[0]) or label[0], text)
 
     def restore_response(self, response: Response) -> Response:
         body = response.body
@@ -125,7 +126,7 @@ class Paths:
             return segment
         if len(self._labels) > _MAX_REMEMBERED:
             self._labels.clear()
-            self._segments.clear()
+            self._segments, self._older_segments = {}, self._segments
         if placeholders.in_text(segment):
             pieces = _AROUND_PLACEHOLDERS.split(segment)
             pieces[::2] = map(self._label, pieces[::2])
@@ -136,12 +137,14 @@ class Paths:
         self._labels[segment] = label
         return label
 
+    def _segment(self, label: str) -> str | None:
+        return self._segments.get(label) or self._older_segments.get(label)
+
     def _retire_label(self, value: bytes, placeholder: bytes) -> None:
         """A segment that turns out to be a credential gets its number in earlier rows too."""
         if self._segments:
             label = placeholders.label(self.salt, unescaped(value))
-            if self._segments.pop(label, None):
-                self._labels.clear()
+            if self._segment(label):
                 self._secrets.chase(label.encode(), placeholder)
 
 

@@ -6,7 +6,7 @@ from mcpeak_recorder.redaction.escapes import unescaped
 from mcpeak_recorder.redaction.patterns import lazy
 
 LONG_WORD = lazy(rb"[\w-]{16,}")
-_MAX_UNREAD_BYTES = 16 << 20
+_MAX_UNREAD_BYTES = 8 << 20
 _OVERHEAD = 64
 _GENERATION = 100_000
 

@@ -83,6 +83,15 @@ def test_an_id_in_both_location_and_body_is_put_back_by_another_run():
     assert replayer.restore(stored.response) == live.response
 
 
+def test_a_long_run_still_puts_back_what_the_last_request_had():
+    redactor = new_redactor()
+    for batch in range(25):
+        live = exchange(
+            "/v1" + "".join(f"/{batch}.{n}" for n in range(1000)), headers=[("Location", "/v1")]
+        )
+        assert redactor.restore(redactor.exchange(live)[0].response) == live.response
+
+
 def test_a_relative_location_resolves_to_the_stored_url_of_its_target():
     redactor = new_redactor()
     first, _ = redactor.exchange(exchange("/v1/items/new", headers=[("Location", "../items")]))
