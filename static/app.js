@@ -126,7 +126,19 @@ const ui = (() => {
     }
   });
 
+  // A "show more" button is replaced by what it loads, which then takes over the focus.
+  let handsOver = false;
+  document.addEventListener("htmx:before:swap", ({ detail }) => {
+    const source = detail.ctx.sourceElement;
+    handsOver = source === document.activeElement && source.matches("[data-more]");
+  });
+
   htmx.onLoad((element) => {
+    const first = handsOver && element.querySelector("a, summary, input");
+    if (first) {
+      first.focus();
+      handsOver = false;
+    }
     if (element.matches(".toast")) present(element);
     for (const dialog of [element, ...element.querySelectorAll("dialog")]) {
       if (!dialog.matches("dialog[data-modal]")) continue;

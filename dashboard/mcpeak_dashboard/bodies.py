@@ -42,11 +42,10 @@ class Body(NamedTuple):
 
     def text(self) -> str | None:
         """None for binary data. A character cut in half by the preview's end is dropped."""
+        decoder = codecs.getincrementaldecoder(self.charset)()
         try:
-            decoder = codecs.getincrementaldecoder(self.charset)
-            b"\0\0\0\0".decode(self.charset)  # Refuses codecs that are not for text.
-            text = decoder().decode(self.data, final=len(self.data) == self.size)
-        except (LookupError, UnicodeError):
+            text = decoder.decode(self.data, final=len(self.data) == self.size)
+        except UnicodeError:
             return None
         return None if "\0" in text else text.removeprefix("\ufeff")
 
@@ -147,7 +146,11 @@ def _http_body(headers: Headers, data: bytes, size: int, not_kept: str) -> Body:
     parsed = Message()
     parsed["Content-Type"] = declared = header(headers, "content-type")
     media_type = parsed.get_content_type() if declared else ""
-    return Body(data, size, media_type, parsed.get_content_charset("utf-8"), not_kept)
+    try:
+        "a".encode(charset := parsed.get_content_charset("utf-8"))
+    except (LookupError, ValueError):
+        charset = "utf-8"
+    return Body(data, size, media_type, charset, not_kept)
 
 
 def _events(text: str) -> list[dict[str, str]]:

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from mcpeak.config import load_config
 from mcpeak.protocol.target import SERVERS_FILE, Target, configured_servers
+from mcpeak.terminal import plural
 from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import Recording, is_recording, open_recording
@@ -34,6 +35,7 @@ class Found(NamedTuple):
     kind: Kind
     modified: float
     size: int
+    contents: str
 
 
 class Folder:
@@ -99,8 +101,10 @@ class Folder:
             path, stat = self.path(name), entry.stat()
         except (UserError, OSError, UnicodeError):
             return None
-        kind = _kind_of(entry.path, stat.st_mtime_ns, stat.st_size) if entry.is_file() else None
-        return Found(name, path, kind, stat.st_mtime, stat.st_size) if kind else None
+        if not entry.is_file():
+            return None
+        kind, contents = _inspect(entry.path, stat.st_mtime_ns, stat.st_size)
+        return Found(name, path, kind, stat.st_mtime, stat.st_size, contents) if kind else None
 
 
 def stem_of(name: str) -> str:
@@ -116,20 +120,20 @@ def _may_hold_work(folder: os.DirEntry[str]) -> bool:
 
 
 @lru_cache(MAX_ENTRIES)
-def _kind_of(path: str, modified: int, size: int) -> Kind | None:
-    """A telling name is enough, so that a broken file is listed and can show its problem."""
-    for kind, endings in ENDINGS.items():
-        if path.endswith(endings):
-            return kind
+def _inspect(path: str, modified: int, size: int) -> tuple[Kind | None, str]:
+    """A file's kind and contents. A telling name is enough, so that a broken file is listed."""
+    named = next((kind for kind, endings in ENDINGS.items() if path.endswith(endings)), None)
+    if path.endswith(DATABASE_ENDINGS):
+        return ("recording" if named or is_recording(path) else None), ""
     try:
-        if path.endswith(DATABASE_ENDINGS):
-            return "recording" if is_recording(path) else None
         document = json.loads(Path(path).read_bytes()) if size <= MAX_INSPECTED_BYTES else None
-    except (UserError, OSError, ValueError, RecursionError):
-        return None
+    except (OSError, ValueError, RecursionError):
+        document = None
     match document:
-        case {"schemaVersion": _, "id": _, "cases": list()}:
-            return "suite"
-        case {"tools": [{"inputSchema": _}, *_]} | {"tools": list(), "responses": list()}:
-            return "mock"
-    return None
+        case {"schemaVersion": _, "id": _, "cases": list(cases)}:
+            return "suite", plural(len(cases), "case")
+        case {"tools": list(tools), "responses": list(responses)}:
+            return "mock", f"{plural(len(tools), 'tool')} · {plural(len(responses), 'response')}"
+        case {"tools": [{"inputSchema": _}, *_] as tools}:
+            return "mock", plural(len(tools), "tool")
+    return named, ""

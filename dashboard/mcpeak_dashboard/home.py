@@ -1,10 +1,15 @@
 """Home: what the folder holds, and the next step for each."""
 
+from collections import Counter
+
 from fastapi import APIRouter, Request, Response
 
+from mcpeak_dashboard.folder import Found, Kind
 from mcpeak_dashboard.pages import InFolder, render
 from mcpeak_dashboard.recordings.listing import listed
 from mcpeak_dashboard.servers import listed_servers
+
+SHOWN_OF_EACH_KIND = 6
 
 router = APIRouter()
 
@@ -13,12 +18,17 @@ router = APIRouter()
 def home(request: Request, folder: InFolder) -> Response:
     files = folder.find("recording", "mock", "suite")
     servers, problem = listed_servers(folder)
+
+    def newest(kind: Kind) -> list[Found]:
+        return [file for file in files if file.kind == kind][:SHOWN_OF_EACH_KIND]
+
     return render(
         request,
         "home.html",
-        recordings=[listed(file) for file in files if file.kind == "recording"],
-        mocks=[file for file in files if file.kind == "mock"],
-        suites=[file for file in files if file.kind == "suite"],
+        totals=Counter(file.kind for file in files),
+        recordings=[listed(file) for file in newest("recording")],
+        mocks=newest("mock"),
+        suites=newest("suite"),
         servers=servers,
         problem=problem,
     )

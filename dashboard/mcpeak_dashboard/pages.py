@@ -2,7 +2,7 @@
 
 import json
 from typing import Annotated, Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, unquote, urlencode
 
 import jinja2
 from fastapi import Depends, Request
@@ -76,4 +76,5 @@ templates.filters.update(
     pretty=jsontext.pretty,
     preview=preview,
     size=wording.size,
+    unquote=unquote,
 )

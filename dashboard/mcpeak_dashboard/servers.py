@@ -22,30 +22,27 @@ class ServerChoice(NamedTuple):
     def arguments(self, folder: Folder) -> list[str]:
         """The words that name this server on a command line."""
         kind, _, name = self.server.partition(":")
-        if kind == "mock":
-            return ["--", "mcpeak-mock", file_argument(folder, name)]
-        forwarded = [word for variable in self._variables() for word in ("--env", variable)]
         if kind == "configured":
-            return (
-                [*forwarded, f"--server={name}"]
-                if name[:1] == "-"
-                else [*forwarded, "--server", name]
-            )
-        words = self._words()
-        return ["--url", words[0]] if _is_url(words[0]) else [*forwarded, "--", *words]
+            return [f"--server={name}"] if name.startswith("-") else ["--server", name]
+        if isinstance(target := self.target(folder), HttpTarget):
+            return ["--url", target.url]
+        names = [] if kind == "mock" else self._variables()
+        return [
+            *(word for variable in names for word in ("--env", variable)),
+            "--",
+            *target.command,
+        ]
 
     def target(self, folder: Folder) -> Target:
         kind, _, name = self.server.partition(":")
         if kind == "configured":
-            target = folder.servers().get(name) or configured_server(folder.root, name)
-        else:
-            words = self.arguments(folder)[1:] if kind == "mock" else self._words()
-            target = (
-                HttpTarget(words[0])
-                if _is_url(words[0])
-                else StdioTarget(words, cwd=str(folder.root))
-            )
-        return target.forwarding(self._variables()) if isinstance(target, StdioTarget) else target
+            return folder.servers().get(name) or configured_server(folder.root, name)
+        if kind == "mock":
+            return StdioTarget(["mcpeak-mock", file_argument(folder, name)], cwd=str(folder.root))
+        words = self._words()
+        if words[0].startswith(("http://", "https://")):
+            return HttpTarget(words[0])
+        return StdioTarget(words, cwd=str(folder.root)).forwarding(self._variables())
 
     def _words(self) -> list[str]:
         # A backslash in a Windows path escapes nothing.
@@ -86,7 +83,3 @@ def file_argument(folder: Folder, name: str) -> str:
     """A file of the folder, spelled so that no command takes it for an option."""
     name = folder.name(folder.path(name))
     return os.path.join(".", name) if name.startswith("-") else name
-
-
-def _is_url(word: str) -> bool:
-    return word.startswith(("http://", "https://"))

@@ -5,6 +5,13 @@ import pytest
 
 from mcpeak_dashboard.server import Dashboard
 
+AWKWARD = "<img src=x onerror=alert(1)> \"서울' &amp; #?%20 " + "W" * 150
+_FOCUSED_NAME = """() => {
+  const control = document.activeElement;
+  if (control === document.body) return "";
+  return control.ariaLabel ?? (control.labels?.[0] ?? control).textContent.trim();
+}"""
+
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
@@ -32,3 +39,13 @@ def signed_in(dashboard):
     options = {"trust_env": False, "verify": False, "timeout": 120}
     cookies = httpx.get(dashboard.link, **options).cookies
     return httpx.Client(base_url=dashboard.url, cookies=cookies, **options)
+
+
+def tab_to(page, name):
+    """Press Tab until the control with this label or text has the focus. Gives the keyboard."""
+    page.wait_for_load_state()
+    for _ in range(100):
+        page.keyboard.press("Tab")
+        if page.evaluate(_FOCUSED_NAME).startswith(name):
+            return page.keyboard
+    raise AssertionError(f"Tab never reaches {name!r}")

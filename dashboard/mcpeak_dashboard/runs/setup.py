@@ -1,9 +1,9 @@
 """What the Runs form holds, and the `mcpeak test` command line that it stands for."""
 
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from mcpeak.shown import Shown
 from mcpeak.terminal import shell_join
@@ -29,6 +29,12 @@ class Setup(BaseModel):
     @property
     def choice(self) -> ServerChoice:
         return ServerChoice(self.server, self.command, self.env)
+
+    @model_validator(mode="after")
+    def _mocks_send_no_http(self) -> Self:
+        if self.server.startswith("mock:"):
+            self.mode = "live"
+        return self
 
     def arguments(self, folder: Folder) -> list[str]:
         suite = file_argument(folder, self.suite)
