@@ -87,16 +87,14 @@ class Mock:
         return Answer(result, rule, index, response.get("delayMs", 0))
 
     def _listed(self, tool: Tool) -> Json:
-        catch_all = self.table.slots[tool.name].get(CATCH_ALL)
+        index = self.table.slots[tool.name].get(CATCH_ALL)
         offer = {
             "accepted": self._offered(tool, rejected=False),
             "rejected": self._offered(tool, rejected=True),
-            "catchAll": catch_all is not None
-            and not self.table.responses[catch_all].get("isError"),
+            "catchAll": index is not None and not self.table.responses[index].get("isError"),
         }
-        listed = tool.declaration | {
-            "_meta": tool.declaration.get("_meta", {}) | {OFFER_KEY: offer}
-        }
+        listed = tool.declaration.copy()
+        listed["_meta"] = listed.get("_meta", {}) | {OFFER_KEY: offer}
         # Clients refuse the whole list when one input schema does not say that it is an object.
         if "type" not in listed["inputSchema"]:
             listed["inputSchema"] = {"type": "object", **listed["inputSchema"]}
@@ -149,6 +147,3 @@ def includes(value: object, part: object) -> bool:
     if isinstance(part, dict) and isinstance(value, dict):
         return all(key in value and includes(value[key], part[key]) for key in part)
     return value == part and canonical(value) == canonical(part)
-
-
-_includes = includes

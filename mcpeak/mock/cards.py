@@ -47,9 +47,8 @@ def check_response(response: Any, tools: Mapping[str, Tool], hints: bool = True)
 
 def well_shaped(responses: list[Any]) -> bool:
     """One pass of the validator over them all, after which only `check_meaning` is left."""
-    return Schema({"items": card_schemas()["response"], "$defs": card_schemas()}).is_valid(
-        responses
-    )
+    every = Schema({"items": card_schemas()["response"], "$defs": card_schemas()})
+    return every.is_valid(responses)
 
 
 def check_meaning(response: Json, tools: Mapping[str, Tool], hints: bool) -> list[Problem]:
