@@ -1,5 +1,6 @@
 """How mitmproxy's HTTP engine is set up, and where it departs from its defaults."""
 
+import re
 import types
 from typing import Any
 
@@ -24,6 +25,17 @@ OPTIONS: Any = types.SimpleNamespace(
     validate_inbound_headers=False,
     websocket=False,
 )
+_INTERIM_RESPONSES = re.compile(rb"(?:HTTP/1\.1 10[023]\b.*?\r\n\r\n)+", re.DOTALL)
+_BEFORE_BARE_QUERY = re.compile(rb"[A-Z]+ https?://[^/? ]+(?=\?)")
+
+
+def mend_start(message: bytes) -> bytes:
+    """The engine takes 103 Early Hints for the answer, and refuses `http://host?query`."""
+    if interim := _INTERIM_RESPONSES.match(message):
+        return message[interim.end() :]
+    if origin := _BEFORE_BARE_QUERY.match(message):
+        return origin[0] + b"/" + message[origin.end() :]
+    return message
 
 
 class HttpWithoutTls(layers.HttpLayer):

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 import time
 from typing import TYPE_CHECKING, cast
 
@@ -10,15 +9,14 @@ from mitmproxy import connection
 from mitmproxy.connection import ConnectionState
 from mitmproxy.proxy import events
 
+from mcpeak_recorder.capture.adjustments import mend_start
+
 if TYPE_CHECKING:
     from mcpeak_recorder.capture.engine import Engine
 
 
-_INTERIM_RESPONSE = re.compile(rb"HTTP/1\.1 10[023]\b.*?\r\n\r\n", re.DOTALL)
-
-
 class Link(asyncio.Protocol):
-    awaits_response = False
+    _begins_message = True
     transport: asyncio.Transport | None = None
 
     def __init__(
@@ -33,11 +31,10 @@ class Link(asyncio.Protocol):
             self.data_received(self._already_read)
 
     def data_received(self, data: bytes) -> None:
-        # The engine would take a response such as 103 Early Hints for the final one.
-        while self.awaits_response and (interim := _INTERIM_RESPONSE.match(data)):
-            data = data[interim.end() :]
+        if self._begins_message:
+            data = mend_start(data)
         if data:
-            self.awaits_response = False
+            self._begins_message = False
             self._engine.handle(events.DataReceived(self._peer, data))
 
     def eof_received(self) -> bool:
@@ -57,7 +54,7 @@ class Link(asyncio.Protocol):
     def flush(self) -> None:
         if self.outgoing and self.transport and not self.transport.is_closing():
             self.transport.write(b"".join(self.outgoing))
-            self.awaits_response = isinstance(self._peer, connection.Server)
+            self._begins_message = True
         self.outgoing.clear()
 
     def close(self, only_writing: bool = False) -> None:

@@ -95,6 +95,14 @@ def test_unusual_but_valid_responses(project):
         assert project.round_trip(api).answers == [[200, "hi"]] * len(wires)
 
 
+def test_unusual_but_valid_urls(project):
+    tails = ["?now=1", "//twice/", "/a;b=c/%2F?x=[1]&y=%zz", "/?", "/" + "long" * 5000]
+    with serve_api(lambda _: {}) as api:
+        project.sends(*[api.url + tail for tail in tails])
+        assert project.round_trip(api).answers == [[200, "{}"]] * len(tails)
+    assert [api.requests[n].path for n in (0, 2, 4)] == ["/?now=1", tails[2], tails[4]]
+
+
 def test_redirects_replay_in_order(project):
     replies = iter([(302, [("Location", "/gate")], b""), (302, [("Location", "/a")], b"")])
     with serve_api(lambda _: next(replies, (200, [], b"through"))) as api:
