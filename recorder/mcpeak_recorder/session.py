@@ -53,6 +53,7 @@ class Session:
         self._replayer: Replayer | None = None
         self._writer: Writer | None = None
         self._recorder: Recorder | None = None
+        self._suite_of: dict[str | None, str | None] = {}
         self._closed = self._finished = False
         if mode in ("replay", "record-missing"):
             self._replayer = Replayer(
@@ -84,10 +85,10 @@ class Session:
         if self._writer:
             self._writer.describe_server(info, tools)
 
-    def begin_call(self, case: str | None, tool: str, arguments: Any) -> Call:
-        call = Call(case, tool, arguments)
-        if self._replayer:
-            self._replayer.load()
+    def begin_call(
+        self, case: str | None, tool: str, arguments: Any, suite: str | None = None
+    ) -> Call:
+        call = Call(self._label(case, suite), tool, arguments)
         self.redactor.learn_arguments(arguments)
         if self._writer and not (self._replayer and self._replayer.has_seen(call)):
             self._calls.row_of(call)
@@ -121,6 +122,15 @@ class Session:
         self._notes.stray_misses = self._calls.outside.misses
         summary = summarise(self._notes, self.mode, self._path, self._finished, network)
         return summary._replace(warnings=[*map(self.redactor.text, summary.warnings)])
+
+    def _label(self, case: str | None, suite: str | None) -> str | None:
+        """A case id that an earlier suite has used is prefixed with its own suite's id."""
+        qualified = f"{suite}/{case}"
+        if self._replayer and qualified in getattr(self._replayer.load(), "cases", ()):
+            return qualified
+        return (
+            qualified if self._writer and self._suite_of.setdefault(case, suite) != suite else case
+        )
 
     def _finish(self, finished: bool) -> None:
         self._gate.close()

@@ -31,7 +31,7 @@ def explain(error: Exception, address: Address, notes: Notes) -> str:
             "certificate, name one as client_certificate under [upstream] in mcpeak.toml."
         )
     elif isinstance(error, UserError):
-        notes.problems.add(f"{error.message}. {error.hint}")
+        notes.problems.add(str(error))
     elif isinstance(error, ProxyError):
         notes.problems.add(f"Your proxy gave no connection to {address}: {error}.")
     kinds = (kind for cause, kind in _KINDS.items() if isinstance(error, cause))

@@ -16,7 +16,11 @@ def test_an_untrusted_api_is_refused_until_its_authority_is_named(project):
         assert "raised" in refused.answers[0] and api.requests == []
         assert "is not trusted" in refused.output and "ca_file" in refused.output
         assert project.exchanges()[0].failure == "certificate not trusted"
-        (project.folder / "mcpeak.toml").write_text(f"[upstream]\nca_file = '{api.ca_file}'")
+        (project.folder / "mcpeak.toml").write_text("[upstream]\nca_file = 'company.pem'")
+        (project.folder / "company.pem").write_text("not a certificate")
+        assert "holds no certificate" in project.record("--force", status=2).output
+        saved_on_windows = api.ca_file.read_text().replace("\n", "\r\n").encode("utf-16")
+        (project.folder / "company.pem").write_bytes(saved_on_windows)
         assert project.record("--force").answers == [[200, "{}"]]
 
 
