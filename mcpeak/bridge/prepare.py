@@ -15,14 +15,23 @@ from mcpeak.bridge.model import Auth, Overrides, Parameter, Request
 from mcpeak.bridge.variables import Scope, as_text
 from mcpeak.problems import preview, suggest
 
-_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _FRAMING = {"content-length", "transfer-encoding"}
 
 
 def prepare(request: Request, overrides: Overrides, scope: Scope, folders: Folders) -> Outgoing:
     """Errors quote templates only, since filled-in text may hold credentials."""
+    if not _TOKEN.fullmatch(request.method):
+        raise Failure("INVALID_REQUEST", f"{preview(request.method)} is not an HTTP method.")
     _check_required(request, overrides)
+    try:
+        return _outgoing(request, overrides, scope, folders)
+    except UnicodeEncodeError:
+        raise Failure("INVALID_REQUEST", "The request holds half of a surrogate pair.") from None
+
+
+def _outgoing(request: Request, overrides: Overrides, scope: Scope, folders: Folders) -> Outgoing:
     url, login = urls.split_login(_url(request, overrides.path_params, scope))
     url, leading = urls.split_query(url)
     origin = urls.origin_of(url)
@@ -127,7 +136,7 @@ def _headers(request: Request, given: Mapping[str, Any], scope: Scope) -> list[t
 
 
 def _checked_header(name: str, value: str, label: str) -> tuple[str, str]:
-    if not _HEADER_NAME.fullmatch(name) or _CONTROL.search(value.strip()):
+    if not _TOKEN.fullmatch(name) or _CONTROL.search(value.strip()):
         raise Failure("INVALID_REQUEST", f"The header {label} holds a character that HTTP forbids.")
     return name, value.strip()
 

@@ -107,8 +107,17 @@ def test_a_path_parameter_stays_one_segment(start):
     assert '"id"' in agent.call_api(name="Get", path_params={"idd": 1})["message"]
 
 
-def test_a_header_cannot_hold_a_line_break(start, api):
-    assert start(GARDEN).call_api(index=0, headers={"A": "1\r\nB: 2"})["code"] == "INVALID_REQUEST"
+@pytest.mark.parametrize(
+    ("method", "arguments"),
+    [
+        ("GET", {"headers": {"A": "1\r\nB: 2"}}),
+        ("GET", {"query_params": {"a": "\ud800"}}),
+        ("GET /b", {}),
+    ],
+)
+def test_what_http_cannot_carry_is_refused(start, api, method, arguments):
+    agent = start(collection(item("a", "/", method)))
+    assert agent.call_api(index=0, **arguments)["code"] == "INVALID_REQUEST"
     assert api.requests == []
 
 
