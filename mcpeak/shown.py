@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 LINE_WIDTH = 300
 PASSAGE_WIDTH = 2000
-_MAX_UNREAD_CHARACTERS = 8_000_000
+_MAX_UNREAD_BYTES = 8_000_000
+_BYTES_AROUND_AN_ANSWER = 700
 
 
 class Shown:
@@ -35,12 +36,12 @@ class Shown:
 
     def learn(self, arguments: Any, answer: Any) -> None:
         """A credential seen in this call is hidden wherever it turns up later."""
-        if self._unread_size > _MAX_UNREAD_CHARACTERS:
+        if self._unread_size > _MAX_UNREAD_BYTES:
             # A session has met the credentials of older calls in their HTTP traffic.
             self._unread = [] if self._shared else self._unread
             self._redactor()
         self._unread.append((arguments, answer))
-        self._unread_size += len(repr(answer))
+        self._unread_size += len(repr(answer)) + _BYTES_AROUND_AN_ANSWER
 
     def learn_environment(self, variables: Mapping[str, str]) -> None:
         self._redactor().learn_environment(variables)

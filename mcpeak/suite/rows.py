@@ -1,15 +1,17 @@
 """Differences and schema violations as redacted rows of path, expected and actual."""
 
+import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import reduce
 from operator import getitem
 from typing import Any
+from unicodedata import normalize
 
 from mcpeak.problems import format_path, preview
 from mcpeak.schema import Violation
-from mcpeak.shown import Shown
+from mcpeak.shown import Shown, shorten
 from mcpeak.suite.diff import ABSENT, Difference
 from mcpeak.suite.events import Row
 
@@ -27,17 +29,27 @@ def violation_rows(found: Sequence[Violation], value: Any, shown: Shown) -> list
 
 
 def left_out(found: Sequence[object]) -> list[str]:
-    return [f"… and {len(found) - MAX_ROWS:,} more"] if len(found) > MAX_ROWS else []
+    return ["… and more"] if len(found) > MAX_ROWS else []
 
 
 def _difference_row(difference: Difference, shown: Shown) -> Row:
     path, *values = difference
     sides = [value if value is ABSENT else shown.value(value, path) for value in values]
-    if all(isinstance(side, str) for side in sides) and max(map(len, sides)) > _WIDTH // 2:
-        start = len(os.path.commonprefix(sides)) - _CONTEXT  # noqa: RUF071
-        sides = ["…" + side[start:] for side in sides] if start > 0 else sides
-    expected, actual = ("nothing" if side is ABSENT else preview(side, _WIDTH) for side in sides)
-    return Row(shown.line(format_path(path)), expected, actual)
+    if all(isinstance(side, str) for side in sides):
+        words = _contrast(sides)
+    else:
+        words = ["nothing" if side is ABSENT else preview(side, _WIDTH) for side in sides]
+    return Row(shown.line(format_path(path)), *words)
+
+
+def _contrast(texts: list[str]) -> list[str]:
+    """Two strings, shown from where they part, and spelt out if they would look the same."""
+    start = len(os.path.commonprefix(texts)) - _CONTEXT  # noqa: RUF071
+    if start > _CONTEXT:
+        texts = ["…" + text[start:] for text in texts]
+    if len({normalize("NFKC", text) for text in texts}) == 1:
+        return [shorten(json.dumps(text), 4 * _WIDTH) for text in texts]
+    return [preview(text, _WIDTH) for text in texts]
 
 
 def _violation_row(violation: Violation, value: Any, shown: Shown) -> Row:

@@ -49,6 +49,11 @@ def test_each_assertion_passes_and_fails_with_its_code():
         assert result.status == ("failed" if codes else "passed")
 
 
+def test_strings_that_look_alike_are_spelt_out():
+    (result,), _ = run(call("", "say", {"body": "cafe\u0301"}, equals("caf\u00e9")))
+    assert result.diagnostics[0].rows == [("", '"caf\\u00e9"', '"cafe\\u0301"')]
+
+
 def test_an_output_schema_that_cannot_be_used_is_named_once():
     results, notices = run(*[call("", "typed", {"content": TEXT})] * 2, habits=["broken-output"])
     assert [result.status for result in results] == ["passed"] * 2
