@@ -11,12 +11,14 @@ from typing import Any, Literal, NamedTuple
 from mcpeak import jsontext
 from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.marks import rules_by_placeholder
+from mcpeak_dashboard.recordings.timeline import without_answer
 from mcpeak_dashboard.tree import Node, tree_of
 from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.exchange import Headers, header
 from mcpeak_recorder.store.reader import Recording
 
 PREVIEW_BYTES = 256 << 10
+PARSED_ANSWER_BYTES = 8 << 20
 SHOWN_CHARACTERS = 20_000
 SHOWN_EVENTS = 100
 # SVG can carry script, so it is shown as the text that it is.
@@ -67,7 +69,7 @@ def view(folder: Folder, source: Source, pick: bool = False) -> View:
     with folder.recording(source.recording) as recording:
         body = read_body(recording, source, PREVIEW_BYTES)
         shown = View(source, body, rules_of(recording, source), pick)
-        if source.part == "answer":
+        if source.part == "answer" and not _has_large_answer(recording, source.id):
             shown = shown._replace(pictures=tuple(answer_pictures(recording, source.id)))
     if body.media_type in PICTURE_TYPES:
         return shown._replace(pictures=(0,))
@@ -91,11 +93,12 @@ def load_value(folder: Folder, source: Source) -> Any:
 
 
 def read_body(recording: Recording, source: Source, limit: int | None = None) -> Body:
-    if source.part in ("arguments", "answer"):
-        call = recording.tool_call(source.id)
-        value = call.arguments if source.part == "arguments" else _answer_value(call.answer or {})
-        data = jsontext.to_bytes(value) if isinstance(value, str) else jsontext.encode(value)
-        return Body(data[:limit], len(data))
+    if source.part == "arguments":
+        return _json_body(without_answer(recording, source.id).arguments, limit)
+    if source.part == "answer":
+        if limit and _has_large_answer(recording, source.id):
+            return Body(*recording.answer_start(source.id, limit))
+        return _json_body(_answer_value(recording.tool_call(source.id).answer or {}), limit)
     summary, exchange = recording.http_call(source.id), recording.exchange(source.id, limit)
     if source.part == "request":
         sent = exchange.request
@@ -133,6 +136,15 @@ def _value_of(body: Body) -> Any:
         return jsontext.parse(text)
     except ValueError:
         return text
+
+
+def _has_large_answer(recording: Recording, call_id: int) -> bool:
+    return recording.answer_start(call_id, 0)[1] > PARSED_ANSWER_BYTES
+
+
+def _json_body(value: Any, limit: int | None) -> Body:
+    data = jsontext.to_bytes(value) if isinstance(value, str) else jsontext.encode(value)
+    return Body(data[:limit], len(data))
 
 
 def _answer_value(answer: dict[str, Any]) -> Any:

@@ -76,12 +76,12 @@ def test_search_and_chips_narrow_the_timeline_and_live_in_the_address(page, proj
     expect(page.locator("#detail")).to_contain_text("done: atlantis")
     page.reload()
     expect(rows).to_have_count(1)
-    page.keyboard.type("/맑음")
+    page.keyboard.type("/서울")
     expect(page.get_by_text("No call matches")).to_be_visible()
     tab_to(page, "404").press("Space")
     expect(rows).to_contain_text(["city=서울"])
     page.reload()
-    expect(page.get_by_role("searchbox")).to_have_value("맑음")
+    expect(page.get_by_role("searchbox")).to_have_value("서울")
     expect(page.locator("#detail")).to_contain_text("done: atlantis")
 
 

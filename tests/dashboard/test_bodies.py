@@ -85,3 +85,13 @@ def test_markup_is_never_served_as_a_document(client, project):
 def test_a_path_that_is_not_in_the_body_is_refused(client, project, at):
     view_of(project, {"a": [1]})
     assert "no such part" in client.get("/bodies/response/1/tree", params=FILE | {"at": at}).text
+
+
+def test_a_large_answer_is_previewed_by_its_start_and_loads_whole(project, monkeypatch):
+    monkeypatch.setattr(bodies, "PARSED_ANSWER_BYTES", bodies.PREVIEW_BYTES)
+    case = "long " * bodies.PREVIEW_BYTES
+    record(project / "a.session.db", cases={case: []})
+    source = SOURCE._replace(part="answer")
+    view = bodies.view(Folder(project), source)
+    assert view.clipped and "done: long" in view.text
+    assert bodies.load_value(Folder(project), source) == f"done: {case}"

@@ -8,6 +8,7 @@ from mcpeak_dashboard import bodies
 from mcpeak_dashboard.bodies import Source
 from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.marks import rules_by_placeholder
+from mcpeak_dashboard.recordings.timeline import without_answer
 from mcpeak_recorder.store.reader import Recording
 
 
@@ -43,7 +44,7 @@ def _http_call(folder: Folder, recording: Recording, file: str, call_id: int) ->
 def _tool_call(folder: Folder, recording: Recording, file: str, call_id: int) -> dict[str, Any]:
     return {
         "kind": "call",
-        "call": recording.tool_call(call_id),
+        "call": without_answer(recording, call_id),
         "arguments": bodies.view(folder, Source(file, "arguments", call_id)),
         "answer": bodies.view(folder, Source(file, "answer", call_id)),
     }

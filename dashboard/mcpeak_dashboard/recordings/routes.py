@@ -19,7 +19,7 @@ from mcpeak_dashboard.recordings.timeline import (
     Filters,
     group_of,
     page_of,
-    tool_call_summary,
+    without_answer,
 )
 from mcpeak_recorder.har import har_chunks
 from mcpeak_recorder.store.reader import Recording
@@ -92,7 +92,7 @@ def group(
 ) -> Response:
     """More of the HTTP calls that one tool call caused."""
     with folder.recording(file) as recording:
-        more = group_of(recording, tool_call_summary(recording, call), search, after)
+        more = group_of(recording, without_answer(recording, call) if call else None, search, after)
     return render(
         request, "recordings/group.html", file=file, group=more, scale=scale, search=search
     )

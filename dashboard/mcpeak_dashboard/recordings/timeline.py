@@ -58,15 +58,16 @@ def group_of(recording: Recording, call: ToolCall | None, search: str, after: in
     return Group(call, found[:limit], len(found) > limit)
 
 
-def tool_call_summary(recording: Recording, call_id: int) -> ToolCall | None:
-    """A tool call without its answer, which may be large."""
-    return next(iter(recording.tool_calls(after=call_id - 1, before=call_id + 1)), None)
+def without_answer(recording: Recording, call_id: int) -> ToolCall:
+    """Spares reading an answer, which may be large. An unknown id gets the reader's error."""
+    found = recording.tool_calls(after=call_id - 1, before=call_id + 1)
+    return found[0] if found else recording.tool_call(call_id)
 
 
 def _page_of_http_calls(recording: Recording, filters: Filters, after: int) -> Page:
     calls = recording.http_calls(**filters.given(), after=after, limit=PAGE + 1)
     groups = [
-        Group(tool_call_summary(recording, call_id), list(caused))
+        Group(without_answer(recording, call_id) if call_id else None, list(caused))
         for call_id, caused in groupby(calls[:PAGE], lambda call: call.tool_call)
     ]
     return Page(groups, calls[PAGE - 1].id if len(calls) > PAGE else None)
