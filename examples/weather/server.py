@@ -59,7 +59,7 @@ def check(holds: bool, rule: str) -> None:
 
 
 def ask_api(resource: str, **query: Any) -> Any:
-    url = f"{API_URL}/v1/{resource}?{urlencode(query)}"
+    url = f"{API_URL}/v1/{resource}?{urlencode(query, doseq=True)}"
     try:
         with urlopen(Request(url, headers={"Authorization": f"Bearer {API_KEY}"}), timeout=5) as r:
             return json.load(r)
