@@ -31,13 +31,13 @@ def write(state: State, credentials: Credentials, call: Call, **outcome: Any) ->
     }
     # The line break comes first, so that a line cut short by a crash spoils no other.
     line = b"\n" + credentials.redact(trace | given)
-    path = os.path.join(state.folder, "traces", f"{started[:10]}.jsonl")
-    if not os.path.exists(path):
+    path = f"{state.folder}/traces/{started[:10]}.jsonl"
+    if not os.access(path, os.F_OK):
         state.make("traces")
-    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(line)
+    with open(path, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        if file.write(line) < len(line):
+            raise OSError("the disk is full")
         if call.writes:
-            file.flush()
             os.fsync(file.fileno())
 
 

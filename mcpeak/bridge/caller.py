@@ -1,12 +1,13 @@
 """Sending HTTP requests. Credentials never follow a redirect to another origin."""
 
+import re
 import ssl
 import urllib.request
 from collections.abc import Callable
 from http.client import HTTPConnection, HTTPException, HTTPMessage, HTTPResponse, IncompleteRead
 from http.cookiejar import CookieJar
 from typing import NamedTuple
-from urllib.parse import parse_qs, quote, urljoin
+from urllib.parse import quote, unquote, urljoin
 
 from mcpeak import __version__, jsontext
 from mcpeak.adapter import Failure
@@ -27,6 +28,7 @@ _DEFAULT_HEADERS = {
     "Connection": "keep-alive",
 }
 _READING_METHODS = {"GET", "HEAD", "OPTIONS", "QUERY"}
+_METHOD_PARAMETER = re.compile(r"[?&;]_method=")
 _METHOD_OVERRIDES = {"x-http-method-override", "x-http-method", "x-method-override"}
 
 
@@ -47,7 +49,7 @@ class Outgoing(NamedTuple):
         return (
             self.method not in _READING_METHODS
             or any(name.lower().replace("_", "-") in _METHOD_OVERRIDES for name, _ in self.headers)
-            or "_method" in parse_qs(self.target.partition("?")[2])
+            or bool(_METHOD_PARAMETER.search(unquote(self.target)))
         )
 
 

@@ -126,20 +126,19 @@ def bind(values: Values, origins: frozenset[str], *, is_operators: bool) -> Laye
 
 def learn(credentials: Credentials, values: Values, *, plain_words: bool) -> None:
     """Collections are full of sample passwords such as `example`, which answers must keep."""
+    for secret in _secret_parts(values):
+        is_word = secret.isalpha() and not _could_be_key(secret)
+        is_real = not _STAND_IN.fullmatch(secret) and not REFERENCE.search(secret)
+        if is_real and (plain_words or not is_word):
+            credentials.add(secret)
+
+
+def _secret_parts(values: Values) -> Iterator[str]:
     for name, value in values.variables.items():
         data = to_bytes(value)
-        findings = [
-            *_findings(value),
-            *credential(data, 0, len(data) * (name in values.secret), name),
-        ]
-        for secret in (to_text(secret) for finding in findings for secret in finding.chase):
-            is_word = secret.isalpha() and not _could_be_key(secret)
-            if not (
-                _STAND_IN.fullmatch(secret)
-                or REFERENCE.search(secret)
-                or (is_word and not plain_words)
-            ):
-                credentials.add(secret)
+        whole = credential(data, 0, len(data), name) if name in values.secret else ()
+        for finding in (*_findings(value), *whole):
+            yield from map(to_text, finding.chase)
 
 
 def without_credentials(text: str) -> str:

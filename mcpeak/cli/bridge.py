@@ -130,7 +130,8 @@ def _setup(args: Namespace) -> int:
 
 def _register(args: Namespace) -> int:
     _load(args)
-    arguments = ["-m", "mcpeak.cli.bridge", *["--allow-writes"] * args.allow_writes]
+    # Without -P, modules in the client's working folder would run with the stored credentials.
+    arguments = ["-P", "-m", "mcpeak.cli.bridge", *["--allow-writes"] * args.allow_writes]
     arguments += ["--settings", str(_settings_path(args))] if args.settings else []
     claude = None if args.print else shutil.which("claude")
     if not claude:
