@@ -9,12 +9,11 @@ from mcpeak.mock.cards import CATCH_ALL, INCLUDES, Tool, check_response, registe
 from mcpeak.mock.definition import WHAT, Table
 from mcpeak.problems import InvalidFile
 from mcpeak.protocol.results import text_result
-from mcpeak.protocol.revisions import Json
+from mcpeak.protocol.revisions import RULE_KEY, Json
 from mcpeak_recorder.canonical import canonical
 from mcpeak_recorder.errors import UserError
 
 OFFER_KEY = "mcpeak/mock"
-RULE_KEY = "mcpeak/rule"
 MAX_OFFERED = 10
 _MAX_TRIED = 50
 

@@ -13,6 +13,8 @@ CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
 CLIENT_INFO_KEY = "io.modelcontextprotocol/clientInfo"
 SERVER_INFO_KEY = "io.modelcontextprotocol/serverInfo"
 SUBSCRIPTION_KEY = "io.modelcontextprotocol/subscriptionId"
+# Our own servers say here why they rejected a call.
+RULE_KEY = "mcpeak/rule"
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 from mcpeak.protocol.requests import member, parse_message, request_id
 from mcpeak.protocol.revisions import MAX_MESSAGE_BYTES, Json, RpcError
 from mcpeak.protocol.server import Server, encode_response
+from mcpeak.protocol.workers import run_in_background
 
 MAX_RUNNING_CALLS = 256
 
@@ -39,7 +40,7 @@ class _Connection:
         self._sink = sink
         self._writing = threading.Lock()
         self._room = threading.Semaphore(MAX_RUNNING_CALLS)
-        self._awaited: dict[threading.Thread, object] = {}
+        self._awaited: dict[threading.Event, object] = {}
 
     def receive(self, line: bytes) -> None:
         try:
@@ -56,32 +57,32 @@ class _Connection:
             self._send(self._server.respond(message, self._send))
 
     def finish(self) -> None:
-        for thread in self._awaited.copy():
-            thread.join()
+        for done in self._awaited.copy():
+            done.wait()
 
     def _start(self, message: Json) -> None:
         self._room.acquire()
-        thread = threading.Thread(target=self._run, args=(message,), daemon=True)
-        self._awaited[thread] = request_id(message)
-        thread.start()
+        done = threading.Event()
+        self._awaited[done] = request_id(message)
+        run_in_background(lambda: self._run(message, done))
 
-    def _run(self, message: Json) -> None:
-        thread = threading.current_thread()
+    def _run(self, message: Json, done: threading.Event) -> None:
         try:
             response = self._server.handle(message)
-            if thread in self._awaited:
+            if done in self._awaited:
                 self._send(response)
         finally:
-            self._awaited.pop(thread, None)
+            self._awaited.pop(done, None)
             self._room.release()
+            done.set()
 
     def _cancel(self, cancelled: object) -> None:
         if cancelled is None:
             return
         self._server.listeners.discard((self._send, cancelled))
-        for thread, running in self._awaited.copy().items():
+        for done, running in self._awaited.copy().items():
             if running == cancelled:
-                self._awaited.pop(thread, None)
+                self._awaited.pop(done, None)
 
     def _send(self, message: Any) -> None:
         if message is not None:
