@@ -2,9 +2,7 @@
 
 import copy
 import sys
-import threading
 import time
-from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from types import CoroutineType
 from typing import Any
@@ -12,12 +10,10 @@ from typing import Any
 from mcpeak.adapter.call import Call
 from mcpeak.adapter.declaration import Tool
 from mcpeak.adapter.failure import Failure
+from mcpeak.protocol.workers import run_in_background
 from mcpeak_recorder.errors import UserError
 
 FIRST_PAUSE = 0.1
-
-_Job = Callable[[], Any]
-_idle: list[SimpleQueue[tuple[_Job, SimpleQueue[Any]]]] = []
 
 
 def execute(tool: Tool, call: Call) -> Any:
@@ -26,7 +22,7 @@ def execute(tool: Tool, call: Call) -> Any:
         call.begin_write()
     while True:
         call.attempts += 1
-        outcome = _within(call, lambda: _attempt(tool, call))
+        outcome = _attempt_in_time(tool, call)
         if not isinstance(outcome, Failure):
             return outcome
         pause = FIRST_PAUSE * 2 ** (call.attempts - 1)
@@ -69,26 +65,12 @@ def internal_error(call: Call, error: BaseException) -> Failure:
     )
 
 
-def _within(call: Call, job: _Job) -> Any:
+def _attempt_in_time(tool: Tool, call: Call) -> Any:
     """A thread cannot be stopped, so a late one is left to end at its next step."""
     seconds = call.remaining
+    outcome: SimpleQueue[Any] = SimpleQueue()
+    run_in_background(lambda: outcome.put(_attempt(tool, call)))
     try:
-        inbox = _idle.pop()
-    except IndexError:
-        inbox = SimpleQueue()
-        threading.Thread(target=_work, args=(inbox,), daemon=True).start()
-    outbox: SimpleQueue[Any] = SimpleQueue()
-    inbox.put((job, outbox))
-    try:
-        return outbox.get(timeout=seconds)
+        return outcome.get(timeout=seconds)
     except Empty:
         return call.timed_out()
-
-
-def _work(inbox: SimpleQueue[tuple[_Job, SimpleQueue[Any]]]) -> None:
-    # The standard executor would wait for late threads when the process exits.
-    while True:
-        job, outbox = inbox.get()
-        outcome = job()
-        _idle.append(inbox)
-        outbox.put(outcome)

@@ -14,6 +14,7 @@ from mcpeak.adapter.failure import MAX_MESSAGE_LENGTH, Failure, Refusal
 from mcpeak.adapter.results import Results
 from mcpeak.adapter.state import State
 from mcpeak.problems import preview, suggest
+from mcpeak.protocol.revisions import RULE_KEY
 
 _RULES = {"INVALID_ARGUMENTS": "schema", "UNKNOWN_TOOL": "unknown-tool"}
 
@@ -49,7 +50,7 @@ class Router:
         content = [{"type": "text", "text": outcome.text.decode()}]
         result: dict[str, Any] = {"content": content, "isError": outcome.code != traces.OK}
         if outcome.code in _RULES:
-            result["_meta"] = {"mcpeak/rule": _RULES[outcome.code]}
+            result["_meta"] = {RULE_KEY: _RULES[outcome.code]}
         return result
 
     def _admit(self, call: Call) -> Tool:
