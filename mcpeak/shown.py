@@ -11,6 +11,7 @@ from mcpeak_recorder.settings import Settings
 
 if TYPE_CHECKING:
     from mcpeak_recorder.redaction import Redactor
+    from mcpeak_recorder.session import Session
 
 LINE_WIDTH = 300
 PASSAGE_WIDTH = 2000
@@ -21,16 +22,16 @@ _BYTES_AROUND_AN_ANSWER = 700
 class Shown:
     """Text is always redacted before it is shortened, since half a secret goes unrecognised.
 
-    `shared` is the redactor of a recording session.
+    With a recording `session` its redactor is used, which knows the secrets in the HTTP calls.
     """
 
     def __init__(
         self,
         target: Target,
         settings: Settings | None = None,
-        shared: "Redactor | None" = None,
+        session: "Session | None" = None,
     ) -> None:
-        self._target, self._settings, self._shared = target, settings, shared
+        self._target, self._settings, self._session = target, settings, session
         self._unread: list[tuple[Any, Any]] = []
         self._unread_size = 0
 
@@ -38,7 +39,7 @@ class Shown:
         """A credential seen in this call is hidden wherever it turns up later."""
         if self._unread_size > _MAX_UNREAD_BYTES:
             # A session has met the credentials of older calls in their HTTP traffic.
-            self._unread = [] if self._shared else self._unread
+            self._unread = [] if self._session else self._unread
             self._redactor()
         self._unread.append((arguments, answer))
         self._unread_size += len(repr(answer)) + _BYTES_AROUND_AN_ANSWER
@@ -69,7 +70,7 @@ class Shown:
         return self._redactor().command(list(words))
 
     def _redactor(self) -> "Redactor":
-        redactor = self._shared or self._own
+        redactor = self._session.redactor if self._session else self._own
         for arguments, answer in self._unread:
             redactor.learn_arguments(arguments)
             redactor.value(answer)

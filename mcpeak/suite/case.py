@@ -23,12 +23,17 @@ if TYPE_CHECKING:
 
 
 def run_case(
-    case: Json, timeout_ms: int, subject: Subject, rerun: Callable[[], str]
+    case: Json,
+    timeout_ms: int,
+    subject: Subject,
+    rerun: Callable[[], str],
+    suite_id: str | None = None,
 ) -> CaseFinished:
     client = subject.ready()
     result = CaseFinished(case, "passed", timeout_ms)
     started = monotonic()
-    result = _perform_recorded(result, client, subject)._replace(seconds=monotonic() - started)
+    result = _perform_recorded(result, suite_id, client, subject)
+    result = result._replace(seconds=monotonic() - started)
     if result.answer is not None:
         result = _judge(result, result.answer, client, subject)
     failed = bool(result.diagnostics)
@@ -43,11 +48,13 @@ def run_case(
     )
 
 
-def _perform_recorded(result: CaseFinished, client: Client, subject: Subject) -> CaseFinished:
+def _perform_recorded(
+    result: CaseFinished, suite_id: str | None, client: Client, subject: Subject
+) -> CaseFinished:
     operation, session = result.case["operation"], subject.session
     if not session or "tool" not in operation:
         return _perform(result, client, subject)
-    call = session.begin_call(result.case["id"], operation["tool"], operation["input"])
+    call = session.begin_call(result.case["id"], operation["tool"], operation["input"], suite_id)
     result = _perform(result, client, subject)
     fault = result.operation_fault
     report = session.end_call(call, result.answer, fault.message if fault else None)

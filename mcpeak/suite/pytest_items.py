@@ -61,7 +61,7 @@ class SuiteFile(pytest.File):
     def run(self, case: Json, rerun: str) -> CaseFinished:
         timeout = timeout_ms(self._suite, case)
         with _failing_on_user_errors():
-            result = run_case(case, timeout, self._subject, lambda: rerun)
+            result = run_case(case, timeout, self._subject, lambda: rerun, self._suite["id"])
         self._misses_shown += sum(call.id is None for call in result.http_calls)
         self._passed &= not result.diagnostics
         self._warn_of_notices()
@@ -111,7 +111,7 @@ class CaseItem(pytest.Item):
 
     def runtest(self) -> None:
         assert isinstance(self.parent, SuiteFile)
-        rerun = shell_join(["pytest", self.config.cwd_relative_nodeid(self.nodeid)])
+        rerun = shell_join(["pytest", f"{os.path.relpath(self.path)}::{self.name}"])
         result = self.parent.run(self._case, rerun)
         if result.diagnostics:
             pytest.fail("\n".join(failure_lines(result)), pytrace=False)

@@ -38,7 +38,9 @@ def run_suite(
         if not stop_reason:
             yield CaseStarted(case)
             try:
-                result = run_case(case, result.timeout_ms, subject, partial(rerun, case))
+                result = run_case(
+                    case, result.timeout_ms, subject, partial(rerun, case), suite["id"]
+                )
             except (UserError, KeyboardInterrupt) as error:
                 stop_reason = stop_reason_for(error)
             if stop_reason is INTERRUPTED:

@@ -33,7 +33,7 @@ class Subject:
         stderr_lines: int = STDERR_LINES,
     ) -> None:
         self.session = session
-        self.shown = Shown(target, settings, session.redactor if session else None)
+        self.shown = Shown(target, settings, session)
         self._notices: list[Note] = []
         self._noted: set[Note] = set()
         self.has_died = False
