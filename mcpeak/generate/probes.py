@@ -31,7 +31,7 @@ class Probe(NamedTuple):
 
     @property
     def words(self) -> str:
-        return self.change.words.replace("{}", format_path(self.path) or "the input", 1)
+        return self.change.words.replace("{}", field_name(self.path), 1)
 
     def case_id(self, tool: str) -> str:
         return slug(f"{tool}-{self.change.label.replace('{}', '-'.join(map(str, self.path)), 1)}")
@@ -196,6 +196,10 @@ class Prober:
         inputs = (place.holding(value).input for value in values)
         found = next((one for one in inputs if self._document.verdict(one) is is_valid), None)
         return Probe(change, place.path, found, place.made_up)
+
+
+def field_name(path: JsonPath) -> str:
+    return format_path(path) or "the input"
 
 
 def value_at(value: Any, path: JsonPath) -> Any:

@@ -14,10 +14,10 @@ from mcpeak.generate.cases import (
     suite_of,
 )
 from mcpeak.generate.contract import Contract
-from mcpeak.generate.probes import Probe, value_at
+from mcpeak.generate.probes import Probe, field_name, value_at
 from mcpeak.generate.real import Arguments
 from mcpeak.generate.update import Existing
-from mcpeak.problems import JsonPath, format_path, preview, suggest
+from mcpeak.problems import JsonPath, preview, suggest
 from mcpeak.suite.schemas import schema_problems
 from mcpeak.terminal import plural
 from mcpeak_recorder.errors import UserError
@@ -78,9 +78,7 @@ def generate_suite(
 def _case(ids: Ids, tool: dict[str, Any], probe: Probe) -> Case:
     name = f"{tool['name']} {'accepts' if probe.is_valid else 'rejects'} {probe.words}"
     if made_up := probe.made_up_fields():
-        name += (
-            f" (made up: {', '.join(map(format_path, made_up[:5]))}{', …' * (len(made_up) > 5)})"
-        )
+        name += f" (made up: {', '.join(map(field_name, made_up[:5]))}{', …' * (len(made_up) > 5)})"
     case_id = ids.take(probe.case_id(tool["name"]))
     case = call_case(case_id, name, tool["name"], probe.input, is_error=not probe.is_valid)
     output = tool.get("outputSchema") if probe.change.rule == "success" else None
@@ -98,7 +96,7 @@ def _notes_on(
         for path in probe.made_up_fields():
             made_up.setdefault(path, preview(value_at(probe.input, path), 40))
     if made_up:
-        yield f"made up {', '.join(f'{format_path(path)} = {made_up[path]}' for path in made_up)}."
+        yield f"made up {', '.join(f'{field_name(path)} = {made_up[path]}' for path in made_up)}."
     for lead, probes in (
         ("left out, since the mock has no answer", contract.unanswered),
         ("not added, since the suite knows their fields", absent),

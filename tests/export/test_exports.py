@@ -7,6 +7,8 @@ from mcpeak.export.mock import mock_from_recording
 from mcpeak.export.suite import suite_from_recording
 from mcpeak.mock.answers import Mock
 from mcpeak.protocol.results import text_result
+from mcpeak.protocol.target import StdioTarget
+from mcpeak.shown import Shown
 from mcpeak.suite.assertions import judge
 from mcpeak.suite.format import check_suite
 from mcpeak_recorder.errors import UserError
@@ -16,6 +18,7 @@ from tests.support.contracts import recording_of, tool_with
 
 TEXT = {"type": "string"}
 TOOL = tool_with({"city": TEXT, "password": TEXT}, [])
+SHOWN = Shown(StdioTarget([]))
 IMAGE = {"type": "image", "mimeType": "image/png", "data": "aGk="}
 
 
@@ -32,9 +35,7 @@ def export(tmp_path):
         for case in suite.document["cases"]:
             if tool := case["operation"].get("tool"):
                 answer = served.answer(tool, case["operation"]["input"]).result
-                assert [judge(one, answer, None) for one in case["assertions"]].count(None) == len(
-                    case["assertions"]
-                )
+                assert not any(judge(one, answer, SHOWN) for one in case["assertions"]), case
                 assert not holds_placeholder(case["assertions"])
         return mock, suite
 
@@ -169,11 +170,8 @@ def test_an_empty_recording_is_refused(export):
     ],
 )
 def test_loosening_allows_what_varies_and_nothing_else(recorded, replayed, later, regressed):
-    from mcpeak.protocol.target import StdioTarget
-    from mcpeak.shown import Shown
-
     (assertion,) = content_assertions(text_result(recorded), [text_result(replayed)])
-    bodies, shown = (recorded, replayed, later, regressed), Shown(StdioTarget([]))
-    assert [judge(assertion, text_result(one), shown) is None for one in bodies] == [True] * 3 + [
+    bodies = recorded, replayed, later, regressed
+    assert [judge(assertion, text_result(one), SHOWN) is None for one in bodies] == [True] * 3 + [
         False
     ]

@@ -146,6 +146,15 @@ def test_schema_feature(schema, expected):
     assert {id: values.get(id, "absent") for id in expected} == expected
 
 
+def test_a_choice_of_required_fields():
+    either = {"oneOf": [{"required": ["id"]}, {"required": ["name"]}]}
+    inputs = inputs_by_id(judged([tool_with({"id": INTEGER, "name": TEXT}, [], **either)]).suite)
+    assert inputs["t-success"] == {"id": 1}
+    assert inputs["t-branch-variant-object"] == {"name": "example"}
+    assert inputs["t-missing-id"] == {}
+    assert inputs["t-type-name"] == {"name": ["example"]}
+
+
 def test_older_drafts():
     pair = values_for(ARRAY | {"items": [TEXT, INTEGER], "additionalItems": False}, **DRAFT_7)
     assert pair["type-x-1"] == ["example", "wrong-type"]

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from mcpeak.protocol.client import connect
+from mcpeak.protocol.target import StdioTarget
 from tests.support.contracts import inputs_by_id, judged, tool_with
 from tests.support.tools import npm_packages
 from tests.support.workbench import EXAMPLE, WEATHER_SERVER, Workbench, weather_api
@@ -29,19 +31,28 @@ def bench(tmp_path):
     return bench
 
 
-def test_the_contract_passes_on_mock_and_server_and_catches_a_removed_check(bench):
+def test_the_contract_passes_on_mock_and_server_and_catches_each_removed_check(bench):
     output = bench.run(*GENERATE, "--baseline-only", *MOCK)
     assert "get_weather: 3 cases (success 1/1, missing 1/1, type 1/1" in output
     assert "no answer: get-forecast-bound-lower-days, get-forecast-bound-upper-days" in output
     assert "11 passed" in bench.run(*TEST, *MOCK)
     source = (EXAMPLE / "server.py").read_text("utf-8")
-    careless = source.replace("check(1 <= days <= 7,", "check(True,")
-    (bench.folder / "careless.py").write_text(careless, "utf-8")
+    failed = []
     with weather_api() as bench.env["WEATHER_API_URL"]:
         assert "11 passed" in bench.run(*TEST, "--", *WEATHER_SERVER)
-        report = bench.run(*TEST, "--", sys.executable, "careless.py", status=1)
-    failed = sorted(set(re.findall(r"✗ (\S+)", report)))
-    assert failed == ["get-forecast-range-lower-days", "get-forecast-range-upper-days"]
+        for check in re.finditer(r"(?m)^    check\(.*\n", source):
+            careless = source[: check.start()] + source[check.end() :]
+            (bench.folder / "careless.py").write_text(careless, "utf-8")
+            report = bench.run(
+                *TEST, "--stderr-lines=0", "--", sys.executable, "careless.py", status=1
+            )
+            failed.append(re.findall(r"✗ (\S+)", report)[0])
+    assert failed == [
+        "get-weather-type-city",
+        "get-forecast-type-city",
+        "get-forecast-missing-days",
+        "get-forecast-range-lower-days",
+    ]
 
 
 def test_no_tool_is_called_and_the_bytes_never_vary(bench):
@@ -103,9 +114,6 @@ def test_a_recording_gives_real_values(bench):
 
 def passes_on(bench, *server):
     """Gives the ids, once the independent validator and the server itself have agreed."""
-    from mcpeak.protocol.client import connect
-    from mcpeak.protocol.target import StdioTarget
-
     with connect(StdioTarget([str(word) for word in server]), timeout=120) as client:
         tools = client.list_tools()
     # Python's `re` lacks the Unicode properties that Zod's patterns may use.
