@@ -12,7 +12,14 @@ ui.on("input", ".chip input", (chosen) => {
   }
 });
 
+// The chosen tab stays chosen while walking from call to call.
+let tab = null;
+ui.on("click", "[role=tab]", (chosen) => {
+  tab = chosen.id;
+});
+
 htmx.onLoad(() => {
+  document.getElementById(tab)?.click();
   const shown = document.querySelector("[data-shows]")?.dataset.shows;
   document.querySelector("#timeline [aria-current]")?.removeAttribute("aria-current");
   document.getElementById(shown)?.setAttribute("aria-current", "true");

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from mcpeak import jsontext
 from mcpeak.problems import format_path, preview
-from mcpeak.terminal import plural
+from mcpeak.terminal import plural, shell_join
 from mcpeak_dashboard import wording
 from mcpeak_dashboard.assets import STATIC, TEMPLATES
 from mcpeak_dashboard.folder import Folder
@@ -75,6 +75,7 @@ templates.filters.update(
     plural=plural,
     pretty=jsontext.pretty,
     preview=preview,
+    shell_join=shell_join,
     size=wording.size,
     unquote=unquote,
 )

@@ -13,7 +13,7 @@ def size(count: int) -> str:
 
 
 def duration(seconds: float | None) -> str:
-    if seconds is None:
+    if not seconds:
         return ""
     if seconds >= 1:
         return f"{seconds:,.1f} s"

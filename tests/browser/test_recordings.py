@@ -52,10 +52,12 @@ def test_calls_are_walked_and_read_by_keyboard(page, project, check_page):
     expect(detail.get_by_text("맑음")).to_be_hidden()
     tab_to(page, "Response").press("ArrowRight")
     expect(detail.get_by_role("tabpanel")).to_contain_text("Authorization")
+    page.click("#http-1")
+    expect(detail.get_by_role("tabpanel")).to_contain_text("hello")
     page.keyboard.press("Escape")
     expect(detail).to_contain_text("Before you commit")
     page.go_back()
-    expect(detail).to_contain_text("맑음")
+    expect(detail).to_contain_text("POST api.example.test")
 
     tab_to(page, "HTTP calls of start-up").press("Enter")
     expect(page.locator("#http-1")).to_be_hidden()
@@ -194,6 +196,12 @@ def test_a_recording_in_progress_grows_live(page, project):
         expect(page.locator(".chip", has_text="GET")).to_have_text("GET2")
         expect(page.locator("#http-1")).to_be_focused()
         expect(page.locator("#http-1")).to_have_attribute("aria-current", "true")
+        for last in (17, 19):
+            for _ in range(last - page.locator("#timeline .tool").count()):
+                ask("Nairobi")
+            page.focus("#call-15")
+            expect(page.locator("#timeline .tool")).to_have_count(last)
+        expect(page.locator("#timeline [hx-trigger^=every]")).to_have_count(1)
         wrapper.communicate()
     expect(page.locator(".page-head .badge")).to_have_count(0)
     expect(page.locator("#detail")).to_contain_text("lisbon-1")

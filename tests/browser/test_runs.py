@@ -52,6 +52,7 @@ def test_record_read_a_failure_and_replay_by_keyboard(page, project, api, check_
     tab_to(page, "Start run").press("Enter")
     expect(page.locator("#verdict")).to_contain_text("Recorded 2 HTTP calls")
     expect(page.locator(".failure .diff p")).to_have_text(["tempC", "Expected3", "Got21.5"])
+    expect(page.locator("#recording")).to_have_value("demo.session.db")
     check_page(page)
     tab_to(page, "Only failures").press("Space")
     expect(page.locator(".cases summary:visible")).to_contain_text(["서울"])

@@ -3,7 +3,6 @@
 from typing import Any
 from urllib.parse import parse_qsl
 
-from mcpeak.terminal import shell_join
 from mcpeak_dashboard import bodies
 from mcpeak_dashboard.bodies import Source
 from mcpeak_dashboard.folder import Folder
@@ -21,7 +20,6 @@ def detail_of(
         return _tool_call(folder, recording, file, call)
     return {
         "kind": "summary",
-        "command": shell_join(recording.origin.command),
         "hidden": recording.hidden_totals(),
         "urls": recording.remaining_urls(),
     }

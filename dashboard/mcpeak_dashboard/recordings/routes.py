@@ -119,7 +119,7 @@ def export(
         exported = (suite_from_recording if kind == "suite" else mock_from_recording)(recording)
     name = folder.unused_name(stem_of(file), f".{kind}.json")
     write_json(folder.path(name), exported.document)
-    context = {"file": file, "kind": kind, "name": name, "exported": exported}
+    context: dict[str, Any] = {"file": file, "kind": kind, "name": name, "exported": exported}
     return render(request, "recordings/exported.html", **context)
 
 

@@ -79,6 +79,8 @@ def with_defaults(
         suites, given.recording or given.server.partition(":")[2]
     )
     setup.recording = given.recording or _namesake(recordings, setup.suite)
+    if given.mode == "record" and given.output in recordings:
+        setup.recording = given.output
     setup.output = given.output or folder.unused_name(stem_of(setup.suite), ".session.db")
     if not given.server:
         setup.server, setup.command, setup.env = _likely_server(folder, setup.recording, servers)
