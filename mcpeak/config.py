@@ -103,6 +103,6 @@ def _holds_only_strings(value: Any) -> bool:
 def _check_patterns(document: dict[str, Any]) -> Iterator[Problem]:
     for index, pattern in enumerate(document.get("redaction", {}).get("patterns", ())):
         try:
-            re.compile(pattern.encode())
+            re.compile(pattern)
         except re.error as error:
             yield Problem(("redaction", "patterns", index), f"not a regular expression: {error}.")
