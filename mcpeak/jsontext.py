@@ -28,7 +28,8 @@ def parse(text: str | bytes, *, unique_keys: bool = False) -> Any:
     """Raise ValueError, with a message for users, on anything but strict JSON."""
     if isinstance(text, bytes):
         text = decode(text)
-    outline = _outline(text)
+    needs_outline = unique_keys or text.count("[") + text.count("{") > MAX_DEPTH
+    outline = _outline(text) if needs_outline else b""
     sizes: list[int] = []
 
     def measure(members: dict[str, Any]) -> dict[str, Any]:
@@ -43,7 +44,7 @@ def parse(text: str | bytes, *, unique_keys: bool = False) -> Any:
             parse_constant=_refuse_constant,
             object_hook=measure if unique_keys else None,
         )
-        too_deep = _is_too_deep(outline)
+        too_deep = len(outline) > MAX_DEPTH and _is_too_deep(outline)
     except RecursionError:
         too_deep = True
     if too_deep:

@@ -1,5 +1,7 @@
 """What every command does around its work: parse, and end without a traceback."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -18,6 +20,7 @@ def run(build_parser: Callable[[], ArgumentParser], argv: Sequence[str] | None =
     """Call the `run` default of the parsed arguments, and give the exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     end = words.index("--") if "--" in words else len(words)
+    atexit.register(gc.freeze)  # Collecting garbage at exit takes a tenth of a short run.
     # Both unwind like Ctrl-C, so that children end and recordings close.
     for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
         if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
