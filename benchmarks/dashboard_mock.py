@@ -64,6 +64,7 @@ PICKER: dict[str, Action] = {
     "preview a body": lambda p: p.get(f"CARD/preview?recording={RECORDING}&call=1"),
     "list calls to choose": lambda p: p.get(f"/mock/from-recording?recording={RECORDING}"),
 }
+CREATE: dict[str, Action] = {"create a mock": Project.create_mock}
 SAVE: dict[str, Action] = {"save": lambda p: p.act("save")}
 IMPORT: dict[str, Action] = {"import the body": lambda p: p.act(f"CARD/use?{FIRST_BODY}")}
 
@@ -83,7 +84,7 @@ def run() -> Iterator[Ratio]:
 
         many, fewer = (project(partial(_write_calls, n)) for n in (100_000, 10_000))
         yield from _within_3x("100,000 calls", PICKER, many, demo)
-        yield from _linear("100,000 calls to 10,000", {"create": Project.create_mock}, many, fewer)
+        yield from _linear("100,000 calls to 10,000", CREATE, many, fewer, rounds=1)
 
         large, smaller = (project(partial(_write_body, megabytes)) for megabytes in (50, 5))
         yield from _within_3x("a 50 MB body", PICKER, large, demo)
@@ -100,7 +101,7 @@ def _within_3x(
 
 
 def _linear(
-    data: str, actions: dict[str, Action], ours: Project, tenth: Project, rounds: int = 3
+    data: str, actions: dict[str, Action], ours: Project, tenth: Project, rounds: int = 5
 ) -> Iterator[Ratio]:
     for name, action in actions.items():
         yield compare(f"{data}: {name}", partial(action, ours), partial(action, tenth), 12, rounds)

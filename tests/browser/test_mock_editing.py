@@ -81,7 +81,7 @@ def test_a_schema_goes_between_rows_and_json(page, project):
 
 def test_cards_are_duplicated_moved_deleted_and_brought_back(page, project, check_page):
     path = open_mock(page, write_mock(project))
-    press(page, "Duplicate")
+    press(page, "Duplicate", within=card(page, "Response 1"))
     copy = card(page, "Response 2")
     expect(copy).to_contain_text("Response 1 already answers these arguments")
     check_page(page)

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 
 from mcpeak.files import MAX_FILE_BYTES, json_bytes, parse_json, write_atomic
+from mcpeak.jsontext import MAX_DEPTH
 from mcpeak.mock.definition import Table
 from mcpeak_dashboard.folder import stem_of
 from mcpeak_dashboard.mock.draft import Draft
@@ -73,5 +74,6 @@ def _file_bytes(draft: Draft) -> bytes:
         message = f"The mock would be over the limit of {MAX_FILE_BYTES >> 20} MB."
         raise UserError(message, "Shorten its largest results.")
     # A result may be within the nesting limit by itself, and past it inside the definition.
-    parse_json(data.decode(), "The mock")
+    if b"\n" + b"  " * MAX_DEPTH in data:
+        parse_json(data.decode(), "The mock")
     return data
