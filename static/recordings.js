@@ -24,3 +24,7 @@ htmx.onLoad(() => {
   document.querySelector("#timeline [aria-current]")?.removeAttribute("aria-current");
   document.getElementById(shown)?.setAttribute("aria-current", "true");
 });
+
+addEventListener("load", () => {
+  document.querySelector("#timeline [aria-current]")?.scrollIntoView({ block: "nearest" });
+});

@@ -107,6 +107,11 @@ def test_long_lists_and_large_trees_load_as_they_are_needed(page, project):
     expect(page.locator(".tree")).to_contain_text("n: 50")
     expect(page.locator(".tree")).to_contain_text("and 1,000 more characters")
 
+    page.goto(f"{VIEW}&http=40")
+    expect(page.locator("#http-40")).to_be_in_viewport()
+    tab_to(page, "Show from the start").press("Enter")
+    expect(page.locator("#http-1")).to_be_focused()
+
 
 def test_every_kind_of_body_is_shown_and_markup_stays_text(page, project, check_page):
     markup = f"<script>alert(1)</script><svg onload=alert(1)></svg>{AWKWARD}"

@@ -22,7 +22,7 @@ def test_pages_list_each_matching_call_once(project, filters, numbers):
     groups, after = [], 0
     with open_recording(record(project / "a.db", cases=cases)) as recording:
         while after is not None:
-            found, after = page_of(recording, filters, after)
+            found, _, after = page_of(recording, filters, after)
             groups += found
     assert [(group.call.case, len(group.http_calls)) for group in groups] == [
         (f"c{n}", 1) for n in numbers

@@ -19,6 +19,7 @@ from mcpeak_dashboard.recordings.timeline import (
     Filters,
     group_of,
     page_of,
+    page_showing,
     without_answer,
 )
 from mcpeak_recorder.har import har_chunks
@@ -55,8 +56,10 @@ def view(
         context = _context(folder, recording, filters)
         if pane != "timeline":
             context["detail"] = detail_of(folder, recording, context["file"], call, http)
-        if pane != "detail":
+        if pane == "timeline":
             context["page"] = page_of(recording, filters)
+        elif pane != "detail":
+            context["page"] = page_showing(recording, filters, call, http)
     template = pane if pane in ("timeline", "detail") else "view"
     return render(request, f"recordings/{template}.html", **context)
 
@@ -75,7 +78,7 @@ def timeline(
     with folder.recording(file) as recording:
         if live and not recording.in_progress:
             return Response(headers={"HX-Refresh": "true"})
-        context = _context(folder, recording, filters) | {"after": after}
+        context = _context(folder, recording, filters)
         page = page_of(recording, filters, after)
     return render(request, "recordings/timeline.html", page=page, scale=scale, live=live, **context)
 

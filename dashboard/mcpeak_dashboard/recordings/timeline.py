@@ -30,9 +30,10 @@ class Group(NamedTuple):
 
 
 class Page(NamedTuple):
-    """`next` is the id after which the following page starts."""
+    """`after` and `next` are the ids after which this page and the following one start."""
 
     groups: list[Group]
+    after: int
     next: int | None
 
     @property
@@ -42,13 +43,25 @@ class Page(NamedTuple):
 
 
 def page_of(recording: Recording, filters: Filters, after: int = 0) -> Page:
-    if filters.host or filters.method or filters.status or recording.origin.typescript:
+    if _goes_by_http_call(recording, filters):
         return _page_of_http_calls(recording, filters, after)
     calls = recording.tool_calls(search=filters.search, after=after, limit=PAGE + 1)
     groups = [group_of(recording, call, filters.search) for call in calls[:PAGE]]
     if not after and (outside := group_of(recording, None, filters.search)).http_calls:
         groups.insert(0, outside)
-    return Page(groups, calls[PAGE - 1].id if len(calls) > PAGE else None)
+    return Page(groups, after, calls[PAGE - 1].id if len(calls) > PAGE else None)
+
+
+def page_showing(
+    recording: Recording, filters: Filters, call: int | None, http: int | None
+) -> Page:
+    """The first page, or one that starts at the chosen call if that comes later."""
+    if _goes_by_http_call(recording, filters):
+        chosen = http or 0
+    else:
+        chosen = recording.http_call(http).tool_call if http else call or 0
+    first = page_of(recording, filters)
+    return page_of(recording, filters, chosen - 1) if first.next and chosen > first.next else first
 
 
 def group_of(recording: Recording, call: ToolCall | None, search: str, after: int = 0) -> Group:
@@ -64,10 +77,14 @@ def without_answer(recording: Recording, call_id: int) -> ToolCall:
     return found[0] if found else recording.tool_call(call_id)
 
 
+def _goes_by_http_call(recording: Recording, filters: Filters) -> bool:
+    return bool(filters.host or filters.method or filters.status or recording.origin.typescript)
+
+
 def _page_of_http_calls(recording: Recording, filters: Filters, after: int) -> Page:
     calls = recording.http_calls(**filters.given(), after=after, limit=PAGE + 1)
     groups = [
         Group(without_answer(recording, call_id) if call_id else None, list(caused))
         for call_id, caused in groupby(calls[:PAGE], lambda call: call.tool_call)
     ]
-    return Page(groups, calls[PAGE - 1].id if len(calls) > PAGE else None)
+    return Page(groups, after, calls[PAGE - 1].id if len(calls) > PAGE else None)
