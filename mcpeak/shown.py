@@ -56,6 +56,10 @@ class Shown:
     def text(self, text: str) -> str:
         return self._redactor().text(text)
 
+    def scrub(self, value: Any) -> Any:
+        """Remove the secrets that have been learnt since this value was redacted."""
+        return self._redactor().scrub_value(value)
+
     def line(self, text: str) -> str:
         return shorten(self.text(text), LINE_WIDTH)
 

@@ -6,7 +6,7 @@ import selectors
 import sys
 from collections import deque
 from contextlib import suppress
-from subprocess import PIPE
+from subprocess import PIPE, TimeoutExpired
 from time import monotonic
 from typing import IO, Any
 
@@ -123,12 +123,15 @@ class StdioTransport(Transport):
             raise self._loss()
 
     def _loss(self) -> ConnectionLost:
+        try:
+            ending = describe_exit(self._tree.child.wait(_EXIT_SECONDS))
+        except TimeoutExpired:
+            ending = "closed its stdout"
         self.close()
         hint = "Find the crash. A tool reports a failure with isError, and the server lives on."
         if not self.version:
             hint = "Run its command by hand. If it needs a variable, pass that with --env NAME."
-        message = f"The server {describe_exit(self._tree.end())} before it answered."
-        return ConnectionLost(message, hint)
+        return ConnectionLost(f"The server {ending} before it answered.", hint)
 
     def _poll(self, seconds: float) -> bool:
         ready = self._selector.select(seconds)

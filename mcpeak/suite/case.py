@@ -66,17 +66,20 @@ def _perform_recorded(
 
 
 def _perform(result: CaseFinished, client: Client, subject: Subject) -> CaseFinished:
-    answer = None
+    arguments = result.case["operation"].get("input", {})
     try:
         answer = _ask(result.case, client, result.timeout_ms / 1000)
     except ClientError as error:
         subject.note_failure(error)
-        failure = error
-    subject.shown.learn(result.case["operation"].get("input", {}), answer)
-    if answer is not None:
-        return result._replace(answer=answer)
-    if not isinstance(failure, RequestTimeout):
-        fault = Diagnostic("OPERATION_FAILED", subject.shown.passage(failure.message), failure.hint)
+        subject.shown.learn(arguments, None)
+        return _unanswered(result, error, subject.shown)
+    subject.shown.learn(arguments, answer)
+    return result._replace(answer=answer)
+
+
+def _unanswered(result: CaseFinished, error: ClientError, shown: Shown) -> CaseFinished:
+    if not isinstance(error, RequestTimeout):
+        fault = Diagnostic("OPERATION_FAILED", shown.passage(error.message), error.hint)
         return result._replace(operation_fault=fault)
     fault = Diagnostic(
         "CASE_TIMEOUT",

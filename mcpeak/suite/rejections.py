@@ -2,10 +2,9 @@
 
 import re
 
-from mcpeak.protocol.revisions import Json
+from mcpeak.protocol.revisions import RULE_KEY, Json
 from mcpeak.suite.body import text_of
 
-_RULE_KEY = "mcpeak/rule"
 _VALIDATION = (
     r"MCP error -32602:|Input validation error:"
     # Pydantic, under FastMCP. It names the model: one of a tool's arguments, or the tool's call.
@@ -21,7 +20,7 @@ def expects_rejection(case: Json) -> bool:
 def is_deliberate(answer: Json, held: list[Json]) -> bool:
     """An assertion that `held` and pins the error's text has settled the matter itself."""
     meta = answer.get("_meta")
-    if rule := meta.get(_RULE_KEY) if isinstance(meta, dict) else None:
+    if rule := meta.get(RULE_KEY) if isinstance(meta, dict) else None:
         return rule in ("schema", "declared")
     return bool(re.match(_VALIDATION, text_of(answer))) or any(map(_pins_text, held))
 

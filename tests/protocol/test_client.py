@@ -180,6 +180,11 @@ def test_a_server_that_dies_at_once_is_quoted_with_secrets_hidden():
     assert "plum" not in str(raised.value)
 
 
+def test_a_server_that_closes_its_output_is_not_waited_for():
+    with pytest.raises(UserError, match="closed its stdout before it answered"):
+        connect(StdioTarget(["sh", "-c", "exec >&-; read -r a; read -r b"]), timeout=3600)
+
+
 def test_a_silent_server_runs_into_the_start_timeout():
     with pytest.raises(UserError, match="did not answer initialize within 50 ms"):
         connect(StdioTarget(["sh", "-c", "cat > /dev/null"]), timeout=0.05)

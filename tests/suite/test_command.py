@@ -33,9 +33,9 @@ MIXED = [
     call("differs", "say", {"body": FORECAST}, equals(WANTED), matches({"required": ["sky"]})),
     call("errs", "say", {"body": "No <b>\x1b[2J\nluck", "isError": True, "log": "at line 7\n"}),
     call("doubtful", "say", {"body": "KeyError: 'a'", "isError": True}, FAILS),
-    call("slow", "ignore", timeoutMs=30),
     call("dies", "die", {"log": "out of memory"}),
     call("untyped", "typed", {"structuredContent": {"n": "1"}, "content": []}),
+    call("slow", "ignore", timeoutMs=30),
 ]
 
 
@@ -58,7 +58,7 @@ def test_the_json_report(mixed):
     counts = {"passed": 2, "failed": 5, "timedOut": 1, "cancelled": 0, "notRun": 0}
     assert report["summary"] == {"total": 8, **counts, "rejectionUnverified": 1}
     assert [case["spec"] for case in report["cases"]] == MIXED
-    errs, slow = report["cases"][3], report["cases"][5]
+    errs, slow = report["cases"][3], report["cases"][7]
     assert errs["operation"] == {"status": "completed", "timeoutMs": 60_000}
     mismatch = {"code": "IS_ERROR_MISMATCH", "expected": False, "actual": True}
     assert errs["assertions"][0]["diagnostic"].items() > mismatch.items()
@@ -70,8 +70,17 @@ def test_the_junit_report(mixed):
     (suite,) = ElementTree.parse(mixed[0] / "out/junit.xml").getroot()
     assert [suite.get(name) for name in ("tests", "failures", "errors")] == ["8", "4", "2"]
     assert (suite[0].get("classname"), suite[0].get("name")) == ("demo", "The tool is listed")
-    assert [fault.tag for fault in (*suite[3], *suite[5], *suite[6])] == ["failure", *["error"] * 2]
+    assert [fault.tag for fault in (*suite[3], *suite[5], *suite[7])] == ["failure", *["error"] * 2]
     assert "No <b>\\u001b[2J" in suite[3][0].text
+
+
+def test_reports_lose_a_secret_that_a_later_case_reveals(tmp_path):
+    secret = "pear&5512-<x>"
+    early = call("early", "say", {"body": f"saw {secret}"}, FAILS)
+    suite = write_suite(tmp_path, early, call("late", "say", {"body": {"password": secret}}))
+    done = mcpeak_test(tmp_path, suite, "--json", "--junit", "junit.xml")
+    assert statuses(done) == {"early": "failed", "late": "passed"}
+    assert "5512" not in done.stdout + (tmp_path / "junit.xml").read_text()
 
 
 def test_the_rerun_command_runs_that_case_alone(tmp_path):

@@ -14,7 +14,8 @@ def configure(folder, *lines, command=HABITS):
 
 
 def pytest_in(folder, *words):
-    return run_command(sys.executable, "-m", "pytest", "-q", *words, cwd=folder).stdout
+    quick = ["-q", "-p", "no:hypothesispytest", "-p", "no:anyio"]
+    return run_command(sys.executable, "-m", "pytest", *quick, *words, cwd=folder).stdout
 
 
 def test_collects_one_test_a_case_and_explains_failures(tmp_path):

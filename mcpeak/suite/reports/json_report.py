@@ -69,7 +69,7 @@ class JsonReport:
         )
         del run["line"]
         extras = {key: found for key, found in self._extras.items() if found}
-        print(jsontext.pretty(report | run | extras), file=self._stream)
+        print(jsontext.pretty(self._shown.scrub(report | run | extras)), file=self._stream)
 
 
 def describe(event: Event, shown: Shown) -> Json:

@@ -59,7 +59,7 @@ class JunitReport:
 
     def _add_fault(self, name: str, kind: str, code: str, lines: list[str]) -> Element:
         case = self._add_case(name)
-        SubElement(case, kind, type=code, message=lines[0]).text = "\n".join(lines)
+        SubElement(case, kind, type=code).text = "\n".join(lines)
         return case
 
     def _write(self) -> None:
@@ -68,6 +68,9 @@ class JunitReport:
                 group.set(attribute, str(sum(1 for _ in group.iter(tag))))
             seconds = sum(float(case.get("time", 0)) for case in group.iter("testcase"))
             group.set("time", f"{seconds:.3f}")
+        for fault in self._root.iterfind("*/*/*[@type]"):
+            fault.text = self._shown.scrub(fault.text or "")
+            fault.set("message", fault.text.partition("\n")[0])
         indent(self._root)
         text = _NOT_IN_XML.sub("\ufffd", tostring(self._root, encoding="unicode"))
         os.makedirs(os.path.dirname(os.path.abspath(self._path)), exist_ok=True)
