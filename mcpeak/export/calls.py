@@ -62,7 +62,7 @@ def answer_of(call: ToolCall) -> dict[str, Any] | None:
         return {"content": [{"type": "text", "text": call.error}], "isError": True}
     parts = {key: (call.answer or {}).get(key) for key in ("content", "structuredContent")}
     parts = {key: value for key, value in parts.items() if value is not None}
-    problems = check_response({"tool": call.tool} | parts, {})
+    problems = check_response({"tool": call.tool} | parts, {}, hints=False)
     is_sound = all(problem.path == ("tool",) for problem in problems)
     return {"content": []} | parts | {"isError": call.is_error} if is_sound else None
 
