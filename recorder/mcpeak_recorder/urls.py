@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
-_URL = rb"""https?:(?:\\*/){2}(?:[^\s"'<>`\\]++|\\++(?:/|u0026))++"""
+_URL = rb"""https?:(?:\\*/){2}(?>[^\s"'<>`\\]++|\\++(?:/|u0026))++"""
 
 
 class Url(NamedTuple):

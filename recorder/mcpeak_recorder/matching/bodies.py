@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from mcpeak_recorder.canonical import canonical
 from mcpeak_recorder.redaction.patterns import lazy
 from mcpeak_recorder.redaction.text import is_json_like, to_text
 from mcpeak_recorder.urls import query_pairs
@@ -60,8 +59,10 @@ def _parse(fields: Fields, name: str, body: bytes, content_type: str) -> None:
 def _add_json(fields: Fields, name: str, value: Any, depth: int) -> None:
     if type(value) is str:
         fields[name] = f'"{value}"'
+    elif type(value) is int or (type(value) is float and value.is_integer()):
+        fields[name] = str(int(value))
     elif not value or depth >= MAX_DEPTH or type(value) not in (dict, list):
-        fields[name] = canonical(value)
+        fields[name] = json.dumps(value)
     elif type(value) is list:
         for index, item in enumerate(value):
             _add_json(fields, f"{name}[{index}]", item, depth + 1)

@@ -28,6 +28,7 @@ class Matcher:
         self._redactor = redactor
         self._settings = settings
         self._keys = Keys(redactor.paths, settings.ignore)
+        self.cases: set[str | None] = set()
         self._ids: list[int] = []
         self._queues: dict[int, list[int]] = defaultdict(list)
         self._masks: dict[int, set[Mask]] = defaultdict(set)
@@ -64,6 +65,7 @@ class Matcher:
 
     def _index(self, id: int, case: str | None, fields: Fields) -> None:
         self._ids.append(id)
+        self.cases.add(case)
         keys = [_key(fields)]
         if mask := mask_of(fields):
             self._masks[hash(frozenset(fields))].add(mask)

@@ -8,7 +8,7 @@ from mcpeak_recorder.redaction import values
 from mcpeak_recorder.redaction.patterns import lazy
 
 _SCHEME = lazy(rb"(?i)(bearer|basic|token|bot|apikey|api-key|key|digest|oauth|aws4-\S+|ssws) +")
-_BASE64 = lazy(rb"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2,3}=*)?")
+_BASE64 = lazy(rb"(?>[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2,3}=*)?")
 _COOKIE = lazy(rb'(?:^|;)\s*+(?:([^=;]*+)=)?\s*+"?([^;"]*+)')
 
 

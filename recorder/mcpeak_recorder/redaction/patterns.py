@@ -1,4 +1,8 @@
-"""Regular expressions that cost nothing until they are used."""
+"""Regular expressions that cost nothing until they are used.
+
+A group that repeats possessively is written `(?>…)*+`. With `(?:…)*+`, Python before 3.11.5
+(Debian 12 has 3.11.2) keeps what the last, failed repetition consumed.
+"""
 
 import re
 from typing import Any, AnyStr, cast

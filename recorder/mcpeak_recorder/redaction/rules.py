@@ -14,7 +14,7 @@ from mcpeak_recorder.redaction.names import Names
 from mcpeak_recorder.redaction.patterns import lazy
 from mcpeak_recorder.redaction.shapes import shapes
 
-_INSIDE_STRING = lazy(rb'(?s)(?:[^"\\]++|\\.)*+')
+_INSIDE_STRING = lazy(rb'(?s)(?>[^"\\]++|\\.)*+')
 _WINDOW = 1 << 20
 _LONGEST_TRIGGER = 256
 

@@ -21,7 +21,7 @@ _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 _JWT = lazy(rb"eyJ[\w-]+\.[\w-]*\.[\w-]*")
 _NUMBER = lazy(rb"-?[0-9][0-9.eE+-]*")
 _NUMBER_GOES_ON = lazy(rb"[0-9]|\.[0-9]")
-_BASE64_END = lazy(rb"[A-Za-z0-9]?+(?:=|%3[Dd]){0,2}+(?![A-Za-z0-9+/])")
+_BASE64_END = lazy(rb"[A-Za-z0-9]?+(?>=|%3[Dd]){0,2}+(?![A-Za-z0-9+/])")
 
 
 class Secrets:

@@ -64,15 +64,15 @@ _WEBHOOKS = (
     "discord.com/api/webhooks/ discordapp.com/api/webhooks/ webhook.office.com/webhookb2/ "
     "hooks.zapier.com/hooks/catch/"
 )
-_PEM_BREAK = r"(?:\s|\\+[nr])*+"
-_PEM_LINE = r"(?:(?:[A-Za-z0-9+/=]|\\+/){16,}+|[A-Z][\w-]+: [\w ,.-]++)"
+_PEM_BREAK = r"(?>\s|\\+[nr])*+"
+_PEM_LINE = r"(?:(?>[A-Za-z0-9+/=]|\\+/){16,}+|[A-Z][\w-]+: [\w ,.-]++)"
 _OTHERS = [
     ("JWT", "eyJ", r"(?<![A-Za-z0-9])eyJ[\w-]{8,2000}+\.[\w-]*+\.[\w-]*+(?:\.[\w-]++\.[\w-]++)?"),
     (
         "private key",
         "-----BEGIN ",
-        rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----(?:{_PEM_BREAK}{_PEM_LINE})++"
-        rf"(?:(?:{_PEM_BREAK}[A-Za-z0-9+/=]++){{0,2}}+{_PEM_BREAK}-----END [A-Z ]{{0,40}}-----)?",
+        rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----(?>{_PEM_BREAK}{_PEM_LINE})++"
+        rf"(?:(?>{_PEM_BREAK}[A-Za-z0-9+/=]++){{0,2}}+{_PEM_BREAK}-----END [A-Z ]{{0,40}}-----)?",
     ),
     ("Telegram token", ":AA", r"(?<=\d{8}):(AA[\w-]{30,})"),
     (
@@ -91,7 +91,7 @@ def shapes() -> list[Shape]:
         for start in starts.split()
     ]
     webhooks = [
-        ("webhook URL", start, _literal(start) + r"([\w@-]++(?:/[\w@-]++)++)")
+        ("webhook URL", start, _literal(start) + r"([\w@-]++(?>/[\w@-]++)++)")
         for start in _WEBHOOKS.split()
     ]
     return [

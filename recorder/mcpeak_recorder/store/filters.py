@@ -1,17 +1,17 @@
 """The SQL that picks one page of a list of calls."""
 
+import json
 from typing import Any
 
 from mcpeak_recorder.redaction.placeholders import label
 from mcpeak_recorder.redaction.text import to_bytes
 from mcpeak_recorder.store.tables import arguments_key, storable
 
-_LIKE = "LIKE :text ESCAPE '\\'"
-TOOL_CALL_HAS_TEXT = f"t.tool {_LIKE} OR t.case_id {_LIKE} OR t.arguments {_LIKE}"
-ANSWER_HAS_TEXT = f"t.answer {_LIKE} OR t.error {_LIKE}"
-HTTP_CALL_HAS_TEXT = f"""h.method || ' ' || h.url {_LIKE} OR instr(h.url, :path) OR EXISTS (
+TOOL_CALL_HAS_TEXT = "t.tool {like} OR t.case_id {like} OR t.arguments {like}"
+ANSWER_HAS_TEXT = "t.answer {like} OR t.error {like}"
+HTTP_CALL_HAS_TEXT = """h.method || ' ' || h.url {like} OR instr(h.url, :path) OR EXISTS (
     SELECT 1 FROM messages m WHERE m.id IN (2 * h.id, 2 * h.id + 1)
-    AND (m.headers {_LIKE} OR CAST(m.body AS TEXT) {_LIKE}))"""
+    AND (m.headers {like} OR CAST(m.body AS TEXT) {like}))"""
 
 
 class Filter:
@@ -30,11 +30,18 @@ class Filter:
 
     def search(self, text: str | None, salt: bytes, *conditions: str) -> None:
         """A path is found by its labels, so one can search for what the file does not hold."""
-        if text := storable(text or "").strip()[:1000]:
-            escaped = text.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_")
-            path = "/".join(label(salt, to_bytes(part)) for part in text.strip("/").split("/"))
-            self.parameters |= {"text": f"%{escaped}%", "path": path}
-            self._conditions.append(f"({' OR '.join(conditions)})")
+        if not (text := storable(text or "").strip()[:1000]):
+            return
+        from urllib.parse import quote, quote_plus
+
+        segments = text.strip("/").split("/")
+        self.parameters["path"] = "/".join(label(salt, to_bytes(part)) for part in segments)
+        alternatives = []
+        for n, spelling in enumerate({text, json.dumps(text)[1:-1], quote(text), quote_plus(text)}):
+            escaped = spelling.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_")
+            self.parameters[f"text{n}"] = f"%{escaped}%"
+            alternatives.append(" OR ".join(conditions).format(like=f"LIKE :text{n} ESCAPE '\\'"))
+        self._conditions.append(f"({' OR '.join(alternatives)})")
 
     def page(
         self, order: str, bound: str, after: int, before: int | None, limit: int | None

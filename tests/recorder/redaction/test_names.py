@@ -78,6 +78,7 @@ def test_a_body_without_secrets_stays_as_it_is(body):
         ("access_token=%s&scope=repo", None),
         ("See https://x.test/cb?a=1&amp;token=%s, or (https://x.test/#access_token=%s).", None),
         ('{"next":"https:\\/\\/x.test\\/?token=%s\\u0026page=2"}', None),
+        ('{"next":"https://x.test/?token=%s\\u0026q=\\"a\\"","b":"?token=%s\\n"}', None),
         ("to=https%%3A%%2F%%2Fx.test%%2F%%3Ftoken%%3D%s%%26page%%3D2&b=1", None),
         ("<s:Login><s:Password type='text'>\n %s\n</s:Password></s:Login>", None),
         ('<login user="ann" password="%s"/><secret><![CDATA[%s]]></secret>', None),

@@ -26,7 +26,11 @@ def path(tmp_path):
             Exchange(request("/d"), None, "failed", "reset"),
         ],
     }
-    return record(tmp_path / "a.db", exchange("/start", "0123456789"), cases=cases)
+    return record(
+        tmp_path / "a.db",
+        exchange("/start?q=%EB%B6%80+1", "0123456789", [("X-A", "맑음")]),
+        cases=cases,
+    )
 
 
 @pytest.fixture
@@ -56,6 +60,8 @@ def run_sql(path, script):
         ({"search": "%_"}, [2]),
         ({"search": "/v1/cities"}, [2]),
         ({"search": "서울"}, [4]),
+        ({"search": "부 1"}, [1]),
+        ({"search": "맑음"}, [1]),
         ({"search": "TWO"}, [4, 5]),
         ({"search": "' OR 1 --"}, []),
     ],
