@@ -5,12 +5,12 @@ import os
 import shutil
 import subprocess
 import tempfile
-import threading
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from mcpeak_recorder.child.environment import child_environment
 from mcpeak_recorder.child.isolation import start_isolated
+from mcpeak_recorder.once import once
 from mcpeak_recorder.proxy.gate import Gate
 from mcpeak_recorder.proxy.trust import Trust, write_trust
 
@@ -27,13 +27,12 @@ class Launcher:
         self._gate, self._trust = gate, trust
         self._folder = tempfile.mkdtemp(prefix="mcpeak-")
         self.isolated = False
-        self._authority: Authority | None = None
-        self._lock = threading.Lock()
+        self._authority = once(self._make_authority)
         with open(os.path.join(self._folder, "hosts"), "w", encoding="utf-8", newline="") as file:
             file.writelines(f"{host} {found}\n" for host, found in addresses.items() if found)
 
     def context_for(self, host: str) -> "SSLContext":
-        return self._make_authority().context_for(host)
+        return self._authority().context_for(host)
 
     def spawn(
         self, command: Sequence[str], env: Mapping[str, str], **options: Any
@@ -44,9 +43,9 @@ class Launcher:
             # would parse its own authorities first, which doubles its start-up.
             del env["NODE_EXTRA_CA_CERTS"]
         else:
-            self._make_authority()
+            self._authority()
         process = self._start(command, env, options)
-        self._make_authority()
+        self._authority()
         return process
 
     def close(self) -> None:
@@ -65,10 +64,8 @@ class Launcher:
         return start()
 
     def _make_authority(self) -> "Authority":
-        with self._lock:
-            if not self._authority:
-                from mcpeak_recorder.proxy.authority import Authority
+        from mcpeak_recorder.proxy.authority import Authority
 
-                self._authority = Authority(self._folder)
-                write_trust(self._folder, self._authority.pem, self._trust)
-            return self._authority
+        authority = Authority(self._folder)
+        write_trust(self._folder, authority.pem, self._trust)
+        return authority

@@ -2,7 +2,6 @@
 
 import binascii
 import contextlib
-import hashlib
 import json
 import os
 import re
@@ -103,6 +102,8 @@ def _system_bundle() -> str:
 
 def _java_keystore(certificates: list[str]) -> bytes:
     """JKS by hand, as the cryptography release that mitmproxy 11 needs writes no Java stores."""
+    import hashlib
+
     entries = [_der(pem) for pem in certificates]
     store = struct.pack(">III", 0xFEEDFEED, 2, len(entries)) + b"".join(
         struct.pack(">IH8sQH5sI", 2, 8, b"%08d" % alias, 0, 5, b"X.509", len(der)) + der

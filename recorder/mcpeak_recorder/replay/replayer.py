@@ -1,20 +1,26 @@
 """Looking requests up in a recording, and keeping count of hits and misses."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from mcpeak_recorder.calls import Call, Calls
 from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.exchange import Exchange, Request, Response
 from mcpeak_recorder.matching import Matcher, Miss
+from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import is_launcher
 from mcpeak_recorder.redaction import Redactor, holds_placeholder
 from mcpeak_recorder.replay.reply import Reply
+from mcpeak_recorder.replay.responder import respond
+from mcpeak_recorder.replay.source import STAND_IN
 from mcpeak_recorder.settings import Settings
-from mcpeak_recorder.store.reader import open_recording
+from mcpeak_recorder.store.reader import Recording
 from mcpeak_recorder.summary import MOST_NAMED, Notes
 
-_STAND_IN = "McpeakStandIn"
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
 # Of the statuses that say "not the API's answer", this is the one that clients do not retry.
 _MISS = Reply(
     Response(
@@ -36,44 +42,20 @@ class _Unanswerable(Miss):
 class Replayer:
     def __init__(
         self,
-        path: str,
-        forwarded: Mapping[str, str],
+        recording: Recording,
         settings: Settings,
         redactor: Redactor,
         calls: Calls,
         notes: Notes,
     ) -> None:
-        self._redactor, self._calls, self._notes = redactor, calls, notes
-        self._lock = threading.RLock()
-        self._recording = open_recording(path)
-        self._recording.require_ours("replayed")
-        origin, self.addresses = self._recording.origin, self._recording.addresses()
-        self.stand_ins = {
-            name: f"{_STAND_IN}{number:019d}"
-            for number, name in enumerate(origin.credentials, 1)
-            if not forwarded.get(name)
-        }
-        notes.stand_ins.update(self.stand_ins)
-        given = {**forwarded, **self.stand_ins}
-        notes.missing_settings.update(origin.environment - given.keys())
-        if not origin.finished:
-            notes.problems.add("The recording is unfinished: the run that made it was cut short.")
-        redactor.learn_environment(given)
-        self._settings = settings
-        self._matcher: Matcher | None = None
+        self._recording, self._redactor = recording, redactor
+        self._calls, self._notes = calls, notes
+        self._lock = threading.Lock()
+        self._matcher = Matcher(recording, redactor, settings)
+        self.cases = self._matcher.cases
 
-    def load(self) -> Matcher:
-        """Indexing takes a while, so a session does it as the server starts."""
-        with self._lock:
-            if not self._matcher:
-                self._matcher = Matcher(self._recording, self._redactor, self._settings)
-            return self._matcher
-
-    def answer(self, request: Request) -> Reply:
-        if is_launcher(request.headers):
-            return _MISS
-        found = self._match(request)
-        return self._miss(found) if isinstance(found, Miss) else self._replay(found)
+    def serve(self, client: Client, context_for: Callable[[str], "SSLContext"]) -> None:
+        respond(client, context_for, self._answer, self._notes)
 
     def answer_if_recorded(self, request: Request) -> Reply | None:
         """None lets the request go to the API."""
@@ -81,7 +63,7 @@ class Replayer:
         if not isinstance(found, Miss):
             return self._replay(found)
         sent = f"{request.url} {request.headers} {request.body.decode('latin-1')}"
-        if _STAND_IN not in sent and not holds_placeholder(sent):
+        if STAND_IN not in sent and not holds_placeholder(sent):
             return None
         why = (
             "it is new, and was not sent because it holds a stand-in or a redacted value. Forward "
@@ -97,11 +79,12 @@ class Replayer:
 
     def rewind(self) -> None:
         with self._lock:
-            self.load().rewind()
+            self._matcher.rewind()
 
-    def note_unused(self) -> None:
+    def finish(self, note_unused: bool) -> None:
+        """Waits for any look-up in progress, after which the recording may be closed."""
         with self._lock:
-            unused = self.load().unused()
+            unused = self._matcher.unused() if note_unused else []
             examples = [self._recording.http_call(row) for row in unused[:MOST_NAMED]]
         self._notes.unused = len(unused)
         self._notes.unused_examples = [
@@ -109,14 +92,16 @@ class Replayer:
             for call in examples
         ]
 
-    def close(self) -> None:
-        with self._lock:
-            self._recording.close()
+    def _answer(self, request: Request) -> Reply:
+        if is_launcher(request.headers):
+            return _MISS
+        found = self._match(request)
+        return self._miss(found) if isinstance(found, Miss) else self._replay(found)
 
     def _match(self, request: Request) -> Exchange | Miss:
         with self._lock:
             try:
-                return self.load().match(request, self._calls.current.case)
+                return self._matcher.match(request, self._calls.current.case)
             except UserError as error:
                 why = error.message.rstrip(".")
                 return _Unanswerable(self._redactor.request(request), None, [], why)

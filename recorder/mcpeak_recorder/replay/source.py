@@ -1,0 +1,24 @@
+"""The recording that a run replays, and what the server needs from it in order to start."""
+
+from collections.abc import Mapping
+
+from mcpeak_recorder.store.reader import open_recording
+from mcpeak_recorder.summary import Notes
+
+STAND_IN = "McpeakStandIn"
+
+
+class Source:
+    def __init__(self, path: str, forwarded: Mapping[str, str], notes: Notes) -> None:
+        self.recording = open_recording(path)
+        self.recording.require_ours("replayed")
+        origin = self.recording.origin
+        self.stand_ins = {
+            name: f"{STAND_IN}{number:019d}"
+            for number, name in enumerate(origin.credentials, 1)
+            if not forwarded.get(name)
+        }
+        notes.stand_ins.update(self.stand_ins)
+        notes.missing_settings.update({*origin.environment} - {*forwarded, *self.stand_ins})
+        if not origin.finished:
+            notes.problems.add("The recording is unfinished: the run that made it was cut short.")
