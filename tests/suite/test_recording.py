@@ -79,6 +79,14 @@ def test_record_missing_calls_the_api_only_for_what_is_new(api, tmp_path):
     assert [request.path for request in api.requests] == ["/forecast?city=rome"]
 
 
+def test_suites_that_share_a_case_id_each_replay_alone(tmp_path):
+    with serve_api(lambda request: {"n": len(api.requests)}) as api:
+        cases = {name: forecast(api, "oslo", equals({"n": n})) for n, name in enumerate("ab", 1)}
+        suites = [write_suite(tmp_path, case, name=name) for name, case in cases.items()]
+        assert mcpeak_test(tmp_path, *suites, "--record-session", "a.db").returncode == 0
+    assert [mcpeak_test(tmp_path, s, "--session", "a.db").returncode for s in suites] == [0, 0]
+
+
 def test_a_recording_is_not_replaced_by_one_in_which_the_server_died(api, tmp_path):
     before = (tmp_path / "a.db").read_bytes()
     words = [write_suite(tmp_path, call("crash", "die")), "--record-session", "a.db"]
