@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -24,6 +25,8 @@ from mcpeak_dashboard.recordings.timeline import (
 )
 from mcpeak_recorder.har import har_chunks
 from mcpeak_recorder.store.reader import Recording
+
+HAR_ENTRIES_A_CHUNK = 16
 
 router = APIRouter(prefix="/recordings")
 
@@ -105,7 +108,10 @@ def group(
 def har(folder: InFolder, file: str) -> Response:
     def chunks(recording: Recording) -> Iterator[bytes]:
         with recording:
-            yield from har_chunks(recording)
+            entries = har_chunks(recording)
+            # Each chunk costs a hop between threads.
+            while batch := b"".join(islice(entries, HAR_ENTRIES_A_CHUNK)):
+                yield batch
 
     headers = attachment(f"{posixpath.basename(stem_of(file))}.har")
     return StreamingResponse(chunks(folder.recording(file)), 200, headers, "application/json")
