@@ -110,15 +110,10 @@ class Recording:
     def hidden_totals(self) -> list[HiddenTotal]:
         return [HiddenTotal(*total) for total in self._totals("hidden", MAX_SUMMARY_LINES)]
 
-    def remaining_urls(self) -> list[RemainingUrls]:
+    def remaining_urls(self, limit: int = MAX_SUMMARY_LINES) -> list[RemainingUrls]:
         """URLs that stand in bodies, arguments and answers, by host."""
-        examples: dict[str, list[str]] = {}
-        for host, url, _ in self._totals("url"):
-            examples.setdefault(host, []).append(url)
-        return [
-            RemainingUrls(host, times, examples.get(host, [])[:MAX_EXAMPLES])
-            for host, times in self._totals("url host", MAX_SUMMARY_LINES)
-        ]
+        hosts = self._totals("url host", limit)
+        return [RemainingUrls(host, times, self._url_examples(host)) for host, times in hosts]
 
     def hidden(self, call_id: int) -> list[Hidden]:
         with _explained(self.path):
@@ -235,6 +230,13 @@ class Recording:
         with _explained(self.path):
             rows = self._tables.database.execute(query, [facet, limit])
             return [(*json.loads(value), times) for value, times in rows]
+
+    def _url_examples(self, host: str) -> list[str]:
+        query = "SELECT value FROM totals WHERE facet = 'url' AND value BETWEEN ? AND ? LIMIT ?"
+        start = f"[{json.dumps(host)},"
+        with _explained(self.path):
+            rows = self._tables.database.execute(query, [start, f"{start}~", MAX_EXAMPLES])
+            return [json.loads(value)[1] for (value,) in rows]
 
     def _missing(self, kind: str, id: int) -> UserError:
         hint = f"List its calls with: mcpeak session show {self.path}"
