@@ -60,3 +60,10 @@ def test_browsing_and_exporting_change_no_existing_file(client, project):
     client.post("/recordings/export", data={"file": "a.session.db", "kind": "suite"})
     (project / "a-2.suite.json").unlink()
     assert {path: path.read_bytes() for path in project.iterdir()} == before
+
+
+def test_the_summary_says_when_it_leaves_hosts_out(client, project):
+    body = " ".join(f"https://host{n}.example/a" for n in range(12))
+    record(project / "a.session.db", exchange(body=body))
+    page = client.get("/recordings/view?file=a.session.db").text
+    assert "More than 10 URLs left in bodies" in page and "There are more hosts" in page

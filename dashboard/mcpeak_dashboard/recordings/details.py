@@ -10,6 +10,8 @@ from mcpeak_dashboard.marks import rules_by_placeholder
 from mcpeak_dashboard.recordings.timeline import without_answer
 from mcpeak_recorder.store.reader import Recording
 
+SHOWN_HOSTS = 10
+
 
 def detail_of(
     folder: Folder, recording: Recording, file: str, call: int | None, http: int | None
@@ -18,10 +20,12 @@ def detail_of(
         return _http_call(folder, recording, file, http)
     if call is not None:
         return _tool_call(folder, recording, file, call)
+    urls = recording.remaining_urls(SHOWN_HOSTS + 1)
     return {
         "kind": "summary",
         "hidden": recording.hidden_totals(),
-        "urls": recording.remaining_urls(),
+        "urls": urls[:SHOWN_HOSTS],
+        "more_urls": len(urls) > SHOWN_HOSTS,
     }
 
 
