@@ -75,4 +75,4 @@ def _measure(url: str, requests: int, folder: Path) -> Iterator[Ratio]:
     ours, direct, trip = (statistics.median(times) * 1000 for times in zip(*rounds, strict=True))
     name = f"bridge, {Path(source).stat().st_size / 1e6:.0f} MB, {requests} requests"
     yield Ratio(f"{name}: call / (httpx + trip)", ours, direct + trip, 1.5, "µs")
-    yield Ratio(f"{name}: (call - trip) / httpx", ours - trip, direct, unit="µs")
+    yield Ratio(f"{name}: (call - trip) / httpx", ours - trip, direct, 1.5, "µs")

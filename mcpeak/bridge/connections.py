@@ -1,6 +1,6 @@
 """Kept-alive connections to one origin, through the user's proxy if there is one.
 
-These are http.client's: httpx's take three times as long for a request.
+These are http.client's: with httpx's, the transport is most of a call's cost.
 """
 
 import selectors

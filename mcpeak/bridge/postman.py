@@ -15,7 +15,7 @@ _LANGUAGES = {
     "javascript": "application/javascript",
 }
 _JSON_TYPE = re.compile(r"application/(\S+\+)?json")
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_STRING_OR_COMMENT = re.compile(r'("(?>[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _BODILESS_METHODS = {"GET", "HEAD", "COPY", "PURGE", "UNLOCK"}
 
 

@@ -23,7 +23,7 @@ _NAMES = Names()
 _RULES = Rules(_NAMES)
 _HINT = re.compile(r"(?i)token|secret|passw|key|auth(?!or(?!iz))|session|cred")
 _SCHEME = re.compile(r"(?i)(?:(?:bearer|basic|token) +)?")
-_OUTER_REFERENCE = re.compile(r"\{\{((?:[^{}]|\{\{[^{}]*+\}\})*+)\}\}")
+_OUTER_REFERENCE = re.compile(r"\{\{((?>[^{}]|\{\{[^{}]*+\}\})*+)\}\}")
 _NAMED_REFERENCE = re.compile(r"""(?<![\w-])([\w-]++)["']?\s*+[:=>]\s*+["']?(\{\{[^{}]*+\}\})""")
 _STAND_IN = re.compile(r"<.*>|[Ss]tring|[Bb]earer|(?i:pass|secret|token|api.?key|password)")
 
