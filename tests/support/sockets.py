@@ -18,6 +18,7 @@ class _Server(socketserver.ThreadingTCPServer):
 
     def finish_request(self, request, client_address):
         self.connections += 1
+        request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with contextlib.suppress(OSError):
             self.talk(self.tls.wrap_socket(request, server_side=True) if self.tls else request)
 
@@ -54,6 +55,7 @@ def serve_company_proxy(tls=None):
         proxy.heads.append(head.decode())
         port = int(re.search(rb":(\d+)", head)[1])
         with socket.create_connection(("127.0.0.1", port)) as api:
+            api.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if head.startswith(b"CONNECT"):
                 client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
             else:

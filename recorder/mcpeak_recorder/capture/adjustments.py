@@ -6,6 +6,7 @@ from typing import Any
 
 import h11
 from h11._readers import ChunkedReader
+from mitmproxy import http
 from mitmproxy.proxy import layers
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator
@@ -63,3 +64,5 @@ class _WithoutTrailers(ChunkedReader):
 
 
 vars(_http1)["ChunkedReader"] = _WithoutTrailers
+# A debugging aid that checks each field's type, at an eighth of the engine's time.
+http.MessageData.__post_init__ = lambda self: None  # type: ignore[method-assign]

@@ -57,9 +57,7 @@ class Engine:
             self._notes.dropped(error)
             self._events.clear()
             self.link.close()
-        # Sent last, so that a call is in the recording before the server has its answer.
-        for link in list(self._links.values()):
-            link.flush()
+        self._send()
 
     def forget(self, peer: connection.Connection, error: Exception | None) -> None:
         if link := self._links.pop(peer, None):
@@ -76,6 +74,10 @@ class Engine:
         for other in self._links.values():
             if other is not link and other.transport and not other.transport.is_closing():
                 action(other.transport)
+
+    def _send(self) -> None:
+        for link in list(self._links.values()):
+            link.flush()
 
     def _first_layer(self, data: bytes) -> Layer:
         context = Context(self._peer, OPTIONS)
@@ -94,6 +96,8 @@ class Engine:
 
     def _obey(self, command: commands.Command, cause: events.Event) -> None:
         if isinstance(command, commands.StartHook):
+            if command.name == "response":
+                self._send()  # The server reads its answer while ours is redacted.
             if command.name == "error":
                 self._flows.fail(command.args()[0], self._failure_behind(cause))
             elif hook := getattr(self._flows, command.name, None):

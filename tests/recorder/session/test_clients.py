@@ -84,6 +84,7 @@ def test_python_clients(python):
 
 
 @pytest.mark.sdk
+@pytest.mark.full
 def test_httpx2(python):
     library = {"module": "httpx2"}
     check_http1(

@@ -31,6 +31,7 @@ def test_a_certificate_for_another_name_is_refused(project):
         assert "Hostname mismatch" in project.record().output and api.requests == []
 
 
+@pytest.mark.full
 def test_a_client_certificate(project):
     client_authority, _ = make_certificates(project.folder)
     with serve_api(lambda _: {}, tls=True) as api:
@@ -46,7 +47,7 @@ def test_a_client_certificate(project):
         assert project.record("--force").answers == [[200, "{}"]]
 
 
-@pytest.mark.parametrize("proxy_has_tls", [False, True])
+@pytest.mark.parametrize("proxy_has_tls", [False, pytest.param(True, marks=pytest.mark.full)])
 def test_a_company_proxy_with_a_password(project, proxy_has_tls):
     with (
         serve_api(lambda _: {}) as plain,
@@ -69,6 +70,7 @@ def test_a_company_proxy_with_a_password(project, proxy_has_tls):
     assert "Proxy-Authorization" not in secure.requests[0].headers
 
 
+@pytest.mark.full
 def test_no_proxy_does_not_let_a_call_escape(project):
     with serve_api(lambda _: {}) as api:
         project.env = {"NO_PROXY": "*", "no_proxy": "*"}
@@ -174,6 +176,7 @@ def test_connections_that_are_not_http_pass_untouched(project):
 
 
 @pytest.mark.node
+@pytest.mark.full
 def test_a_node_servers_own_lookup_still_decides(project):
     project.node("""
         import https from "node:https";

@@ -55,7 +55,9 @@ def record_until_it_hangs(project, api):
     return running
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize(
+    "name", ["SIGINT", pytest.param("SIGTERM", marks=pytest.mark.full), "SIGKILL"]
+)
 def test_a_signal_keeps_the_previous_recording_and_the_finished_cases(project, api, name):
     running = record_until_it_hangs(project, api)
     running.send_signal(getattr(signal, name))
@@ -107,6 +109,7 @@ def test_a_full_disk(project, api):
         assert partial.counts().http_calls >= len(done.answers) - 1
 
 
+@pytest.mark.full
 def test_a_read_only_folder(project, api):
     locked = project.folder / "locked"
     locked.mkdir(mode=0o555)
@@ -115,6 +118,7 @@ def test_a_read_only_folder(project, api):
     assert "locked" in done.stderr and done.answers == [] and list(locked.iterdir()) == []
 
 
+@pytest.mark.full
 def test_a_second_writer_is_refused(project, api):
     first = record_until_it_hangs(project, api)
     assert "run.session.db" in project.record("--force", status=2).stderr
@@ -131,6 +135,7 @@ def test_a_recording_is_replaced_only_with_force_and_by_a_finished_run(project, 
     assert project.recording.read_bytes() == api.previous
 
 
+@pytest.mark.full
 def test_an_api_that_hangs_fails_its_case_only(project, api):
     project.sends(f"{api.url}/hang", f"{api.url}/login")
     suite = project.folder / "suite.json"

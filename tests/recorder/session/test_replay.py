@@ -86,6 +86,7 @@ def test_a_local_database_needs_allow_network(project):
         assert "was not cut off" in sealed.output
 
 
+@pytest.mark.full
 def test_each_way_of_isolating_replays_and_says_so(project):
     """Root without CAP_SYS_ADMIN isolates as users do. An unmapped user may make no namespace."""
     with serve_api(lambda _: {}) as api:
@@ -99,6 +100,7 @@ def test_each_way_of_isolating_replays_and_says_so(project):
         assert ("no other network" if isolated else "was not cut off") in replayed.output
 
 
+@pytest.mark.full
 def test_a_failed_isolated_run_mentions_allow_network(project):
     with serve_api(lambda _: {}) as api:
         project.sends(api.url)

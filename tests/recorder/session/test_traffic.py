@@ -67,6 +67,7 @@ def test_an_unknown_encoding_is_not_stored(project):
     assert "cannot be replayed" in project.replay(status=1).output
 
 
+@pytest.mark.full
 def test_compressed_and_chunked_uploads_match_by_content(project):
     project.python("""
         import gzip, random
@@ -175,6 +176,7 @@ def test_events_pass_at_once_and_a_split_token_is_not_stored(project):
     assert project.replay().answers == [["data: one\n", False]]
 
 
+@pytest.mark.full
 def test_a_large_body_replays_over_http2(project):
     project.python("""
         import httpx

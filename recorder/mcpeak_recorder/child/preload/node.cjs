@@ -9,16 +9,10 @@ const [, portText, credentials, folder] = /(\d+) (\S+) (.+)/.exec(process.env.MC
 const proxyPort = Number(portText);
 const read = (name) => fs.readFileSync(path.join(folder, name), "utf8");
 
-// The proxy can look into a plain connection. TLS with no sign of HTTP, such as a database's,
-// it must leave closed.
-function kindOf(socket, options) {
-  const http = options.ALPNProtocols
-    ? /http\/1|h2/.test(String(options.ALPNProtocols))
-    : Number(options.port) === 443 ||
-      "method" in options ||
-      "headers" in options ||
-      /node:_?http|undici/.test(new Error().stack);
-  return http ? "http" : socket.encrypted ? "opaque" : "unknown";
+function showsHttp(options) {
+  if (options.ALPNProtocols) return /http\/1|h2/.test(String(options.ALPNProtocols));
+  if (Number(options.port) === 443 || "method" in options || "headers" in options) return true;
+  return /node:_?http|undici/.test(new Error().stack);
 }
 
 function redirectConnections() {
@@ -30,7 +24,8 @@ function redirectConnections() {
     if (options.path || !port || (port === proxyPort && host === "127.0.0.1")) {
       return connect.apply(this, args);
     }
-    const kind = kindOf(this, options);
+    // The proxy can look into a plain connection. Other TLS, such as a database's, it leaves closed.
+    const kind = showsHttp(options) ? "http" : this.encrypted ? "opaque" : "unknown";
     const redirected = { port: proxyPort, host: "127.0.0.1", family: 4, autoSelectFamily: false };
     if (options.lookup && !net.isIP(host)) {
       // The server's own lookup may be its guard against private addresses, so it still decides.
@@ -62,14 +57,15 @@ function trustCertificate() {
     if (!fs.existsSync(folder)) return;
     Atomics.wait(pause, 0, 0, 1);
   }
-  const ours = read("node.pem");
+  const ours = read("ca.pem");
   const oursAlone = fs.statSync(path.join(folder, "bundle.pem")).size === ours.length;
   const create = tls.createSecureContext;
   tls.createSecureContext = function (options) {
-    // Naming an authority spares Node the parsing of its own.
-    if (oursAlone && !options?.ca) return create.call(this, { ...options, ca: ours });
+    // Where the proxy is the only peer, naming its authority spares Node the loading of its own.
+    const toProxy = options?.port && !options.socket && !options.path && showsHttp(options);
+    if (toProxy || (oursAlone && !options?.ca)) return create.call(this, { ...options, ca: ours });
     const secure = create.call(this, options);
-    secure.context.addCACert(options?.ca ? read("ca.pem") : ours);
+    secure.context.addCACert(options?.ca ? ours : read("node.pem"));
     return secure;
   };
   // For the server's own children.
