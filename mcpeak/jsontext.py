@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from json.encoder import encode_basestring as quote
 from math import isfinite
 from typing import Any
@@ -61,11 +62,11 @@ def decode(data: bytes) -> str:
 
 
 def compact(value: Any) -> str:
-    return _write(value, "", "")
+    return _text(value, "", "", ":")
 
 
 def pretty(value: Any) -> str:
-    return _write(value, "\n", "  ")
+    return _text(value, "\n", "  ", ": ")
 
 
 def encode(value: Any) -> bytes:
@@ -77,18 +78,31 @@ def to_bytes(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def _write(value: Any, margin: str, step: str) -> str:
+def _text(value: Any, margin: str, step: str, colon: str) -> str:
+    pieces: list[str] = []
+    _write(value, pieces.append, margin, step, colon)
+    return "".join(pieces)
+
+
+def _write(value: Any, out: Callable[[str], None], margin: str, step: str, colon: str) -> None:
     if isinstance(value, str):
-        return quote(value)
-    inner = margin + step
-    if isinstance(value, dict):
-        colon = ": " if step else ":"
-        parts = [quote(str(k)) + colon + _write(v, inner, step) for k, v in value.items()]
-        return f"{{{inner}{(',' + inner).join(parts)}{margin}}}" if parts else "{}"
-    if isinstance(value, (list, tuple)):
-        parts = [_write(item, inner, step) for item in value]
-        return f"[{inner}{(',' + inner).join(parts)}{margin}]" if parts else "[]"
-    return _scalar(value)
+        out(quote(value))
+    elif isinstance(value, dict):
+        lead, inner = "{", margin + step
+        for key, item in value.items():
+            out(f"{lead}{inner}{quote(str(key))}{colon}")
+            _write(item, out, inner, step, colon)
+            lead = ","
+        out(margin + "}" if value else "{}")
+    elif isinstance(value, (list, tuple)):
+        lead, inner = "[", margin + step
+        for item in value:
+            out(lead + inner)
+            _write(item, out, inner, step, colon)
+            lead = ","
+        out(margin + "]" if value else "[]")
+    else:
+        out(_scalar(value))
 
 
 def _scalar(value: Any) -> str:

@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count, islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from mcpeak.problems import JsonPath, format_path, preview
+from mcpeak.problems import JsonPath, Problem, preview
 
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError
 
 T = TypeVar("T")
 MAX_VIOLATIONS = 50
+_MAX_PARTS_SEARCHED = 50_000
 _LARGEST = {"Infinity": sys.float_info.max, "-Infinity": -sys.float_info.max}
 
+_KINDS = ("type", "const", "enum")
 _EXPECTATIONS = {
     "const": "{}",
     "enum": "one of {}",
@@ -50,14 +52,14 @@ class Violation(NamedTuple):
         return f"expected {self.expected}, got {self.actual}"
 
     def __str__(self) -> str:
-        return f"{format_path(self.path)}: {self.message}" if self.path else self.message
+        return str(Problem(self.path, self.message))
 
 
 class InvalidSchema(ValueError):
     """`path` leads to the fault inside the schema."""
 
     def __init__(self, path: JsonPath, message: str) -> None:
-        super().__init__(f"{format_path(path)}: {message}" if path else message)
+        super().__init__(str(Problem(path, message)))
         self.path = path
         self.message = message
 
@@ -90,9 +92,24 @@ class Schema:
     def violations(self, value: Any) -> list[Violation]:
         if self.is_valid(value):
             return []
-        if _is_too_tangled(self._source, value):
+        text = json.dumps(value)
+        if _is_too_tangled(self._source, value, text):
             return [Violation((), "$ref", "a value that fits the schema", preview(value))]
-        return list(islice(_explain(_on_plain(self._validator.iter_errors, value)), MAX_VIOLATIONS))
+        return _first_violations(_on_plain(self._search_for(text), value))
+
+    def _search_for(self, text: str) -> Callable[[Any], Iterable["ValidationError"]]:
+        """`iter_errors` finds every error before it gives one, so a huge value gets its first."""
+        is_huge = text.count(",") > _MAX_PARTS_SEARCHED
+        return self._first_error if is_huge else self._validator.iter_errors
+
+    def _first_error(self, value: Any) -> list["ValidationError"]:
+        from jsonschema_rs import ValidationError
+
+        try:
+            self._validator.validate(value)
+        except ValidationError as error:
+            return [error]
+        return []
 
 
 def subschema_checks(schema: Any) -> Callable[[str, Any], bool]:
@@ -103,12 +120,11 @@ def subschema_checks(schema: Any) -> Callable[[str, Any], bool]:
     return lambda pointer, value: pointer not in found or _on_plain(found[pointer].is_valid, value)
 
 
-def _is_too_tangled(schema: Any, value: Any) -> bool:
+def _is_too_tangled(schema: Any, value: Any, text: str) -> bool:
     """Explaining tries each alternative at each level, which recursion can make exponential.
 
     The validator cannot be interrupted, so rehearse with references that lapse after a budget.
     """
-    text = json.dumps(value)
     if text.count("{") + text.count("[") < 5:
         return False
     source = json.dumps(schema)
@@ -130,7 +146,7 @@ def _is_too_tangled(schema: Any, value: Any) -> bool:
         return node
 
     rehearsal = Schema(json.loads(source, object_hook=lapsing), {"withinBudget": WithinBudget})
-    _on_plain(rehearsal._validator.iter_errors, value)
+    _on_plain(rehearsal._search_for(text), value)
     return next(steps) > budget
 
 
@@ -145,6 +161,10 @@ def _plain(value: Any) -> Any:
     """The validator takes no spelled numbers, none as large as 1e999, and no lone surrogates."""
     data = json.dumps(value, ensure_ascii=False).encode(errors="replace")
     return json.loads(data, parse_constant=_LARGEST.get)
+
+
+def _first_violations(errors: Iterable["ValidationError"]) -> list[Violation]:
+    return list(islice(_explain(errors), MAX_VIOLATIONS))
 
 
 def _explain(errors: Iterable["ValidationError"]) -> Iterator[Violation]:
@@ -171,19 +191,15 @@ def _expectation(error: "ValidationError") -> str:
     return f"a value that passes `{keyword}` ({error.message[:200]})"
 
 
-def _explain_choice(error: "ValidationError") -> Iterator[Violation]:
+def _explain_choice(error: "ValidationError") -> list[Violation]:
     """Explain the alternative that the value was most likely meant for."""
-    path, keyword, actual = tuple(error.instance_path), error.kind.name, preview(error.instance)
-    branches = [list(_explain(branch)) for branch in error.kind.value]
-    if not all(branches):
-        yield Violation(path, keyword, "a value that fits exactly one alternative", actual)
-        return
+    path, keyword = tuple(error.instance_path), error.kind.name
+    branches = [_first_violations(branch) for branch in error.kind.value]
     meant = [b for b in branches if not any(v.path == path and v.keyword in _KINDS for v in b)]
-    if meant:
-        yield from min(meant, key=lambda b: (any(v.keyword == "const" for v in b), len(b)))
+    if not all(branches):
+        expected = "a value that fits exactly one alternative"
+    elif meant:
+        return min(meant, key=lambda b: (any(v.keyword == "const" for v in b), len(b)))
     else:
-        options = dict.fromkeys(branch[0].expected for branch in branches)
-        yield Violation(path, keyword, " or ".join(options), actual)
-
-
-_KINDS = ("type", "const", "enum")
+        expected = " or ".join(dict.fromkeys(branch[0].expected for branch in branches))
+    return [Violation(path, keyword, expected, preview(error.instance))]

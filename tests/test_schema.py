@@ -40,3 +40,11 @@ def test_a_reference_is_never_fetched():
     with serve_api(lambda request: {}) as api, pytest.raises(InvalidSchema):
         Schema({"$ref": f"{api.url}/schema.json"})
     assert api.connections == 0
+
+
+def test_a_huge_value_is_searched_only_up_to_its_first_fault():
+    schema = Schema({"items": {"type": "string"}})
+    assert len(schema.violations([1] * 1000)) == 50
+    assert [str(found) for found in schema.violations(["a", *[1] * 500_000])] == [
+        "[1]: expected string, got 1"
+    ]
