@@ -115,21 +115,20 @@ class Client:
         """Some legacy stdio servers exit or go silent on `server/discover`, so it comes second."""
         self._timeout = timeout
         both = ("legacy", "modern") if self._is_stdio else ("modern", "legacy")
-        refusals = []
+        said = []
         for choice in both if era == "auto" else (era,):
             self._modern = choice == "modern"
             try:
                 return self._discover() if self._modern else self._initialize()
-            except (ConnectionLost, RequestTimeout):
-                raise
             except RpcError as error:
-                refusals.append(replies.refusal(f"the {choice} opening", error))
+                fault = replies.refusal(f"the {choice} opening", error)
             except ClientError as error:
-                refusals.append(error)
-        raise ClientError(
-            "\n".join(refusal.message for refusal in refusals),
-            refusals[-1].hint if era == "auto" else "Try it without --era.",
-        )
+                fault = error
+            said.append(fault.message)
+            is_garbled = self._is_stdio and isinstance(fault, MalformedReply)
+            if is_garbled or isinstance(fault, ConnectionLost | RequestTimeout):
+                raise ClientError("\n".join(said), fault.hint)
+        raise ClientError("\n".join(said), fault.hint if era == "auto" else "Try it without --era.")
 
     def list_tools(self, timeout: float | None = None) -> list[Json]:
         timeout = timeout or self._timeout

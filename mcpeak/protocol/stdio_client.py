@@ -172,8 +172,9 @@ class StdioTransport(Transport):
     def _read_errors(self) -> None:
         self._stderr += self._read(self._errors)
         if (excess := len(self._stderr) - _KEPT_STDERR_BYTES) > 0:
-            # Whole lines go, since the tail of a secret would not be recognised.
-            del self._stderr[: self._stderr.find(b"\n", excess) + 1 or excess]
+            # A line keeps its start or goes, since the tail of a secret would not be recognised.
+            start = self._stderr.find(b"\n", excess) + 1
+            self._stderr = self._stderr[start : start + _KEPT_STDERR_BYTES]
 
 
 def _is_garbled_reply(line: bytes, messages: list[Json], request_id: int) -> bool:

@@ -46,6 +46,24 @@ def test_names_a_version_that_it_does_not_speak():
         client_of("ancient")
 
 
+def test_a_refusal_is_still_told_when_the_other_opening_kills_the_server():
+    with pytest.raises(UserError, match=r"No licence\nThe server exited with status 3"):
+        client_of("unlicensed")
+
+
+def test_a_garbled_opening_is_not_taken_for_a_refusal(monkeypatch):
+    monkeypatch.setattr("mcpeak.protocol.stdio_client._GARBLED_SECONDS", 0.01)
+    with pytest.raises(UserError, match="not strict JSON") as raised:
+        client_of("prompt")
+    assert "modern" not in raised.value.message
+
+
+def test_an_endless_line_on_stderr_is_shown_from_its_start():
+    with client_of() as client:
+        client.call_tool("say", {"log": "start" + "x" * 1_000_000})
+        assert client.stderr_tail()[0].startswith("startxxx")
+
+
 def test_goes_on_past_noise_and_reports_it():
     with client_of("banner") as client:
         assert body_of(client.call_tool("say", {"body": "hi", "noise": '{"level":1}'})) == "hi"

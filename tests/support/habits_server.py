@@ -135,6 +135,8 @@ def answer(request):
         return refuse(request, -32602, "Unknown tool")
     if method == "tools/list":
         return list_tools(params)
+    if "unlicensed" in HABITS:
+        return refuse(request, 1, "No licence") if method == "initialize" else die(request)
     if method == "initialize" and "modern" not in HABITS:
         version = "1999-01-01" if "ancient" in HABITS else "2024-11-05"
         return {"protocolVersion": version, "serverInfo": {"name": "habits"}, "capabilities": {}}
@@ -148,6 +150,8 @@ def main():
         write("ready v3")
         write("42")
         print("starting up", file=sys.stderr, flush=True)
+    if "prompt" in HABITS:
+        sys.stdout.buffer.write(b"starting... ")
     for word in HABITS:
         if word.startswith("http"):
             fetch(None, word)
