@@ -25,6 +25,7 @@ def run(build_parser: Callable[[], ArgumentParser], argv: Sequence[str] | None =
     for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
         if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
+    sys.stdout = sys.stdout or io.StringIO()  # It is None when the caller closed it.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -88,8 +88,8 @@ def _add_report_options(parser: ArgumentParser) -> None:
 
 def run_tests(args: Namespace) -> int:
     _check_combinations(args)
-    selections = select(args.suites, args.k)
     target = target_from(args, replaying=bool(args.session) and not args.record_missing)
+    selections = select(args.suites, args.k)
     settings = load_config().recorder
     settings = settings._replace(show_paths=(*settings.show_paths, *args.show_path))
     with ExitStack() as stack:

@@ -1,5 +1,6 @@
 """Judging an answer. Verdicts use the real values, and diagnostics show redacted ones."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -13,19 +14,29 @@ from mcpeak.suite.events import Diagnostic
 from mcpeak.suite.rows import difference_rows, left_out, violation_rows
 from mcpeak.suite.schemas import violations_of
 
+_SCALAR = r"-?\d[\d.eE+-]*|true|false|null"
 _SCHEMA_HINT = "Fix the server, or change the assertion's schema if this answer is right."
 _OUTPUT_HINT = "Clients refuse this answer. Return what the outputSchema declares, or change it."
 
 
 def judge(assertion: Json, answer: Json, shown: Shown) -> Diagnostic | None:
     try:
-        return _JUDGES[assertion["type"]](assertion, answer, shown)
+        fault = _JUDGES[assertion["type"]](assertion, answer, shown)
     except NoBody as error:
         return Diagnostic(
             "BODY_EXTRACTION_FAILED",
             f"The body is a result's single text block, but this one has {shown.line(str(error))}.",
             "Return one text block, or assert with structuredContentMatchesSchema.",
         )
+    if fault and fault.code.startswith("BODY") and _is_scalar_in_text(fault):
+        return fault._replace(details=["A body is text unless it is a JSON object or array."])
+    return fault
+
+
+def _is_scalar_in_text(fault: Diagnostic) -> bool:
+    """SDKs send a returned 3 as the text "3", which surprises a case that expects the number."""
+    is_scalar = isinstance(fault.actual, str) and re.fullmatch(_SCALAR, fault.actual)
+    return bool(is_scalar) and not isinstance(fault.expected, str)
 
 
 def judge_output(schema: Schema, answer: Json, shown: Shown) -> Diagnostic | None:

@@ -82,9 +82,12 @@ class SuiteFile(pytest.File):
         # Not "finished": other suites may use the calls that this one left.
         summary = self._subject.session and self._subject.session.close(finished=False)
         self._warn_of_notices()
-        if summary and len(summary.misses) > self._misses_shown:
-            pytest.fail(printable("\n".join([*summary.warnings, *summary.hints])), pytrace=False)
-        for text in [*summary.warnings, *summary.hints * (not self._passed)] if summary else ():
+        if not summary:
+            return
+        if len(summary.misses) > self._misses_shown:
+            pytest.fail(printable("\n".join(summary.warnings)), pytrace=False)
+        hints = [] if self._passed or summary.misses else summary.hints
+        for text in (*summary.warnings, *hints):
             _warn(self.path, text)
 
     def _warn_of_notices(self) -> None:

@@ -63,6 +63,14 @@ def test_a_miss_that_the_server_swallows_fails_its_case(api, tmp_path):
     assert_snapshot("miss.txt", done.stdout)
 
 
+def test_a_miss_is_not_buried_by_what_follows_from_it(api, tmp_path):
+    suite = write_suite(tmp_path, forecast(api, "rome", equals({"tempC": 21})))
+    done = mcpeak_test(tmp_path, suite, "--session", "a.db", "--json")
+    assert "1 assertion failed as well." in done.stderr
+    assert (done.stderr.count("→"), "--allow-network" in done.stderr) == (1, False)
+    assert "BODY_MISMATCH" in done.stdout
+
+
 def test_a_miss_at_start_up_fails_the_run(api, tmp_path):
     words = [write_suite(tmp_path, forecast(api, "oslo")), "--session", "a.db", "--json"]
     done = mcpeak_test(tmp_path, *words, "--junit", "j.xml", server=[*HABITS, f"{api.url}/login"])

@@ -131,3 +131,8 @@ def test_no_part_of_a_secret_reaches_a_diagnostic():
     shown = json.dumps([result.diagnostics, result.evidence])
     assert len(result.diagnostics) == 2
     assert not [part for part in ("kiwi", "Zq7", "abc", "xyz") if part in shown]
+
+
+def test_says_why_a_number_in_text_is_not_a_number():
+    (result,), _ = run(call("", "say", {"body": "3"}, equals(3), equals("4")))
+    assert [bool(fault.details) for fault in result.diagnostics] == [True, False]

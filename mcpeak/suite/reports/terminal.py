@@ -104,7 +104,8 @@ class TerminalReport:
         if run.compared is not None:
             yield f"Second pass: {self._unstable} of {plural(run.compared, 'case')} differed."
         if recording := run.recording:
-            yield from map(printable, [*recording.lines, *([] if run.passed else recording.hints)])
+            hints = [] if run.passed or recording.misses else recording.hints
+            yield from map(printable, [*recording.lines, *hints])
             for warning in recording.warnings:
                 message, *details = warning.splitlines()
                 yield from self._warning(message, details)

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from mcpeak.suite.events import STATUSES, CaseFinished, Diagnostic, Row
-from mcpeak.terminal import printable
+from mcpeak.suite.events import STATUSES, CaseFinished, Row
+from mcpeak.terminal import plural, printable
 
 Paint = Callable[[str, str], str]
 
@@ -14,6 +14,8 @@ _STATUS_WORDS = {"timedOut": "timed out", "notRun": "not run"}
 _LABEL_WIDTH = 8
 _MAX_HTTP_CALLS = 20
 _MAX_ANSWER_LINES = 20
+_MAX_CAUSES = 3
+_CAUSES = ("REPLAY_MISS", "TOOL_NOT_FOUND")
 
 
 def plain(text: str, _style: str) -> str:
@@ -29,8 +31,7 @@ def summary_line(counts: Counter[str]) -> str:
 
 def failure_lines(result: CaseFinished, paint: Paint = plain) -> Iterator[str]:
     """What differed and what to do, then the call, its answer, its HTTP and how to run it again."""
-    for diagnostic in result.diagnostics:
-        yield from _diagnostic_lines(diagnostic, paint)
+    yield from _explanation(result, paint)
     evidence = result.evidence
     sections = {
         "Called": evidence.call.splitlines(),
@@ -55,11 +56,25 @@ def row_lines(
         yield f"{indent}{labels[1]:<9}{paint(printable(actual), 'red')}"
 
 
-def _diagnostic_lines(diagnostic: Diagnostic, paint: Paint) -> Iterator[str]:
-    yield from map(printable, diagnostic.message.splitlines())
-    yield from row_lines(diagnostic.rows, paint)
-    yield from (f"  {printable(line)}" for line in diagnostic.details)
-    yield paint(f"→ {printable(diagnostic.hint)}", "cyan")
+def _explanation(result: CaseFinished, paint: Paint) -> Iterator[str]:
+    """What follows from a miss or a missing tool would bury it. Advice is given once."""
+    causes = list(
+        {fault.message: fault for fault in result.faults if fault.code in _CAUSES}.values()
+    )
+    told = causes[:_MAX_CAUSES] or result.diagnostics
+    for diagnostic in told:
+        yield from map(printable, diagnostic.message.splitlines())
+        yield from row_lines(diagnostic.rows, paint)
+        yield from (f"  {printable(line)}" for line in diagnostic.details)
+    if causes:
+        if more := len(causes) - len(told):
+            yield f"… and {plural(more, 'more call')} without an answer."
+        if fault := result.operation_fault:
+            yield from map(printable, fault.message.splitlines())
+        elif failed := sum(map(bool, result.verdicts)):
+            yield f"{plural(failed, 'assertion')} failed as well."
+    for hint in dict.fromkeys(diagnostic.hint for diagnostic in told):
+        yield paint(f"→ {printable(hint)}", "cyan")
 
 
 def first_of(lines: list[str], most: int) -> list[str]:
