@@ -28,6 +28,11 @@ class Url(NamedTuple):
         return host.removesuffix(_DEFAULT_PORTS.get(self.scheme, ""))
 
     @property
+    def base(self) -> str:
+        """The origin in one spelling, without a user or password."""
+        return f"{self.scheme}://{self.host}"
+
+    @property
     def hostname(self) -> str:
         name, colon, port = self.host.rpartition(":")
         return (name if colon and port.isdigit() else self.host).strip("[]")
@@ -44,6 +49,10 @@ def split_url(url: str) -> Url:
     has_origin = slashes and "/" not in scheme and scheme[-1:] in ":"
     origin = scheme + slashes + after.partition("/")[0] if has_origin else ""
     return Url(origin, front[len(origin) :], url[len(front) :])
+
+
+def is_web_url(text: str) -> bool:
+    return text.startswith(("http://", "https://"))
 
 
 def query_pairs(query: str) -> list[tuple[str, str]]:

@@ -30,7 +30,7 @@ class Keys:
     def fields(self, request: Request) -> Fields:
         """Each is named as a rule in mcpeak.toml would name it."""
         url = split_url(request.url)
-        fields = {"method": request.method, "origin": f"{url.scheme}://{url.host}"}
+        fields = {"method": request.method, "origin": url.base}
         # A path that was kept readable has the same key as a hidden one.
         for index, segment in enumerate(self._paths.labelled(url.path[1:]).split("/")):
             fields[f"path[{index}]"] = segment

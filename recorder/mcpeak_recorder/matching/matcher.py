@@ -23,7 +23,7 @@ class Matcher:
     def __init__(self, recording: Recording, redactor: Redactor, settings: Settings) -> None:
         recording.require_ours("replayed")
         recording.freeze()
-        redactor.resume(recording.salt, recording.numbered)
+        redactor.resume(recording.salt, recording.numbered, recording.variable_numbers)
         self._recording = recording
         self._redactor = redactor
         self._settings = settings

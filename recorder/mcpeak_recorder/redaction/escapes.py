@@ -15,7 +15,8 @@ MAX_LAYERS = 6
 _CHUNK = 1 << 18
 _ESCAPE = lazy(
     rb"(%[0-9A-Fa-f]{2}"
-    rb"|\\(?:[\"\\/nrt]|u[Dd][89ABab][0-9A-Fa-f]{2}\\u[0-9A-Fa-f]{4}|u[0-9A-Fa-f]{4})"
+    rb"|\\(?:[\"'\\/nrt]|u[Dd][89ABab][0-9A-Fa-f]{2}\\u[0-9A-Fa-f]{4}|u[0-9A-Fa-f]{4})"
+    rb"|\\x[0-9A-Fa-f]{2}"
     rb"|&(?:amp|quot|apos|lt|gt|#[0-9]{1,5}|#[Xx][0-9A-Fa-f]{1,4});"
     # The line breaks of wrapped base64.
     rb"|\n(?<=[A-Za-z0-9+/]{60}\n)|\r\n(?<=[A-Za-z0-9+/]{60}\r\n))"
@@ -101,8 +102,10 @@ def _undo(parts: list[bytes]) -> list[bytes]:
 
 @lru_cache(maxsize=16384)
 def _meaning(escape: bytes) -> bytes:
-    if escape.startswith(b"%"):
-        return bytes([int(escape[1:], 16)])
+    if escape.startswith((b"%", b"\\x")):
+        return bytes([int(escape[-2:], 16)])
+    if escape == b"\\'":
+        return b"'"
     if escape.startswith(b"\\"):
         character: str = json.loads(b'"%s"' % escape)
     elif escape.startswith(b"&#"):

@@ -24,7 +24,9 @@ _NAME_BYTES = bytes(c for c in range(256) if c > 127 or chr(c).isalnum() or chr(
 
 _AFTER_NAME = lazy(
     rb"[sS]?(?:_?[0-9]{1,2})?(?:(?:(?:\[|%5[Bb])[0-9]*+)?(?:\]|%5[Dd])){0,2}"
-    rb"(?:(?P<member>[\"']\s*+:\s*+)|(?P<pair>=| = )|(?P<line>: +)"
+    # As in {"secret": {"value": …}}, {"name": "secret", "value": …} and <input name value>.
+    rb"(?:(?P<beside>[\"']\s*+(?::\s*+\{|,)?\s*+[\"']?(?:[Vv]alue|content)[\"']?\s*+[:=]\s*+)"
+    rb"|(?P<member>[\"']\s*+:\s*+)|(?P<pair>=| = )|(?P<line>: ++|:(?=[\"']))"
     rb"|(?P<element>(?:\s[^<>]{0,500}+)?>))"
 )
 _SCALAR = lazy(
@@ -42,6 +44,7 @@ _QUERY_VALUE = lazy(
 _LOOSE_VALUE = lazy(
     rb"[\"']?((?:(?i:bearer|basic|token) )?[^\x00- \"'<>&;,(){}\\`\x7f-\xff]++)(?!\()"
 )
+_MARKED = lazy(rb"[\"']|(?i:bearer|basic) ")
 _URL_BREAK = lazy(rb"[\s\"<>]")
 _TEXT = lazy(rb"\s*+(?:<!\[CDATA\[((?>[^\]<]++|\](?!\]>)|<(?!!\[CDATA))*+)\]\]>\s*+|([^<]*+))</")
 _PART = lazy(
@@ -64,7 +67,7 @@ class Fields:
         if not link or not link.lastgroup:
             return []
         kind, name_end = link.lastgroup, link.start(link.lastgroup)
-        name_start = self._name_start(name_end, quoted=kind == "member")
+        name_start = self._name_start(name_end, quoted=kind in ("member", "beside"))
         name = unescaped(self._data[name_start:name_end]).decode(errors="replace")
         sense = self._names.sense(name)
         if sense in (Sense.NEVER, Sense.KEPT, Sense.IN_SETTING):
@@ -75,7 +78,8 @@ class Fields:
             finding._replace(name_end=name_end)
             for start, end in self._spans(kind, name_start, link.end(), sense)
             for finding in credential(self._data, start, end, name)
-            if sense in CERTAIN or values.could_be_credential(unescaped(finding.value))
+            if (sense in CERTAIN and kind != "beside")
+            or values.could_be_credential(unescaped(finding.value))
         ]
 
     def part(self, position: int) -> list[Finding]:
@@ -108,7 +112,9 @@ class Fields:
             yield from self._member(name_start, start, is_token=sense is Sense.TOKEN)
         elif kind == "pair":
             yield from self._pair(before, name_start, start, self._limit(start, sense))
-        elif kind == "line" and self._syntax == "log":
+        elif kind == "beside" and (value := _SCALAR.match(self._data, start)):
+            yield from [value.span(value.lastindex)] if value.lastindex in (1, 2) else ()
+        elif kind == "line" and (self._syntax == "log" or _MARKED.match(self._data, start)):
             yield from self._loose(start)
         elif kind == "element" and before == b"<" and (text := _TEXT.match(self._data, start)):
             group = text.lastindex or 0

@@ -1,7 +1,7 @@
 """The credentials that a server is started with: in variables and on its command line."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from mcpeak_recorder.redaction import values
 from mcpeak_recorder.redaction.escapes import layers
@@ -11,18 +11,31 @@ from mcpeak_recorder.redaction.names import Sense
 from mcpeak_recorder.redaction.paths import Paths
 from mcpeak_recorder.redaction.scanner import Scanner
 from mcpeak_recorder.redaction.text import to_bytes, to_text
-from mcpeak_recorder.urls import split_url
+from mcpeak_recorder.urls import is_web_url, split_url
 
 
 class Launch:
-    def __init__(self, scanner: Scanner, paths: Paths) -> None:
+    def __init__(self, scanner: Scanner, paths: Paths, numbers: Mapping[str, int]) -> None:
+        self.numbers = dict(numbers)
+        """Each variable keeps its placeholder from run to run, whichever others are forwarded."""
         self.given: set[str] = set()
         """Values of variables and options: in replay, any of them may be a dummy credential."""
+        self._reserved = dict(numbers)
         self._scanner = scanner
         self._paths = paths
         self._credentials: set[bytes] = set()
 
-    def setting(self, name: str, value: str) -> str:
+    def learn(self, name: str, value: str) -> bool:
+        """Whether a variable holds a credential."""
+        secrets = self._scanner.secrets
+        secrets.reserved, numbered = self._reserved.pop(name, 0), secrets.numbered
+        hidden = self._setting(name, value)
+        secrets.reserved = 0
+        if secrets.numbered > numbered:
+            self.numbers.setdefault(name, numbered + 1)
+        return hidden != value
+
+    def _setting(self, name: str, value: str) -> str:
         data = to_bytes(value)
         self.given.add(value)
         if self._scanner.names.sense(name) is Sense.KEPT:
@@ -31,16 +44,22 @@ class Launch:
         for secret in (secret for finding in findings for secret in finding.chase):
             self._credentials.add(secret)
             self.given.add(to_text(secret))
-        return to_text(self._scanner.hide(data, None, findings=findings))
+        hidden = to_text(self._scanner.hide(data, None, findings=findings))
+        if not is_web_url(hidden):
+            return hidden
+        path = split_url(hidden).path
+        self._paths.chase_random(path)
+        self._paths.chase_whole(path)
+        return self._scanner.text(hidden, None)
 
     def command(self, argv: Sequence[str]) -> list[str]:
         words = []
         for previous, word in zip(["", *argv], argv, strict=False):
             name, equals, value = word.partition("=")
             if previous.startswith("-") and "=" not in previous and not word.startswith("-"):
-                word = self.setting(previous, word)
+                word = self._setting(previous, word)
             elif equals and name.replace("-", "_").isidentifier():
-                word = f"{name}={self.setting(name, value)}"
+                word = f"{name}={self._setting(name, value)}"
             if "://" in word:
                 self._paths.chase_random(split_url(word[word.index("://") + 1 :]).path)
             words.append(self._scanner.text(word, "log"))
@@ -62,11 +81,21 @@ class Launch:
         # Nobody sets a cursor in a variable: SYNC_TOKEN and NEXT_PUBLIC_TOKEN are credentials.
         if sense is Sense.NEVER and name.lower().endswith("token"):
             sense = Sense.DOUBTFUL
+        if "hook" in name.lower() and is_web_url(to_text(data)):
+            yield from self._webhook(name, to_text(data))
         # PWD and GOOGLE_APPLICATION_CREDENTIALS name a place.
         if not is_credential(sense, data) or (os.sep.encode() in data and os.path.exists(data)):
             return
         for finding in credential(data, 0, len(data), name):
             yield finding._replace(chase=(*finding.chase, *_pieces(finding.value)))
+
+    def _webhook(self, name: str, value: str) -> Iterator[Finding]:
+        """The last segment of a webhook's URL is its credential, whatever alphabet it uses."""
+        url = split_url(value)
+        front, _, last = to_bytes(url.origin + url.path.rstrip("/")).rpartition(b"/")
+        self.given.add(to_text(last))
+        if url.path.strip("/") and len(last) >= 16 and values.could_be_credential(last):
+            yield found(to_bytes(value), len(front) + 1, len(front) + 1 + len(last), "name", name)
 
 
 def _pieces(value: bytes) -> Iterator[bytes]:

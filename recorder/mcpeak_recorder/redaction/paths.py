@@ -37,16 +37,12 @@ class Paths:
         self._older_segments: dict[str, str] = {}
         secrets.on_chase = self._retire_label
 
-    def resume(self, salt: bytes) -> None:
-        self.salt = salt
-        self._labels.clear()
-
     def hide(self, url: Url) -> Url:
         """Takes a URL whose secrets are replaced already, so that no label is a digest of one."""
         self.chase_random(url.path)
         if self._is_shown(url):
             return url
-        self._chase_whole(url.path)
+        self.chase_whole(url.path)
         return url._replace(path=self.labelled(url.path))
 
     def labelled(self, path: str) -> str:
@@ -103,7 +99,7 @@ class Paths:
                 if is_new and values.is_chaseable(plain) and not self.provenance.knows(plain):
                     self._secrets.chase(plain, self.labelled(segment).encode())
 
-    def _chase_whole(self, path: str) -> None:
+    def chase_whole(self, path: str) -> None:
         """A lone hex or UUID segment is too often an id, so it goes only with its whole path."""
         if len(path) > 16 and _HEX_SEGMENT.search(plain := _plain(path)):
             parts = [

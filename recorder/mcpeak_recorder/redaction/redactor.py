@@ -10,6 +10,7 @@ from mcpeak_recorder.redaction.launch import Launch
 from mcpeak_recorder.redaction.paths import Paths
 from mcpeak_recorder.redaction.placeholders import LABEL, Hidden
 from mcpeak_recorder.redaction.scanner import Notes, Scanner
+from mcpeak_recorder.redaction.secrets import Secrets
 from mcpeak_recorder.redaction.text import is_json_like, json_bytes, to_bytes, to_text
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.urls import split_url
@@ -19,25 +20,25 @@ class Redactor:
     """Remembers the secrets that it meets, so one serves a whole run. Safe across threads."""
 
     def __init__(self, settings: Settings, salt: bytes | None = None) -> None:
-        self._scanner = Scanner(settings)
-        self.secrets = self._scanner.secrets
-        self.paths = Paths(self.secrets, settings.show_paths, salt)
-        self.launch = Launch(self._scanner, self.paths)
         self.lock = RLock()
-        self._headers = HeaderRedactor(self._scanner)
+        self._scanner = Scanner(settings)
+        self._shown_paths = settings.show_paths
+        self._variables: dict[str, str] = {}
+        self._start(salt, {})
 
-    def resume(self, salt: bytes, numbered: int) -> None:
-        """Go on from a recording: with its labels, and with numbers that it has not used."""
+    def resume(self, salt: bytes, numbered: int, variable_numbers: Mapping[str, int]) -> None:
+        """Go on from a recording, with its labels and numbers. Only variables may be known yet."""
         with self.lock:
-            self.paths.resume(salt)
-            self.secrets.numbered = max(self.secrets.numbered, numbered)
+            if salt != self.paths.salt:
+                self._start(salt, variable_numbers)
+                self.secrets.numbered = numbered
+                self.learn_environment(self._variables)
 
     def learn_environment(self, forwarded: Mapping[str, str]) -> list[str]:
         """Give the names of the variables that hold a credential."""
         with self.lock:
-            # In the order of their names, so that a variable has the same number in each run.
-            variables = sorted(forwarded.items())
-            return [name for name, value in variables if self.launch.setting(name, value) != value]
+            self._variables |= forwarded
+            return [name for name in sorted(forwarded) if self.launch.learn(name, forwarded[name])]
 
     def learn_arguments(self, arguments: Any) -> None:
         self.arguments(arguments, [])
@@ -98,6 +99,12 @@ class Redactor:
         """Make a stored response fit to send: labels become the segments that this run has seen."""
         with self.lock:
             return self.paths.restore_response(response)
+
+    def _start(self, salt: bytes | None, variable_numbers: Mapping[str, int]) -> None:
+        self.secrets = self._scanner.secrets = Secrets()
+        self.paths = Paths(self.secrets, self._shown_paths, salt)
+        self.launch = Launch(self._scanner, self.paths, variable_numbers)
+        self._headers = HeaderRedactor(self._scanner)
 
     def _request(self, request: Request, notes: Notes) -> Request:
         headers = self._headers.hide(request.headers, "request header", notes)

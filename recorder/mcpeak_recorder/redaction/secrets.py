@@ -27,6 +27,8 @@ _BASE64_END = lazy(rb"[A-Za-z0-9]?+(?>=|%3[Dd]){0,2}+(?![A-Za-z0-9+/])")
 class Secrets:
     def __init__(self) -> None:
         self.numbered = 0
+        self.reserved = 0
+        """The number for the next new secret, when a recording has one for it."""
         self.chased = 0
         """Grows whenever a text that was clean before may no longer be."""
         self.on_chase: Callable[[bytes, bytes], None] = lambda value, placeholder: None
@@ -41,8 +43,9 @@ class Secrets:
             return known
         if len(self._unchased) >= _MAX_UNCHASED:
             self._unchased.clear()
-        self.numbered += 1
-        fresh = placeholders.placeholder(self.numbered, jwt=bool(_JWT.fullmatch(plain)))
+        number, self.reserved = self.reserved or self.numbered + 1, 0
+        self.numbered = max(self.numbered, number)
+        fresh = placeholders.placeholder(number, jwt=bool(_JWT.fullmatch(plain)))
         self._unchased[hash(plain)] = fresh
         return fresh
 

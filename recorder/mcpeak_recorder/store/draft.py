@@ -6,14 +6,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any, Literal
+from typing import Literal
 
 from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.store import files, scrub
-from mcpeak_recorder.store.models import Origin
 from mcpeak_recorder.store.reader import open_recording
-from mcpeak_recorder.store.schema import SCHEMA
+from mcpeak_recorder.store.schema import SCHEMA, first_meta
 from mcpeak_recorder.store.tables import Tables
 
 Mode = Literal["new", "extend", "append"]
@@ -105,7 +104,7 @@ class Draft:
     def _resume(self) -> None:
         with open_recording(self._path) as recording:
             recording.require_ours("added to")
-            self._redactor.resume(recording.salt, recording.numbered)
+            self._redactor.resume(recording.salt, recording.numbered, recording.variable_numbers)
 
     def _create(self, *, copy: bool) -> None:
         """Readers never see the file without its tables."""
@@ -117,7 +116,7 @@ class Draft:
                         source.backup(database)
                 else:
                     database.executescript(SCHEMA)
-                    Tables(database).set_meta(_first_meta(self._redactor))
+                    Tables(database).set_meta(first_meta(self._redactor.paths.salt, time.time()))
                     database.commit()
             files.remove(self._working)
             os.replace(temporary, self._working)
@@ -230,11 +229,6 @@ class _Connection(sqlite3.Connection):
 
     def commit(self) -> None:
         self.write()
-
-
-def _first_meta(redactor: Redactor) -> dict[str, Any]:
-    origin = Origin([], [], [], time.time(), False, {}, [])
-    return origin._asdict() | {"salt": redactor.paths.salt.hex(), "numbered": 0}
 
 
 def _last_ids(tables: Tables) -> tuple[int, int]:

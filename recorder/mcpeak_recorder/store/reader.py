@@ -71,6 +71,9 @@ class Recording:
         self.origin = Origin(**{name: meta[name] for name in Origin._fields if name in meta})
         self.salt = bytes.fromhex(meta["salt"])
         self.numbered: int = meta["numbered"]
+        self.variable_numbers: dict[str, int] = meta["variable_numbers"]
+        self.stand_ins: dict[str, str] = meta["stand_ins"]
+        """For a credential that was a URL which the server called: that URL, redacted."""
 
     def __enter__(self) -> Self:
         return self

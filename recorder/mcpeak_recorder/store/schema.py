@@ -55,3 +55,19 @@ CREATE INDEX by_method ON http_calls (method);
 CREATE INDEX by_outcome ON http_calls (outcome);
 COMMIT;
 """
+
+
+def first_meta(salt: bytes, started_at: float) -> dict[str, object]:
+    return {
+        "command": [],
+        "environment": [],
+        "credentials": [],
+        "started_at": started_at,
+        "finished": False,
+        "server_info": {},
+        "tools": [],
+        "salt": salt.hex(),
+        "numbered": 0,
+        "variable_numbers": {},
+        "stand_ins": {},
+    }

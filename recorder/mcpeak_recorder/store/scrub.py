@@ -30,7 +30,8 @@ def scrub_tool_calls(tables: Tables, redactor: Redactor, last_id: int) -> int:
 
 def scrub_origin(tables: Tables, redactor: Redactor) -> int:
     meta = tables.meta()
-    scrubs = {key: redactor.scrub_value(meta[key]) for key in ("command", "server_info", "tools")}
+    keys = ("command", "server_info", "tools", "stand_ins")
+    scrubs = {key: redactor.scrub_value(meta[key]) for key in keys}
     changes = {key: value for key, value in scrubs.items() if value is not meta[key]}
     tables.set_meta(changes)
     return len(changes)

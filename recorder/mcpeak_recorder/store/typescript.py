@@ -10,8 +10,7 @@ from mcpeak_recorder.exchange import Exchange, Headers, Request, Response
 from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.files import FilePath
-from mcpeak_recorder.store.models import Origin
-from mcpeak_recorder.store.schema import SCHEMA
+from mcpeak_recorder.store.schema import SCHEMA, first_meta
 from mcpeak_recorder.store.scrub import scrub_exchanges
 from mcpeak_recorder.store.tables import Tables, to_json
 from mcpeak_recorder.urls import split_url
@@ -46,8 +45,8 @@ def converted(path: FilePath, source: sqlite3.Connection) -> Tables:
         tables.add_exchange(stored, notes)
     scrub_exchanges(tables, redactor, len(times))
     finished = source.execute("SELECT 1 FROM sessions WHERE status = 'completed'").fetchone()
-    origin = Origin([], [], [], min(times, default=0.0), bool(finished), {}, [], typescript=True)
-    tables.set_meta(origin._asdict() | {"salt": _SALT.hex(), "numbered": 0})
+    meta = first_meta(_SALT, min(times, default=0.0))
+    tables.set_meta(meta | {"finished": bool(finished), "typescript": True})
     tables.commit()
     return tables
 

@@ -9,13 +9,14 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.exchange import Exchange
+from mcpeak_recorder.exchange import Exchange, Request
 from mcpeak_recorder.redaction import Hidden, Redactor
 from mcpeak_recorder.store.draft import Draft, Mode
 from mcpeak_recorder.store.files import FilePath
 from mcpeak_recorder.store.models import ToolCall
 from mcpeak_recorder.store.scrub import renamed, scrubbed
 from mcpeak_recorder.store.tables import Tables
+from mcpeak_recorder.urls import Url, is_web_url, split_url
 
 if TYPE_CHECKING:
     import asyncio
@@ -39,8 +40,14 @@ class Writer:
         force: bool = False,
     ) -> None:
         self._redactor = redactor
-        credentials = redactor.learn_environment(forwarded or {})
         self._draft = Draft(os.fspath(path), redactor, mode, force=force)
+        forwarded = forwarded or {}
+        credentials = redactor.learn_environment(forwarded)
+        self._uncalled = {
+            name: split_url(redactor.request(Request("GET", forwarded[name], [])).url)
+            for name in credentials
+            if is_web_url(forwarded[name])
+        }
         self._tool_call_ids, self._http_call_ids = (count(n + 1) for n in self._draft.earlier_ids)
         self._running: dict[int, tuple[ToolCall, list[Hidden], int]] = {}
         self._database: aiosqlite.Connection | None = None
@@ -48,8 +55,9 @@ class Writer:
         earlier = self._draft.tables.meta()
         self._set_meta(
             command=redactor.command(command),
-            environment=sorted({*earlier["environment"], *(forwarded or ())}),
+            environment=sorted({*earlier["environment"], *forwarded}),
             credentials=sorted({*earlier["credentials"], *credentials}),
+            variable_numbers=redactor.launch.numbers,
             finished=False,
         )
 
@@ -102,6 +110,8 @@ class Writer:
             numbered = exchange if exchange.id else exchange._replace(id=self.next_id())
             stored, notes = self._redactor.exchange(numbered)
             self._draft.jobs.append(lambda tables: tables.add_exchange(stored, notes))
+            if self._uncalled:
+                self._keep_stand_ins(split_url(stored.request.url))
         return stored
 
     async def flush(self) -> None:
@@ -134,6 +144,22 @@ class Writer:
             # The failure is kept, and the next flush or the close reports it.
             with suppress(UserError):
                 await self.flush()
+
+    def _keep_stand_ins(self, called: Url) -> None:
+        """Replay needs a URL in a webhook's variable. It is kept once a call shows it anyway."""
+        stand_ins = {
+            name: self._redactor.scrub_value(url.base + url.path + url.rest)
+            for name, url in self._uncalled.items()
+            if url.base == called.base and called.path.startswith(url.path.rstrip("/"))
+        }
+        for name in stand_ins:
+            del self._uncalled[name]
+        if stand_ins:
+            self._draft.jobs.append(
+                lambda tables: tables.set_meta(
+                    {"stand_ins": tables.meta()["stand_ins"] | stand_ins}
+                )
+            )
 
     def _set_meta(self, **values: Any) -> None:
         self._draft.jobs.append(lambda tables: tables.set_meta(values))

@@ -56,6 +56,8 @@ def test_other_names_are_data(name):
         '<input type="password" name="password"> <a href="?key=created_at">x</a>',
         "key=user:12345:profile&signature=0a1b2c3d4e5f",
         '{"z":1.10,  "a":2}\r\n',
+        '[{"name":"password","value":"required"},{"token":{"value":12345678}}]',
+        'Send Authorization: Bearer YOUR_TOKEN, or {password: "your-password"}',
     ],
 )
 def test_a_body_without_secrets_stays_as_it_is(body):
@@ -92,6 +94,22 @@ def test_only_the_value_changes_in_each_syntax(body, expected):
         body if expected else body % ((word,) * body.count("%s")) for word in ("pear", "*")
     )
     assert masked(sent) == (expected or hidden)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{"client_secret": {"value": "%s", "n": 1}}',
+        '[{"name": "DB_PASSWORD", "value": "%s"}]',
+        '<input name="csrf_token" value="%s">',
+        '{"html": "<meta name=\\"csrf-token\\" content=\\"%s\\">"}',
+        '{"query": "mutation { login(password:\\"%s\\") }"}',
+        '{"error": "Bad header Authorization: Bearer %s"}',
+    ],
+)
+def test_a_value_near_its_name_is_hidden_when_it_could_be_a_credential(body):
+    assert masked(body % "pear-5512") == body % "*"
+    assert masked(body % "required") == body % "required"
 
 
 def test_a_number_stays_a_number():

@@ -27,7 +27,7 @@ def test_no_label_is_a_digest_of_a_credential():
     paths = [
         path_of(redactor, f"/bot{token}/send")
         for token in ("plum-7731-aa", "fig-20984-bb")
-        if not (redactor := new_redactor({"BOT_TOKEN": token})).resume(b"salt", 0)
+        if not (redactor := new_redactor({"BOT_TOKEN": token})).resume(b"salt", 0, {})
     ]
     assert paths[0] == paths[1]
 
@@ -78,7 +78,7 @@ def test_an_id_in_both_location_and_body_is_put_back_by_another_run():
     live = exchange("/items", {"id": RANDOM}, [("Location", f"/new/{RANDOM}")])
     recorder, replayer = new_redactor(), new_redactor()
     stored, _ = recorder.exchange(live)
-    replayer.resume(recorder.paths.salt, 0)
+    replayer.resume(recorder.paths.salt, 0, {})
     assert RANDOM not in stored.response.headers[0][1]
     assert replayer.restore(stored.response) == live.response
 

@@ -34,6 +34,26 @@ def test_awkward_characters(secret, spell):
     assert new_redactor({"PASSWORD": secret}).text(spell(secret)).strip('"') == FIRST
 
 
+@pytest.mark.parametrize("spell", [repr, ascii, lambda text: repr(text.encode())[1:]])
+def test_a_secret_as_python_prints_it(spell):
+    secret = 'it\'s "비밀" 7731'
+    assert new_redactor({"PASSWORD": secret}).text(spell(secret)) == f"'{FIRST}'"
+
+
+@pytest.mark.parametrize(
+    ("name", "segment"),
+    [
+        ("NOTIFY_URL", "Zq7Lm2Xc9Vb4Nn6Kd1Rt8Wy3"),
+        ("RPC_URL", "0f1e2d3c4b5a69788796a5b4c3d2e1f0"),
+        ("CHAT_WEBHOOK", "xq8xw2vn5mk7jh4gf1ds9ap3ab"),
+    ],
+)
+def test_a_url_with_a_credential_in_its_path_is_known_before_it_is_called(name, segment):
+    redactor, url = new_redactor(), f"https://x.test/v3/{segment}"
+    assert redactor.learn_environment({name: url}) == [name]
+    assert PLACEHOLDER.sub("*", redactor.text(f"Using {url}")) == "Using https://x.test/v3/*"
+
+
 @pytest.mark.parametrize("offset", range(3))
 def test_a_wrapped_base64_document_loses_the_secret_and_still_decodes(offset):
     before = "x" * (50 + offset)

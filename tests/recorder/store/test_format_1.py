@@ -29,15 +29,28 @@ def test_its_origin_and_tool_calls(recording):
         False,
     )
     answer = {"content": [{"type": "text", "text": "ripe"}]}
-    assert recording.tool_calls(answers=True) == [
+    assert recording.tool_calls(tool="pick", answers=True) == [
         (1, "ripe", "pick", {"city": "서울"}, TIME, 0, False, None, 2, answer),
         (2, "down", "pick", {}, TIME, 0, False, "timed out", 2, None),
     ]
     assert [call.id for call in recording.http_calls(arguments={"city": "서울"})] == [2, 3]
 
 
+def test_calls_are_found_by_their_arguments(recording):
+    # The stored key is a digest of the canonical spelling, so that spelling may never drift.
+    arguments = {
+        "😀": "",
+        "\uff5e": '"서울"\n/\x7f\u2028',
+        "가": {"a": True, "b": None},
+        "é😀": [1.50, 0.1, 1e21, 1e-7, -0.0, 2, 12345678901234567890123],
+    }
+    for id, wanted in enumerate([{"city": "서울"}, {}, arguments], 1):
+        assert [call.id for call in recording.tool_calls(arguments=wanted)] == [id]
+
+
 def test_its_summaries(recording):
     assert recording.counts().statuses == {"200": 2, "201": 1, "failed": 1, "unfinished": 1}
+    assert (recording.variable_numbers, recording.stand_ins) == ({"API_KEY": 1}, {})
     assert recording.addresses() == {"api.example.test": "192.0.2.1"}
     assert recording.remaining_urls() == [("x.test", 1, ["https://x.test/more"])]
     assert ("response body", "token", "name", 1) in recording.hidden_totals()

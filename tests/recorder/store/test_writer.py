@@ -28,6 +28,21 @@ def bodies(path):
         return [recording.exchange(call.id).response.body for call in recording.http_calls()]
 
 
+def test_a_variable_keeps_its_number_and_no_other_takes_it(path):
+    keys = {"A_KEY": "plum-7731-aa", "B_KEY": "pear-5512-cc"}
+    record(path, exchange(body=keys["B_KEY"]), LOGIN, forwarded={"B_KEY": keys["B_KEY"]})
+    record(path, *(exchange(body=key) for key in keys.values()), forwarded=keys, mode="append")
+    assert [body.rstrip(b'"}')[-1:] for body in bodies(path)] == [b"1", b"2", b"3", b"1"]
+
+
+def test_a_webhook_variable_leaves_only_the_url_that_a_call_shows(path):
+    hook = "https://hooks.slack.com/services/" + "T01/B02/Zq7Lm2Xc9Vb4Nn6Kd1Rt8Wy3"
+    forwarded = {"SLACK_URL": hook, "IDLE_URL": f"https://ann:{SECRET}@idle.test/"}
+    with open_recording(record(path, exchange(hook), forwarded=forwarded)) as recording:
+        assert recording.stand_ins == {"SLACK_URL": recording.http_call(1).url}
+    assert b"idle.test" not in path.read_bytes()
+
+
 def test_every_part_of_a_call_comes_back(path):
     sent = request("/?q=서울", bytes(range(256)), [("Accept", "é"), ("Accept", "b")])
     details = {
