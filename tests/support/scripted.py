@@ -87,7 +87,8 @@ class Project:
     def start_recording(self, *flags):
         (self.folder / "answers.jsonl").write_text("")
         argv = self._argv(["--record-session", self.recording.name, *flags])
-        return start_command(*argv, env=self.env, cwd=self.folder)
+        # A killed run cannot remove its temporary folder.
+        return start_command(*argv, env=self.env | {"TMPDIR": self.folder}, cwd=self.folder)
 
     def answers(self):
         lines = (self.folder / "answers.jsonl").read_text().split("\n")

@@ -14,7 +14,7 @@ class Source:
         self.recording.require_ours("replayed")
         origin = self.recording.origin
         self.stand_ins = {
-            name: f"{STAND_IN}{number:019d}"
+            name: self.recording.stand_ins.get(name, f"{STAND_IN}{number:019d}")
             for number, name in enumerate(origin.credentials, 1)
             if not forwarded.get(name)
         }

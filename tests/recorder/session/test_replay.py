@@ -101,12 +101,13 @@ def test_each_way_of_isolating_replays_and_says_so(project):
 
 
 @pytest.mark.full
-def test_a_failed_isolated_run_mentions_allow_network(project):
-    with serve_api(lambda _: {}) as api:
-        project.sends(api.url)
+def test_a_server_that_cannot_start_without_its_database_is_pointed_to_allow_network(project):
+    with serve_tcp(lambda _: None) as database:
+        project.python(f"socket.socket().connect_ex(('127.0.0.1', {database.port})) and exit(1)")
+        project.calls(("print", {}))
         project.record()
-    project.sends(f"{api.url}/other")
-    assert ("--allow-network" in project.replay(status=1).output) == CAN_ISOLATE
+        output = project.replay(status=2 if CAN_ISOLATE else 0).output
+    assert ("--allow-network" in output) == CAN_ISOLATE
 
 
 @pytest.mark.parametrize("language", ["python", pytest.param("node", marks=pytest.mark.node)])

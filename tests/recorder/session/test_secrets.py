@@ -65,6 +65,16 @@ def test_replay_needs_no_credentials_and_names_a_missing_setting(project):
     assert "Forwarded when recording, but not now: API_URL." in project.replay().output
 
 
+def test_a_webhook_variable_gets_a_url_as_its_stand_in(project):
+    project.python("def notify(): return send(os.environ['WEBHOOK_URL'], 'POST', 'hi')")
+    project.calls(("notify", {}))
+    with serve_api(lambda _: {"sent": True}) as api:
+        webhook = {"WEBHOOK_URL": f"{api.url}/services/Zk3v9Qx71LmP0aTtFig20984"}
+        answers = project.record("--env", "WEBHOOK_URL", env=webhook).answers
+    assert b"Zk3v9Qx71" not in project.stored_bytes()
+    assert project.replay().answers == answers
+
+
 def test_a_miss_shows_no_secret(project):
     project.python("""
         def search(url, word): return send(f"{url}/find?q={word}&key={os.environ['API_KEY']}")
