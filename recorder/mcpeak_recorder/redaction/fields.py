@@ -118,7 +118,9 @@ class Fields:
             yield from self._loose(start)
         elif kind == "element" and before == b"<" and (text := _TEXT.match(self._data, start)):
             group = text.lastindex or 0
-            yield text.start(group), text.start(group) + len(text[group].rstrip())
+            name = self._data[name_start:start].split()[0].rstrip(b">")
+            if self._data.startswith(name, text.end()):
+                yield text.start(group), text.start(group) + len(text[group].rstrip())
 
     def _member(self, name_start: int, position: int, *, is_token: bool) -> Iterator[Span]:
         """A scalar, or those of an array. An object's members answer for themselves."""

@@ -11,10 +11,8 @@ from mcpeak_recorder.redaction.escapes import Layer
 from mcpeak_recorder.redaction.fields import PART_HEADER, Fields, Syntax
 from mcpeak_recorder.redaction.findings import Finding, found
 from mcpeak_recorder.redaction.names import Names
-from mcpeak_recorder.redaction.patterns import lazy
 from mcpeak_recorder.redaction.shapes import shapes
 
-_INSIDE_STRING = lazy(rb'(?s)(?>[^"\\]++|\\.)*+')
 _WINDOW = 1 << 20
 _LONGEST_TRIGGER = 256
 
@@ -51,9 +49,14 @@ class Rules:
                     shaped_until = finding.end
             elif start >= named_until:
                 fields = fields or Fields(data, self._names, syntax)
-                named = fields.part(end) if trigger == len(self._shapes) else fields.after(end)
+                is_part = trigger == len(self._shapes)
+                named = fields.part(end) if is_part else fields.after(end)
                 findings += named
-                named_until = named[-1].end if named else named_until
+                # A value that runs out of its JSON string must not cover the members after it.
+                if named and (
+                    is_part or b'"' not in named[-1].value or not text.is_json_like(data)
+                ):
+                    named_until = named[-1].end
         return findings
 
     def _hits(self, data: bytes) -> Iterable[tuple[int, int, int]]:
@@ -104,8 +107,7 @@ def _json_end(finding: Finding, layer: Layer, original: bytes, start: int, end: 
         if original[start] == ord('"'):
             # A real key was judged in the first view, unless escapes hid its name there.
             return end if layer.data is original or start - name_start > size else 0
-    inside = _INSIDE_STRING.match(original, start, end)
-    return inside.end() if inside else end
+    return text.string_end(original, start, end)
 
 
 def _apart_from_names(fresh: list[Finding], earlier: list[Finding]) -> list[Finding]:

@@ -25,6 +25,7 @@ class Scanner:
         self.names = Names(settings.names, settings.keep)
         self.rules = Rules(self.names, settings.patterns)
         self.secrets = Secrets()
+        self._last_clean = (0, b"")
 
     def hide(
         self,
@@ -51,7 +52,8 @@ class Scanner:
         return text if hidden is data else to_text(hidden)
 
     def body(self, body: bytes, syntax: Syntax | None, place: str, notes: Notes) -> bytes:
-        if not body:
+        # A body that revealed a secret is the first to be asked about it again.
+        if not body or (not syntax and (self.secrets.chased, body) == self._last_clean):
             return body
         encoding = json.detect_encoding(body)
         if not encoding.startswith("utf-8"):
@@ -59,7 +61,10 @@ class Scanner:
                 data = body.decode(encoding).encode()
                 if (hidden := self.hide(data, syntax, place, notes)) != data:
                     body = hidden.decode(errors="replace").encode(encoding)
-        return self.hide(body, syntax, place, notes)
+        body = self.hide(body, syntax, place, notes)
+        if syntax:
+            self._last_clean = (self.secrets.chased, body)
+        return body
 
     def value(self, value: Any, syntax: Syntax | None, place: str, notes: Notes | None) -> Any:
         data = json_bytes(value)
@@ -67,7 +72,7 @@ class Scanner:
         try:
             return value if hidden is data else parse_json(to_text(hidden))
         except ValueError:
-            # A user's pattern, or a secret full of punctuation, ran across the JSON itself.
+            # A user's pattern ran across the JSON itself.
             return self._piecemeal(value, syntax)
 
     def _piecemeal(self, value: Any, syntax: Syntax | None, name: str = "") -> Any:

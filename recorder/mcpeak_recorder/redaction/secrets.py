@@ -10,6 +10,7 @@ from mcpeak_recorder.redaction.escapes import Layer, layers, unescaped
 from mcpeak_recorder.redaction.findings import Finding
 from mcpeak_recorder.redaction.patterns import lazy
 from mcpeak_recorder.redaction.spellings import Spellings
+from mcpeak_recorder.redaction.text import is_json, string_end
 
 Parts = list[tuple[int, int, bytes]]
 """Start, end and placeholder of each piece to replace, when not all of a text is secret."""
@@ -90,9 +91,13 @@ class Secrets:
             for value in finding.chase:
                 self.learn(value)
             edits.append((*finding[:4], self.placeholder(finding.value)))
-        for view in views if self.chased else ():
-            for start, end, placeholder in self._copies(view.data):
-                edits.append((*view.original(start, end), "value", "", placeholder))
+        copies = [
+            (*view.original(start, end), "value", "", placeholder)
+            for view in (views if self.chased else ())
+            for start, end, placeholder in self._copies(view.data)
+        ]
+        if copies:
+            edits += _keeping_json(copies, data)
         return _resolve(edits, data) if edits else edits
 
     def _copies(self, data: bytes) -> Iterator[tuple[int, int, bytes]]:
@@ -114,6 +119,17 @@ def splice(data: bytes, edits: list[Edit]) -> bytes:
         pieces += view[position:start], placeholder
         position = end
     return b"".join([*pieces, view[position:]])
+
+
+def _keeping_json(copies: list[Edit], data: bytes) -> list[Edit]:
+    """Valid JSON escapes a secret's quotes, so a copy across a real one is a document or chance."""
+    crossing = {copy for copy in copies if string_end(data, *copy[:2]) < copy[1]}
+    if not crossing or not is_json(data):
+        return copies
+    documents = [
+        (*copy[:4], b'"%s"' % copy[4]) for copy in crossing if is_json(data[copy[0] : copy[1]])
+    ]
+    return [copy for copy in copies if copy not in crossing] + documents
 
 
 def _outside_placeholders(findings: Iterable[Finding], data: bytes) -> Iterable[Finding]:

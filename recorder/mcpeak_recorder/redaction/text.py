@@ -11,6 +11,7 @@ _DECODER = json.JSONDecoder(
     parse_constant=lambda name: sys.float_info.max * (-1 if name.startswith("-") else 1)
 )
 _JSON_START = lazy(rb'(?:\xef\xbb\xbf)?\s*+(?:[{\[]++(?!\x27)|"|data:|event:|id:)')
+_INSIDE_STRING = lazy(rb'(?s)(?>[^"\\]++|\\.)*+')
 
 
 def to_bytes(text: str) -> bytes:
@@ -31,6 +32,20 @@ def json_bytes(value: object) -> bytes:
 def parse_json(text: str) -> Any:
     """A number too large for a float, such as `1e400`, comes back as the largest one."""
     return _DECODER.decode(text)
+
+
+def string_end(data: bytes, start: int, end: int) -> int:
+    """Where the JSON string that `start` lies in closes, or `end` if it goes on beyond that."""
+    inside = _INSIDE_STRING.match(data, start, end)
+    return inside.end() if inside else end
+
+
+def is_json(data: bytes) -> bool:
+    try:
+        json.loads(data)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def is_json_like(data: bytes) -> bool:

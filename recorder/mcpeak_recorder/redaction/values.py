@@ -5,7 +5,7 @@ from mcpeak_recorder.redaction.patterns import lazy
 
 MAX_CHASED_BYTES = 16 * 1024
 
-_LITERALS = {b"", b"true", b"false", b"null", b"none", b"undefined"}
+_LITERALS = {b"", b"true", b"false", b"null", b"none", b"undefined", b"aws4-hmac-sha256"}
 _VERSION_OR_TEMPLATE = lazy(rb"[\^~]\d+\.\d+\.\d+|\$?\{\{?[A-Za-z_]+\}\}?")
 _DATE_OR_URL = lazy(
     rb"\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d:\d\d[\d:.,]* ?(?:Z|UTC|[+-][\d:]+)?)?"

@@ -25,6 +25,7 @@ from mcpeak_recorder.store.schema import APPLICATION_ID, VERSION
 from mcpeak_recorder.store.tables import TOOL_CALL_COLUMNS, Tables, headers_from, tool_call_from
 from mcpeak_recorder.store.totals import MAX_EXAMPLES
 
+T = TypeVar("T")
 Call = TypeVar("Call", ToolCall, HttpCall)
 
 MAX_SUMMARY_LINES = 200
@@ -146,10 +147,7 @@ class Recording:
         answer = "answer" if answers else "'null'"
         page = where.page("t.id", "{}", after, before, limit)
         query = f"SELECT {TOOL_CALL_COLUMNS}, {answer} FROM tool_calls t {page}"
-        with _explained(self.path):
-            calls = list(
-                map(tool_call_from, self._tables.database.execute(query, where.parameters))
-            )
+        calls = self._select(query, where.parameters, tool_call_from)
         return calls if before is None else calls[::-1]
 
     def http_calls(
@@ -223,23 +221,24 @@ class Recording:
                 yield id, case, Request(method, url, headers_from(headers), body)
 
     def _http_calls(self, source: str, parameters: dict[str, Any]) -> list[HttpCall]:
-        with _explained(self.path):
-            query = f"SELECT {_HTTP_CALL_COLUMNS} FROM {source}"
-            rows = self._tables.database.execute(query, parameters)
-            return [HttpCall._make((*row[:-1], parse_json(row[-1]))) for row in rows]
+        query = f"SELECT {_HTTP_CALL_COLUMNS} FROM {source}"
+        return self._select(
+            query, parameters, lambda row: HttpCall._make((*row[:-1], parse_json(row[-1])))
+        )
 
     def _totals(self, facet: str, limit: int = -1) -> list[tuple[Any, ...]]:
         query = "SELECT value, times FROM totals WHERE facet = ? ORDER BY times DESC, value LIMIT ?"
-        with _explained(self.path):
-            rows = self._tables.database.execute(query, [facet, limit])
-            return [(*json.loads(value), times) for value, times in rows]
+        return self._select(query, [facet, limit], lambda row: (*json.loads(row[0]), row[1]))
 
     def _url_examples(self, host: str) -> list[str]:
         query = "SELECT value FROM totals WHERE facet = 'url' AND value BETWEEN ? AND ? LIMIT ?"
         start = f"[{json.dumps(host)},"
+        bounds = [start, f"{start}~", MAX_EXAMPLES]
+        return self._select(query, bounds, lambda row: json.loads(row[0])[1])
+
+    def _select(self, query: str, parameters: Any, convert: Callable[[Any], T]) -> list[T]:
         with _explained(self.path):
-            rows = self._tables.database.execute(query, [start, f"{start}~", MAX_EXAMPLES])
-            return [json.loads(value)[1] for (value,) in rows]
+            return list(map(convert, self._tables.database.execute(query, parameters)))
 
     def _missing(self, kind: str, id: int) -> UserError:
         hint = f"List its calls with: mcpeak session show {self.path}"

@@ -160,6 +160,10 @@ def test_json_stays_json_and_redacting_twice_changes_nothing(value):
         json.dumps({"password": "fig?token=20984&fig"}),
         {"password": ["fig\\", ",", "fig"], "a": "{'token': '", "b": "'"},
         {"password": "logprob", "token": "fig"},
+        {"token": '"password":', "password": "fig"},
+        {"a": "<password>", "password": "fig", "b": "</password>"},
+        {"text": json.dumps({"a": "{'token': '", "password": "fig", "b": "'"})},
+        {"secret": json.dumps({"a": "fig"}), "echo": {"a": "fig"}},
     ],
 )
 def test_what_fuzzing_found(value):
