@@ -91,13 +91,14 @@ def _check_table(path: JsonPath, table: Any, types: dict[str, type]) -> Iterator
     for key, value in table.items():
         if key not in types:
             yield Problem((*path, key), f"unknown setting.{suggest(key, types)}")
-        elif not isinstance(value, types[key]) or not _holds_only_strings(value):
+        elif not is_of_strings(value, types[key]):
             yield Problem((*path, key), f"expected {_TYPE_NAMES[types[key]]}.")
 
 
-def _holds_only_strings(value: Any) -> bool:
+def is_of_strings(value: Any, kind: type) -> bool:
+    """Whether it is of this kind, and any items that it has are strings."""
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return all(isinstance(item, str) for item in items)
+    return isinstance(value, kind) and all(isinstance(item, str) for item in items)
 
 
 def _check_patterns(document: dict[str, Any]) -> Iterator[Problem]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from mcpeak.files import load_json
 from mcpeak.problems import JsonPath, Problem, preview, suggest
-from mcpeak.protocol.revisions import Json
+from mcpeak.protocol.revisions import Json, member
 from mcpeak.schema import InvalidSchema, Schema, Violation
 from mcpeak_recorder.canonical import canonical
 
@@ -22,7 +22,7 @@ class Tool:
     def __init__(self, declaration: Any) -> None:
         self.declaration: Json = declaration
         self.problems = _shape_problems("tool", declaration)
-        name = declaration.get("name") if isinstance(declaration, dict) else None
+        name = member(declaration, "name")
         self.name = name if isinstance(name, str) else ""
         self.input = self._compile("inputSchema")
         self.output = self._compile("outputSchema")
@@ -33,7 +33,7 @@ class Tool:
         try:
             return Schema(self.declaration[key]) if key in self.declaration else None
         except InvalidSchema as error:
-            self.problems.append(Problem((key, *error.path), error.message))
+            self.problems.append(Problem((key, *error.path), f"{error.message}."))
             return None
 
 

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mcpeak.protocol.requests import member
-from mcpeak.protocol.revisions import VERSION_KEY, Json
+from mcpeak.protocol.revisions import VERSION_KEY, Json, member
 
 VERSION_HEADER = "MCP-Protocol-Version"
 _ANNOTATION = "x-mcp-header"
@@ -26,9 +25,9 @@ def mirrored_values(request: Json, input_schema: object = None) -> dict[str, Any
         values["Mcp-Name"] = params.get("name")
         if not annotation_problem(input_schema):
             for path, schema in _annotated(input_schema, ()):
-                values[f"Mcp-Param-{schema[_ANNOTATION]}"] = _scalar_at(
-                    params.get("arguments"), path
-                )
+                value = member(params, "arguments", *path)
+                name = f"Mcp-Param-{schema[_ANNOTATION]}"
+                values[name] = None if isinstance(value, dict | list) else value
     return values
 
 
@@ -84,11 +83,6 @@ def _annotated(schema: object, path: _Path | None) -> Iterator[tuple[_Path, Json
                 yield from _annotated(value, None)
 
 
-def _scalar_at(value: object, path: _Path) -> object:
-    value = member(value, *path)
-    return None if isinstance(value, dict | list) else value
-
-
 def _spell(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
@@ -96,11 +90,7 @@ def _spell(value: object) -> str:
 
 
 def _encode(text: str) -> str:
-    if (
-        text.isascii()
-        and text.isprintable()
-        and text == text.strip()
-        and not _ENCODED.fullmatch(text)
-    ):
+    is_plain = text.isascii() and text.isprintable() and text == text.strip()
+    if is_plain and not _ENCODED.fullmatch(text):
         return text
     return f"=?base64?{base64.b64encode(text.encode(errors='replace')).decode()}?="

@@ -7,7 +7,6 @@ from typing import Any
 
 from mcpeak.protocol import requests
 from mcpeak.protocol.headers import VERSION_HEADER, mirrored_values, mirrors
-from mcpeak.protocol.requests import member
 from mcpeak.protocol.revisions import (
     HEADER_MISMATCH,
     INVALID_REQUEST,
@@ -16,6 +15,7 @@ from mcpeak.protocol.revisions import (
     UNSUPPORTED_VERSION,
     Json,
     RpcError,
+    member,
 )
 from mcpeak.protocol.server import Server
 

@@ -21,6 +21,7 @@ from mcpeak.protocol.transport import (
     Messages,
     Transport,
     refuse_oversized,
+    rpc_messages,
 )
 from mcpeak_recorder.errors import UserError
 
@@ -147,14 +148,10 @@ def _http_client(url: httpx.URL, headers: dict[str, str]) -> httpx.Client:
 
 
 def _messages_of_body(response: httpx.Response, body: bytes, request: Json) -> list[Json]:
-    try:
-        value = jsontext.parse(body)
-    except ValueError:
-        value = None
     refused = response.status_code in (401, 403)
-    if isinstance(value, dict) and "jsonrpc" in value and not refused:
+    if not refused and (messages := rpc_messages(body)):
         # An error about the HTTP request itself comes without an id.
-        return [value | {"id": request["id"]} if "error" in value else value]
+        return [one | {"id": request["id"]} if "error" in one else one for one in messages]
     status = f"HTTP {response.status_code} {response.reason_phrase}"
     said = response.headers.get("Location") or body.decode(errors="replace").strip()
     raise ClientError(

@@ -14,7 +14,7 @@ from mcpeak import jsontext
 from mcpeak.protocol import http_checks, requests
 from mcpeak.protocol.headers import VERSION_HEADER
 from mcpeak.protocol.http_checks import PATH, Refusal
-from mcpeak.protocol.revisions import INVALID_REQUEST, MODERN_VERSION, Json, RpcError
+from mcpeak.protocol.revisions import INVALID_REQUEST, MODERN_VERSION, Json, RpcError, member
 from mcpeak.protocol.server import Server, encode_response
 from mcpeak_recorder.errors import UserError
 
@@ -101,7 +101,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_DELETE = do_PUT = do_PATCH = do_OPTIONS = do_POST
 
     def _answer(self, message: Any, modern: bool) -> None:
-        listens = requests.member(message, "method") == requests.LISTEN
+        listens = member(message, "method") == requests.LISTEN
         response = self.server.core.respond(message, self._send_event if listens else None)
         if self._streaming:
             self._hold_stream(message["id"])

@@ -4,7 +4,7 @@ from typing import Any
 
 from mcpeak import jsontext
 from mcpeak.protocol import revisions
-from mcpeak.protocol.revisions import Json, RpcError
+from mcpeak.protocol.revisions import Json, RpcError, member
 from mcpeak.protocol.transport import ClientError, MalformedReply
 
 # Nobody is there to ask, and a test must never agree to something on a person's behalf.
@@ -35,15 +35,13 @@ def refusal(what: str, error: RpcError) -> ClientError:
 
 
 def invites_retry(error: RpcError, version: str) -> bool:
-    supported = error.data.get("supported") if isinstance(error.data, dict) else None
+    supported = member(error.data, "supported")
     is_listed = isinstance(supported, list) and version in supported
     return error.code == revisions.UNSUPPORTED_VERSION and is_listed
 
 
 def server_info_of(opening: Json) -> Json:
-    meta = opening.get("_meta")
-    modern = meta.get(revisions.SERVER_INFO_KEY) if isinstance(meta, dict) else None
-    info = modern or opening.get("serverInfo")
+    info = member(opening, "_meta", revisions.SERVER_INFO_KEY) or opening.get("serverInfo")
     return info if isinstance(info, dict) else {}
 
 

@@ -14,6 +14,7 @@ from mcpeak.protocol.revisions import (
     VERSION_KEY,
     Json,
     RpcError,
+    member,
 )
 
 LISTEN = "subscriptions/listen"
@@ -30,13 +31,6 @@ def parse_message(data: bytes) -> Any:
         return jsontext.parse(data)
     except ValueError as error:
         raise RpcError(PARSE_ERROR, f"The message is not valid JSON: {error}.") from None
-
-
-def member(value: Any, *keys: str) -> Any:
-    """The value under nested keys of a message whose shape is not yet known, or None."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def request_id(message: object, *keys: str) -> str | int | float | None:

@@ -27,6 +27,13 @@ UNSUPPORTED_VERSION = -32022
 MAX_MESSAGE_BYTES = 256 * 1024 * 1024
 
 
+def member(value: Any, *keys: str) -> Any:
+    """The value under nested keys of JSON whose shape is not yet known, or None."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
 class RpcError(Exception):
     """The `error` of a JSON-RPC response."""
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from mcpeak import jsontext
 from mcpeak.protocol import requests
-from mcpeak.protocol.requests import member, request_id
+from mcpeak.protocol.requests import request_id
 from mcpeak.protocol.revisions import (
     INTERNAL_ERROR,
     INVALID_PARAMS,
@@ -18,6 +18,7 @@ from mcpeak.protocol.revisions import (
     SUBSCRIPTION_KEY,
     Json,
     RpcError,
+    member,
 )
 
 Send = Callable[[Json], None]
@@ -38,7 +39,6 @@ class Server:
         tools: Callable[[], list[Json]],
         call: Callable[[str, Json], Json],
         *,
-        instructions: str | None = None,
         changing: bool = False,
     ) -> None:
         self.info = {"name": name, "version": version}
@@ -46,8 +46,6 @@ class Server:
         self.call = call
         self.changing = changing
         self._description: Json = {"capabilities": {"tools": {"listChanged": changing}}}
-        if instructions:
-            self._description["instructions"] = instructions
         # Each way to reach a client, with the id of its subscription; legacy clients have none.
         self.listeners: set[tuple[Send, object]] = set()
         self._announcing = threading.Lock()

@@ -6,8 +6,8 @@ import threading
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-from mcpeak.protocol.requests import member, parse_message, request_id
-from mcpeak.protocol.revisions import MAX_MESSAGE_BYTES, Json, RpcError
+from mcpeak.protocol.requests import parse_message, request_id
+from mcpeak.protocol.revisions import MAX_MESSAGE_BYTES, Json, RpcError, member
 from mcpeak.protocol.server import Server, encode_response
 from mcpeak.protocol.workers import run_in_background
 

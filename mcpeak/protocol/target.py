@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from mcpeak.config import is_of_strings
 from mcpeak.files import FilePath, load_json
 from mcpeak.problems import preview, suggest
+from mcpeak.protocol.revisions import member
 from mcpeak_recorder.errors import UserError
 
 SERVERS_FILE = ".mcp.json"
@@ -64,11 +66,8 @@ def require_variables(target: Target) -> None:
 
 def configured_servers(folder: FilePath) -> dict[str, Target]:
     """The servers in the folder's `.mcp.json` that we can talk to."""
-    servers = {}
-    for name, entry in _entries(folder).items():
-        if not _entry_problem(entry):
-            servers[name] = _target(entry, folder)
-    return servers
+    entries = _entries(folder).items()
+    return {name: _target(entry, folder) for name, entry in entries if not _entry_problem(entry)}
 
 
 def configured_server(folder: FilePath, name: str) -> Target:
@@ -88,7 +87,7 @@ def _entries(folder: FilePath) -> dict[str, Any]:
     if not os.path.exists(path):
         return {}
     document = load_json(path, "server list")
-    entries = document.get("mcpServers") if isinstance(document, dict) else None
+    entries = member(document, "mcpServers")
     if not isinstance(entries, dict):
         raise UserError(
             f'The server list {path} has no "mcpServers" object.',
@@ -103,9 +102,7 @@ def _entry_problem(entry: Any) -> str | None:
     if entry.get("type", "http") not in ("stdio", "http", "streamable-http"):
         return f'has the type {preview(entry["type"])}; we speak "stdio" and "http"'
     for key, kind in (("args", list), ("env", dict), ("headers", dict)):
-        value = entry.get(key, kind())
-        items = value.values() if isinstance(value, dict) else value
-        if not isinstance(value, kind) or not all(isinstance(item, str) for item in items):
+        if not is_of_strings(entry.get(key, kind()), kind):
             return f'needs "{key}" to be {"a list" if kind is list else "an object"} of strings'
     return None
 

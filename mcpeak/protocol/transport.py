@@ -58,21 +58,25 @@ class Transport:
 
     def messages_in(self, data: bytes) -> list[Json]:
         """The JSON-RPC messages of one line or event. Anything else is noted as noise."""
-        try:
-            value = jsontext.parse(data)
-        except ValueError:
-            value = None
-        messages = value if isinstance(value, list) and value else [value]
-        if all(isinstance(message, dict) and "jsonrpc" in message for message in messages):
-            return messages
-        self.note_noise(data)
-        return []
+        if not (messages := rpc_messages(data)):
+            self.note_noise(data)
+        return messages
 
     def note_noise(self, data: bytes) -> None:
         if data.strip():
             self.noise_count += 1
             if len(self.noise) < KEPT_NOISE_LINES:
                 self.noise.append(data[:_KEPT_NOISE_BYTES].decode(errors="replace").strip())
+
+
+def rpc_messages(data: bytes) -> list[Json]:
+    """One message or a batch, and none if this is not JSON-RPC."""
+    try:
+        value = jsontext.parse(data)
+    except ValueError:
+        return []
+    messages = value if isinstance(value, list) else [value]
+    return messages if all(isinstance(one, dict) and "jsonrpc" in one for one in messages) else []
 
 
 def refuse_oversized(size: int) -> None:

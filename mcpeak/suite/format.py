@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from mcpeak.files import FilePath, load_json
 from mcpeak.problems import InvalidFile, JsonPath, Problem, preview, suggest
-from mcpeak.protocol.revisions import Json
+from mcpeak.protocol.revisions import Json, member
 from mcpeak.suite.diff import parse_pattern
 
 DEFAULT_TIMEOUT_MS = 10_000
@@ -82,7 +82,7 @@ def check_suite(value: Any) -> list[Problem]:
     first_with_id: dict[str, int] = {}
     for index, case in _items(value, "cases"):
         problems += _check_case(case, ("cases", index))
-        case_id = case.get("id") if isinstance(case, dict) else None
+        case_id = member(case, "id")
         if isinstance(case_id, str) and first_with_id.setdefault(case_id, index) != index:
             message = f"cases[{first_with_id[case_id]}] has the id {preview(case_id)} too."
             problems.append(Problem(("cases", index, "id"), message))
@@ -95,7 +95,7 @@ def timeout_ms(suite: Json, case: Json) -> int:
 
 def _check_case(case: Any, path: JsonPath) -> Iterator[Problem]:
     yield from _check_fields(case, CASE, path)
-    operation = case.get("operation") if isinstance(case, dict) else None
+    operation = member(case, "operation")
     if isinstance(operation, dict):
         yield from _check_variant(operation, OPERATIONS, (*path, "operation"))
     for index, assertion in _items(case, "assertions"):
@@ -149,12 +149,12 @@ def _check_fields(value: Any, fields: dict[str, Field], path: JsonPath) -> Itera
 
 
 def _kind(value: Any, variants: dict[str, dict[str, Field]]) -> str | None:
-    kind = value.get("type") if isinstance(value, dict) else None
+    kind = member(value, "type")
     return kind if isinstance(kind, str) and kind in variants else None
 
 
 def _items(parent: Any, key: str) -> Iterator[tuple[int, Any]]:
-    items = parent.get(key) if isinstance(parent, dict) else None
+    items = member(parent, key)
     return enumerate(items if isinstance(items, list) else ())
 
 

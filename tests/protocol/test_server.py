@@ -26,11 +26,10 @@ def test_initialize_agrees_on_a_legacy_version(asked):
 
 
 def test_discover_describes_the_server():
-    response = make_server(instructions="Add.").handle(modern(request("server/discover")))
+    response = make_server().handle(modern(request("server/discover")))
     assert response["result"] == {
         "supportedVersions": ["2026-07-28"],
         "capabilities": {"tools": {"listChanged": False}},
-        "instructions": "Add.",
         "ttlMs": 0,
         "cacheScope": "private",
         "resultType": "complete",
