@@ -121,7 +121,9 @@ def _report(
     listeners = _listeners(args, subject.shown)
     replaces = bool(args.record_session) and os.path.exists(args.record_session)
     rerun = partial(_rerun_command, args, subject.shown)
-    for event in Run(selections, subject, rerun, reset if args.determinism else None, replaces):
+    partial_replay = bool(args.k and args.session) and not args.record_missing
+    second_pass = reset if args.determinism else None
+    for event in Run(selections, subject, rerun, second_pass, replaces, partial_replay):
         for listener in listeners:
             listener(event)
     assert isinstance(event, RunFinished)

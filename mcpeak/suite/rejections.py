@@ -2,11 +2,13 @@
 
 import re
 
-from mcpeak.protocol.revisions import RULE_KEY, Json
+from mcpeak.protocol.revisions import RULE_KEY, Json, member
 from mcpeak.suite.body import text_of
 
 _VALIDATION = (
-    r"MCP error -32602:|Input validation error:"
+    # The TypeScript SDK gives this code to a tool's own invalid result as well.
+    r"MCP error -32602:(?! Output validation error| Invalid tools/call result)"
+    r"|Input validation error:"
     # Pydantic, under FastMCP. It names the model: one of a tool's arguments, or the tool's call.
     r"|(?:Error (?:executing|calling) tool \S+: )?\d+ validation errors? for "
     r"(?:\S+Arguments\b|call\[)"
@@ -19,8 +21,7 @@ def expects_rejection(case: Json) -> bool:
 
 def is_deliberate(answer: Json, held: list[Json]) -> bool:
     """An assertion that `held` and pins the error's text has settled the matter itself."""
-    meta = answer.get("_meta")
-    if rule := meta.get(RULE_KEY) if isinstance(meta, dict) else None:
+    if rule := member(answer, "_meta", RULE_KEY):
         return rule in ("schema", "declared")
     return bool(re.match(_VALIDATION, text_of(answer))) or any(map(_pins_text, held))
 

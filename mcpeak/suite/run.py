@@ -13,7 +13,10 @@ from mcpeak_recorder.errors import UserError
 
 
 class Run:
-    """`before_second_pass` asks for a second pass. `replaces` says that a recording is at stake."""
+    """`before_second_pass` asks for a second pass. `replaces` says that a recording is at stake.
+
+    A `partial_replay` has picked some cases, so the calls that it leaves unused are no news.
+    """
 
     def __init__(
         self,
@@ -22,9 +25,11 @@ class Run:
         rerun: Callable[[str, Json], str],
         before_second_pass: Callable[[], None] | None = None,
         replaces: bool = False,
+        partial_replay: bool = False,
     ) -> None:
         self._selections, self._subject, self._rerun = selections, subject, rerun
         self._before_second_pass, self._replaces = before_second_pass, replaces
+        self._partial_replay = partial_replay
         self._counts: Counter[str] = Counter()
         self._first_results: list[CaseFinished] = []
         self._stop_reason: Diagnostic | None = None
@@ -79,7 +84,9 @@ class Run:
         if keeps_old and not self._stop_reason:
             yield Notice("The server died, so this recording does not replace the earlier one.")
         if session:
-            summary = session.close(finished=not self._stop_reason and not keeps_old)
+            summary = session.close(
+                finished=not (self._stop_reason or keeps_old or self._partial_replay)
+            )
             self._failed |= bool(summary.misses)
         passed = not self._failed and not self._stop_reason
         yield RunFinished(self._counts, passed, summary, self._compared, self._stop_reason)

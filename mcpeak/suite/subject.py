@@ -42,7 +42,7 @@ class Subject:
         self._client: Client | None = None
         self._is_open = False
         self._trouble: ClientError | None = None
-        self._startup_stderr = ""
+        self._startup_stderr = self._last_stderr = ""
 
     def __enter__(self) -> "Subject":
         return self
@@ -88,9 +88,12 @@ class Subject:
 
     def take_stderr(self, to_show: bool) -> list[str]:
         """The last lines since the previous case. The first failure gets start-up's as well."""
-        text = self._client.take_stderr() if self._client else ""
+        earlier = self._last_stderr
+        self._last_stderr = text = self._client.take_stderr() if self._client else ""
         if not to_show:
             return []
+        if isinstance(self._trouble, ConnectionLost):
+            text = earlier + text  # It may have crashed just after its previous answer.
         text, self._startup_stderr = self._startup_stderr + text, ""
         return self.shown.tail(text, self._stderr_lines)
 
@@ -109,7 +112,7 @@ class Subject:
         client.open(self._era, self._start_timeout)
         self._list_tools(client)
         self._is_open = True
-        self._startup_stderr = client.take_stderr()
+        self._startup_stderr, self._last_stderr = client.take_stderr(), ""
 
     def _list_tools(self, client: Client) -> None:
         try:

@@ -71,6 +71,12 @@ def test_a_miss_is_not_buried_by_what_follows_from_it(api, tmp_path):
     assert "BODY_MISMATCH" in done.stdout
 
 
+def test_unused_calls_are_news_only_when_every_case_ran(api, tmp_path):
+    words = [write_suite(tmp_path, call("quiet", "say")), "--session", "a.db"]
+    assert "went unused" in mcpeak_test(tmp_path, *words).stdout
+    assert "went unused" not in mcpeak_test(tmp_path, *words, "-k", "quiet").stdout
+
+
 def test_a_miss_at_start_up_fails_the_run(api, tmp_path):
     words = [write_suite(tmp_path, forecast(api, "oslo")), "--session", "a.db", "--json"]
     done = mcpeak_test(tmp_path, *words, "--junit", "j.xml", server=[*HABITS, f"{api.url}/login"])

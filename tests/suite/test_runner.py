@@ -136,3 +136,14 @@ def test_no_part_of_a_secret_reaches_a_diagnostic():
 def test_says_why_a_number_in_text_is_not_a_number():
     (result,), _ = run(call("", "say", {"body": "3"}, equals(3), equals("4")))
     assert [bool(fault.details) for fault in result.diagnostics] == [True, False]
+
+
+def test_a_broken_output_is_no_deliberate_rejection():
+    said = "MCP error -32602: Output validation error: Invalid structured content for tool say"
+    (result,), _ = run(call("", "say", {"body": said, "isError": True}, FAILS))
+    assert result.rejection_basis == "unverified"
+
+
+def test_a_death_shows_what_the_server_said_around_its_previous_answer():
+    (_, died), _ = run(call("", "say", {"log": "Unhandled rejection\n"}), call("", "die"))
+    assert died.evidence.stderr == ["Unhandled rejection"]

@@ -14,7 +14,6 @@ _STATUS_WORDS = {"timedOut": "timed out", "notRun": "not run"}
 _LABEL_WIDTH = 8
 _MAX_HTTP_CALLS = 20
 _MAX_ANSWER_LINES = 20
-_MAX_CAUSES = 3
 _CAUSES = ("REPLAY_MISS", "TOOL_NOT_FOUND")
 
 
@@ -57,24 +56,17 @@ def row_lines(
 
 
 def _explanation(result: CaseFinished, paint: Paint) -> Iterator[str]:
-    """What follows from a miss or a missing tool would bury it. Advice is given once."""
-    causes = list(
-        {fault.message: fault for fault in result.faults if fault.code in _CAUSES}.values()
-    )
-    told = causes[:_MAX_CAUSES] or result.diagnostics
-    for diagnostic in told:
+    """What follows from a first miss or a missing tool would bury it, so it is only mentioned."""
+    cause = next((fault for fault in result.faults if fault.code in _CAUSES), None)
+    for diagnostic in [cause] if cause else result.diagnostics:
         yield from map(printable, diagnostic.message.splitlines())
         yield from row_lines(diagnostic.rows, paint)
         yield from (f"  {printable(line)}" for line in diagnostic.details)
-    if causes:
-        if more := len(causes) - len(told):
-            yield f"… and {plural(more, 'more call')} without an answer."
-        if fault := result.operation_fault:
-            yield from map(printable, fault.message.splitlines())
-        elif failed := sum(map(bool, result.verdicts)):
-            yield f"{plural(failed, 'assertion')} failed as well."
-    for hint in dict.fromkeys(diagnostic.hint for diagnostic in told):
-        yield paint(f"→ {printable(hint)}", "cyan")
+        yield paint(f"→ {printable(diagnostic.hint)}", "cyan")
+    if cause and result.operation_fault:
+        yield from map(printable, result.operation_fault.message.splitlines())
+    elif cause and any(result.verdicts):
+        yield f"{plural(sum(map(bool, result.verdicts)), 'assertion')} failed as well."
 
 
 def first_of(lines: list[str], most: int) -> list[str]:
