@@ -14,9 +14,9 @@ from mcpeak.problems import preview
 MAX_ENUM_CASES = 10
 # The largest count that is tried, for each kind that has one.
 MAX_COUNTS = {"string": 10_000, "array": 1_000, "object": 1_000}
-UNDECLARED = "undeclaredField"
 VALID_RULES = ("success", "example", "branch", "bound")
 
+_UNDECLARED = {"undeclaredField": 1}
 _COUNTS = {
     "string": ("Length", "length", "characters"),
     "array": ("Items", "items", "items"),
@@ -30,8 +30,6 @@ class Change(NamedTuple):
     label: str
     words: str
     values: Iterable[Any]
-    waiver: str = ""
-    """Why a correct server may not enforce this rule."""
 
     @property
     def rule(self) -> str:
@@ -94,13 +92,15 @@ def _of_number(shape: Shape, value: float) -> Iterator[Change]:
 def _of_string(shape: Shape, current: Sample) -> Iterator[Change]:
     def sized(length: int, valid: bool) -> Iterator[str]:
         # A server may know only certain texts, so a real one is not cut or padded to pass.
-        if current.made_up or not valid or len(current.value) == length:
+        is_free = current.made_up and not shape.every("format")
+        if is_free or not valid or len(current.value) == length:
             texts = [current.value.ljust(length, "a")[:length]], strings(shape, length)
             yield from (text for source in texts for text in islice(source, 40))
 
-    for change in _of_count(shape, sized):
-        if change.rule != "bound" or not shape.every("format"):
-            yield change
+    yield from _of_count(shape, sized)
+    if shape.every("format"):
+        # JSON Schema lets a server ignore a format, so no value is sure to be refused.
+        yield Change("format-{}", "{} in another format", ())
     if shape.every("pattern"):
         text = current.value
         spoiled = [f"!{text[1:]}", f"{text[:-1]}!", *(mark * (len(text) or 1) for mark in "!a0")]
@@ -121,7 +121,7 @@ def _of_array(shape: Shape, current: Sample, sampler: Sampler) -> Iterator[Chang
     yield from _of_count(shape, sized)
     if True in shape.every("uniqueItems"):
         repeated = ([*items[:-1], items[0]] for items in sized(max(fewest_items(shape), 2), False))
-        yield Change("unique-{}", "{} with a repeated item", repeated, _set_waiver(shape))
+        yield Change("unique-{}", "{} with a repeated item", repeated)
 
 
 def _of_object(shape: Shape, current: Sample, sampler: Sampler) -> Iterator[Change]:
@@ -131,22 +131,7 @@ def _of_object(shape: Shape, current: Sample, sampler: Sampler) -> Iterator[Chan
 
     yield from _of_count(shape, sized)
     if shape.is_closed:
-        values, waiver = [current.value | {UNDECLARED: 1}], _strip_waiver(shape)
-        yield Change("undeclared-{}", "an undeclared field in {}", values, waiver)
-
-
-def _set_waiver(shape: Shape) -> str:
-    """Pydantic writes a schema's keywords in alphabetical order, as people seldom do."""
-    keys = [list(part) for part in shape.parts if {"items", "uniqueItems"} <= part.keys()]
-    is_pydantic = any(k.index("items") < k.index("type") for k in keys if "type" in k)
-    return "repeated items are not tried: Pydantic merges them without an error." * is_pydantic
-
-
-def _strip_waiver(shape: Shape) -> str:
-    """Only the converter for Zod 3 puts a draft-07 `$schema` last."""
-    key, value = list(shape.node.document.schema.items())[-1]
-    is_zod_3 = key == "$schema" and "draft-07" in value
-    return "undeclared fields are not tried: Zod 3 drops them without an error." * is_zod_3
+        yield Change("undeclared-{}", "an undeclared field in {}", [current.value | _UNDECLARED])
 
 
 def _of_count(shape: Shape, sized: Callable[[int, bool], Iterable[Any]]) -> Iterator[Change]:

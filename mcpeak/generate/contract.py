@@ -1,13 +1,12 @@
 """One tool's cases, with what they cover and what the user should know about them."""
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 from mcpeak.generate.changes import Change
 from mcpeak.generate.costs import MAX_VALUE_DEPTH, MAX_VALUE_SIZE
-from mcpeak.generate.probes import MAX_FIELD_DEPTH, Place, Probe, Prober
+from mcpeak.generate.probes import Place, Probe, Prober, field_names
 from mcpeak.generate.real import Arguments, registered_in
 from mcpeak.generate.samples import Sampler
 from mcpeak.generate.shapes import Document
@@ -30,9 +29,9 @@ class Contract:
     def __init__(self, tool: dict[str, Any], fixtures: Arguments, calls: list[Arguments]) -> None:
         self.probes: list[Probe] = []
         self.unanswered: list[Probe] = []
+        self.untested: list[Probe] = []
         self.notes: list[str] = []
-        self._tried: Counter[str] = Counter()
-        self._covered: Counter[str] = Counter()
+        self._testers: list[tuple[str, Probe]] = []
         self._mock = registered_in(tool)
         try:
             self._document = Document(tool.get("inputSchema"))
@@ -48,8 +47,14 @@ class Contract:
         else:
             self.notes.append(_UNSATISFIED)
 
-    def rules(self) -> dict[str, tuple[int, int]]:
-        return {rule: (self._covered[rule], total) for rule, total in self._tried.items()}
+    def rules(self, held: list[Probe]) -> dict[str, tuple[int, int]]:
+        """For each kind of rule, how many the `held` probes test, and how many there are."""
+        counts: dict[str, tuple[int, int]] = {}
+        in_suite = set(map(id, held))
+        for rule, tester in self._testers:
+            done, total = counts.get(rule, (0, 0))
+            counts[rule] = (done + (id(tester) in in_suite), total + 1)
+        return counts
 
     def _probes(self, prober: Prober, start: Place) -> Iterator[Probe]:
         yield Probe(Change("success", "a valid input", ()), (), start.input, start.made_up)
@@ -57,8 +62,9 @@ class Contract:
         yield from islice(probes, MAX_CASES_PER_TOOL)
         if next(probes, None):
             self.notes.append(f"only its first {MAX_CASES_PER_TOOL:,} rules have cases.")
-        elif prober.met_depth_limit:
-            self.notes.append(f"fields more than {MAX_FIELD_DEPTH} levels deep have no cases.")
+        if prober.passed_over:
+            names = field_names(list(prober.passed_over))
+            self.notes.append(f"too deep or too often used for cases inside them: {names}.")
         for arguments in self._mock.accepted if self._mock else ():
             if self._document.validator.is_valid(arguments):
                 yield _registered("example", arguments)
@@ -70,18 +76,16 @@ class Contract:
             yield _registered("rejects", arguments)
 
     def _collect(self, probes: Iterator[Probe]) -> None:
-        kept: dict[tuple[str, bool], bool] = {}
+        """Rules whose inputs are equal share the first one's case."""
+        firsts: dict[tuple[str, bool], Probe] = {}
         for probe in probes:
-            rule, key = probe.change.rule, (canonical(probe.input), probe.is_valid)
-            self._tried[rule] += 1
-            if (waiver := probe.change.waiver) and waiver not in self.notes:
-                self.notes.append(waiver)
-            if probe.input is None or waiver:
-                continue
-            if key not in kept:
-                kept[key] = not self._mock or self._mock.passes(probe.input, probe.is_valid)
-                (self.probes if kept[key] else self.unanswered).append(probe)
-            self._covered[rule] += kept[key]
+            first = firsts.setdefault((canonical(probe.input), probe.is_valid), probe)
+            self._testers.append((probe.change.rule, first))
+            if probe.input is None:
+                self.untested.append(probe)
+            elif first is probe:
+                passes = not self._mock or self._mock.passes(probe.input, probe.is_valid)
+                (self.probes if passes else self.unanswered).append(probe)
 
 
 def _registered(rule: str, arguments: Arguments) -> Probe:

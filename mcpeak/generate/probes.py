@@ -1,7 +1,7 @@
 """Walking a valid input to find a probe for every rule, each checked by the validator."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -73,7 +73,7 @@ class Prober:
         self._uses: Counter[object] = Counter()
         self._visited: set[tuple[Node, JsonPath]] = set()
         self._containers: deque[tuple[Shape, Place]] = deque()
-        self.met_depth_limit = False
+        self.passed_over: dict[JsonPath, None] = {}
 
     def probes(self, start: Place) -> Iterator[Probe]:
         """Level by level, so that the outer fields come first under any limit."""
@@ -89,10 +89,9 @@ class Prober:
             )
         for shape in node.shapes:
             there = place if shape.accepts(place.sample.value) else self._as(shape, place)
-            if len(node.shapes) > 1 and there:
+            if len(node.shapes) > 1:
                 name = _variant_name(shape)
-                change = Change(f"branch-variant-{{}}-{name}", f"{{}} as {name}", ())
-                yield Probe(change, place.path, there.input, there.made_up)
+                yield _branch(f"variant-{{}}-{name}", f"{{}} as {name}", place.path, there)
             if there and shape.kind not in ("object", "array"):
                 yield from self._of_shape(shape, there)
             elif there:
@@ -100,13 +99,11 @@ class Prober:
 
     def _look_into(self, shape: Shape, place: Place) -> None:
         """Shared and recursive definitions would otherwise multiply the cases at every level."""
-        uses = self._uses[shape.definition]
-        if shape.definition and (
-            shape.definition in place.above or uses >= MAX_USES_OF_A_DEFINITION
-        ):
+        if shape.definition and shape.definition in place.above:
             return
-        if len(place.path) >= MAX_FIELD_DEPTH:
-            self.met_depth_limit = True
+        is_worn = shape.definition and self._uses[shape.definition] >= MAX_USES_OF_A_DEFINITION
+        if is_worn or len(place.path) >= MAX_FIELD_DEPTH:
+            self.passed_over[place.path] = None
             return
         self._uses[shape.definition] += 1
         above = place.above | {alternative.definition for alternative in shape.node.shapes}
@@ -141,28 +138,26 @@ class Prober:
     def _of_child(self, node: Node, parent: Shape, place: Place, key: str | int) -> Iterator[Probe]:
         child, container = place.step(key), place.sample.value
         is_present = key in (container if isinstance(container, dict) else range(len(container)))
-        if is_present and isinstance(key, str):
-            yield from self._without(parent, place, key)
+        if (
+            is_present
+            and isinstance(key, str)
+            and (key in parent.required or key in parent.declared)
+        ):
+            yield self._removal(parent, place, key, is_needed=key in parent.required)
         if (node, child.path) in self._visited or not node.shapes:
             return
         if not is_present:
             added = self._first_valid(self._additions(node, parent, place, key))
-            change = Change("branch-with-{}", "an input with {}", ())
-            yield Probe(change, child.path, added and added.input, added.made_up if added else ())
+            yield _branch("with-{}", "an input with {}", child.path, added)
             if not added:
                 return
             child, place = added, added._replace(path=place.path)
             for needed in parent.needed_with(str(key)):
-                yield self._removal(parent, place, needed, "missing-{}")
+                yield self._removal(parent, place, needed, is_needed=True)
         yield from self._of_node(node, child)
 
-    def _without(self, parent: Shape, place: Place, name: str) -> Iterator[Probe]:
-        if name in parent.required:
-            yield self._removal(parent, place, name, "missing-{}")
-        elif name in parent.declared:
-            yield self._removal(parent, place, name, "branch-without-{}")
-
-    def _removal(self, parent: Shape, place: Place, name: str, label: str) -> Probe:
+    def _removal(self, parent: Shape, place: Place, name: str, *, is_needed: bool) -> Probe:
+        label = "missing-{}" if is_needed else "branch-without-{}"
         rest = {key: value for key, value in place.sample.value.items() if key != name}
         probe = self._probe(place, Change(label, "an input without {}", [rest]), parent)
         return probe._replace(path=(*place.path, name))
@@ -198,8 +193,17 @@ class Prober:
         return Probe(change, place.path, found, place.made_up)
 
 
+def _branch(label: str, words: str, path: JsonPath, place: Place | None) -> Probe:
+    change = Change(f"branch-{label}", words, ())
+    return Probe(change, path, place.input, place.made_up) if place else Probe(change, path, None)
+
+
 def field_name(path: JsonPath) -> str:
     return format_path(path) or "the input"
+
+
+def field_names(paths: Sequence[JsonPath]) -> str:
+    return ", ".join(map(field_name, paths[:5])) + ", …" * (len(paths) > 5)
 
 
 def value_at(value: Any, path: JsonPath) -> Any:

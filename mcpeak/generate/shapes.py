@@ -172,7 +172,10 @@ class Shape:
 
     @cached_property
     def required(self) -> dict[str, None]:
-        return dict.fromkeys(name for names in self.every("required") for name in names)
+        """With a union's tag, which Pydantic demands even when it has a default."""
+        tags = [d.get("propertyName") for d in self.every("discriminator") if isinstance(d, dict)]
+        lists = [[name for name in self.declared if name in tags], *self.every("required")]
+        return dict.fromkeys(name for names in lists for name in names)
 
     def needed_with(self, name: str) -> list[str]:
         rules = self.every("dependentRequired") + self.every("dependencies")

@@ -14,13 +14,18 @@ from mcpeak.generate.cases import (
     suite_of,
 )
 from mcpeak.generate.contract import Contract
-from mcpeak.generate.probes import Probe, field_name, value_at
+from mcpeak.generate.probes import Probe, field_name, field_names, value_at
 from mcpeak.generate.real import Arguments
 from mcpeak.generate.update import Existing
 from mcpeak.problems import JsonPath, preview, suggest
 from mcpeak.suite.schemas import schema_problems
 from mcpeak.terminal import plural
 from mcpeak_recorder.errors import UserError
+
+_LENIENCIES = {
+    "undeclared": "Zod 3 accepts undeclared fields outside a strict() object",
+    "unique": "Pydantic accepts repeated items for a set",
+}
 
 
 class Coverage(NamedTuple):
@@ -64,11 +69,11 @@ def generate_suite(
     for name in (name for name in by_name if name not in withheld):
         calls = existing.valid_inputs(name) + sorted(recorded.get(name, ()), key=len)
         contract = Contract(by_name[name], fixtures.get(name, {}), calls)
-        new, absent = existing.split(name, contract.probes)
+        held, new, absent = existing.split(name, contract.probes)
         cases += [_case(ids, by_name[name], probe) for probe in new]
         for note in _notes_on(by_name[name], contract, new, absent):
             concerned.setdefault(note, []).append(name)
-        coverage[name] = Coverage(name, len(contract.probes), contract.rules())
+        coverage[name] = Coverage(name, len(held + new), contract.rules(held + new))
     notes = [f"{', '.join(names)}: {note}" for note, names in concerned.items()]
     notes += [*_notes_on_all(by_name, withheld, fixtures), *existing.misfits(by_name, withheld)]
     cases = cases or [listing_case("listed", by_name)]
@@ -78,7 +83,7 @@ def generate_suite(
 def _case(ids: Ids, tool: dict[str, Any], probe: Probe) -> Case:
     name = f"{tool['name']} {'accepts' if probe.is_valid else 'rejects'} {probe.words}"
     if made_up := probe.made_up_fields():
-        name += f" (made up: {', '.join(map(field_name, made_up[:5]))}{', …' * (len(made_up) > 5)})"
+        name += f" (made up: {field_names(made_up)})"
     case_id = ids.take(probe.case_id(tool["name"]))
     case = call_case(case_id, name, tool["name"], probe.input, is_error=not probe.is_valid)
     output = tool.get("outputSchema") if probe.change.rule == "success" else None
@@ -97,9 +102,16 @@ def _notes_on(
             made_up.setdefault(path, preview(value_at(probe.input, path), 40))
     if made_up:
         yield f"made up {', '.join(f'{field_name(path)} = {made_up[path]}' for path in made_up)}."
+    for rule, leniency in _LENIENCIES.items():
+        if any(probe.change.rule == rule for probe in new):
+            yield f"{leniency}. If the server is meant to, delete the {rule} cases."
+    formats = [probe for probe in contract.untested if probe.change.rule == "format"]
+    others = [probe for probe in contract.untested if probe.change.rule != "format"]
     for lead, probes in (
+        ("left out, since a server may ignore a format", formats),
+        ("left out, since no sound input tests the rule alone", others),
         ("left out, since the mock has no answer", contract.unanswered),
-        ("not added, since the suite knows their fields", absent),
+        ("not added, since the suite knows their fields (copy them from a new file)", absent),
     ):
         if probes:
             yield f"{lead}: {', '.join(probe.case_id(tool['name']) for probe in probes)}."

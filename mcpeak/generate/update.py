@@ -27,22 +27,21 @@ class Existing:
         """The first of them, which holds the values that someone may have corrected."""
         return [_input(case) for case in self._calls.get(tool, ()) if _expected(case) is False][:1]
 
-    def split(self, tool: str, probes: list[Probe]) -> tuple[list[Probe], list[Probe]]:
-        """Those for a new tool or field, and absent ones that may have been deleted by hand."""
-        if tool not in self._calls:
-            return probes, []
-        held = {(canonical(_input(c)), _expected(c) is not True) for c in self._calls[tool]}
-        ours = [case for case in self._calls[tool] if case["id"].startswith(f"{slug(tool)}-")]
-        ids = {case["id"] for case in ours}
-        fields = {path for case in ours for path in _fields_in(_input(case), ())}
-        new: list[Probe] = []
-        absent: list[Probe] = []
+    def split(self, tool: str, probes: list[Probe]) -> tuple[list[Probe], list[Probe], list[Probe]]:
+        """Those that it holds, those for a new tool or field, and those perhaps deleted by hand."""
+        cases = self._calls.get(tool, [])
+        calls = {(canonical(_input(case)), _expected(case) is not True) for case in cases}
+        ours = {case["id"]: case for case in cases if case["id"].startswith(f"{slug(tool)}-")}
+        fields = {path for case in ours.values() for path in _fields_in(_input(case), ())}
+        held, new, absent = list[Probe](), list[Probe](), list[Probe]()
         for probe in probes:
-            if (canonical(probe.input), probe.is_valid) not in held and probe.case_id(
-                tool
-            ) not in ids:
+            if cases and (
+                probe.case_id(tool) in ours or (canonical(probe.input), probe.is_valid) in calls
+            ):
+                held.append(probe)
+            else:
                 (absent if _without_indexes(probe.path) in fields else new).append(probe)
-        return new, absent
+        return held, new, absent
 
     def misfits(self, tools: dict[str, dict[str, Any]], withheld: set[str]) -> Iterator[str]:
         for case in self._cases:
@@ -65,15 +64,13 @@ class Existing:
 def _misfit(case: Case, document: Document) -> str:
     violations = document.validator.violations(_input(case))
     if _expected(case) is not True:
+        if violations:
+            return str(violations[0])
         shapes = document.root.shapes
-        dropped = [
+        gone = (
             n for n in _input(case) if all(s.declared and not s.field(n).schemas for s in shapes)
-        ]
-        return (
-            str(violations[0])
-            if violations
-            else "".join(f"there is no field {preview(name)}" for name in dropped[:1])
         )
+        return next((f"there is no field {preview(name)}" for name in gone), "")
     # Other rejections are the server's own business, such as an unknown city.
     if not re.match(rf"{slug(case['operation']['tool'])}-({_VIOLATION})\b", case["id"]):
         return ""

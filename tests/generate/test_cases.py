@@ -212,12 +212,31 @@ def test_a_tool_that_cannot_be_satisfied_is_reported_and_the_rest_go_on(tool):
 def test_shared_definitions_do_not_multiply_the_cases():
     suite, notes, _ = judged([doubling(40, [])])
     assert len(suite["cases"]) < 150
-    assert "huge: fields more than 10 levels deep have no cases." in notes
+    assert notes[0].startswith("huge: too deep or too often used for cases inside them: x.b.b, ")
 
 
 def test_vast_limits_are_counted_as_not_covered():
     _, _, (coverage,) = judged([tool_with({"x": TEXT | {"maxLength": 10**9}})])
     assert str(coverage) == "t: 3 cases (success 1/1, missing 1/1, type 1/1, bound 0/1, length 0/1)"
+
+
+def test_rules_without_a_case_are_named():
+    tool = tool_with({"day": TEXT | {"format": "date"}, "x": TEXT | {"maxLength": 10**9}})
+    _, notes, (coverage,) = judged([tool])
+    assert coverage.rules["format"] == (0, 1)
+    assert [note.rpartition(": ")[2] for note in notes[1:]] == [
+        "t-format-day.",
+        "t-bound-upper-x, t-length-upper-x.",
+    ]
+
+
+def test_the_order_of_keywords_changes_nothing():
+    tags = ARRAY | {"items": TEXT, "uniqueItems": True}
+    tool = tool_with({"tags": tags}, additionalProperties=False, **DRAFT_7)
+    suite, notes, _ = judged([tool])
+    assert {"t-undeclared", "t-unique-tags"} <= inputs_by_id(suite).keys()
+    assert "Zod 3" in notes[1] and "Pydantic" in notes[2]
+    assert judged([json.loads(json.dumps(tool, sort_keys=True))]).suite == suite
 
 
 def test_names_that_slug_alike_get_different_ids():

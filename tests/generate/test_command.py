@@ -112,21 +112,24 @@ def test_a_recording_gives_real_values(bench):
     )
 
 
-def passes_on(bench, *server):
-    """Gives the ids, once the independent validator and the server itself have agreed."""
+def generated_ids(bench, *server):
+    """Once the independent validator has agreed."""
     with connect(StdioTarget([str(word) for word in server]), timeout=120) as client:
         tools = client.list_tools()
     # Python's `re` lacks the Unicode properties that Zod's patterns may use.
     judged([tool for tool in tools if "\\\\p{" not in json.dumps(tool)])
     bench.run(*GENERATE, "--", *server)
-    bench.run(*TEST, "--", *server)
     return inputs_by_id(bench.read("weather.suite.json")).keys()
 
 
+def failures_on(bench, *server):
+    return set(re.findall(r"✗ (\S+)", bench.run(*TEST, "--", *server, status=1)))
+
+
 @pytest.mark.sdk
-def test_pydantic_agrees_with_every_case_and_a_missing_check_shows(bench):
+def test_pydantic_agrees_except_on_sets_and_a_missing_check_shows(bench):
     server = [sys.executable, SERVERS / "pydantic_server.py"]
-    assert passes_on(bench, *server) >= {
+    assert generated_ids(bench, *server) >= {
         "order-pattern-billing-postcode",
         "order-undeclared-shipping",
         "order-missing-payment-due",
@@ -134,18 +137,26 @@ def test_pydantic_agrees_with_every_case_and_a_missing_check_shows(bench):
         "collect-type-point-2",
         "schedule-branch-variant-price-string",
     }
-    assert "1 failed" in bench.run(*TEST, "--", *server, "--careless", status=1)
+    merged = {"collect-unique-labels"}
+    assert failures_on(bench, *server) == merged
+    assert failures_on(bench, *server, "--careless") == merged | {"search-range-upper-limit"}
 
 
 @pytest.mark.full
 @pytest.mark.node
 @pytest.mark.parametrize("version", ["v3", "v4"])
-def test_zod_agrees_with_every_case(bench, version):
+def test_zod_agrees_except_where_version_3_drops_fields(bench, version):
     folder = npm_packages("@modelcontextprotocol/sdk@1.32.3", "zod@4.6.7")
-    ids = passes_on(bench, "node", shutil.copy(SERVERS / "zod_server.mjs", folder), version)
+    server = ["node", shutil.copy(SERVERS / "zod_server.mjs", folder), version]
+    ids = generated_ids(bench, *server)
     assert ids >= {
         "search-pattern-name",
         "search-multiple-step",
         "order-length-upper-payment-digits",
+        "order-undeclared-strict",
     }
-    assert ("order-undeclared-strict" in ids) == (version == "v4")
+    if version == "v4":
+        bench.run(*TEST, "--", *server)
+    else:
+        dropped = {id for id in ids if "-undeclared" in id} - {"order-undeclared-strict"}
+        assert failures_on(bench, *server) == dropped

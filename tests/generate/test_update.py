@@ -28,7 +28,16 @@ def update(*tools):
 def test_edits_and_deletions_stay():
     added, notes = update(tool_with({"city": TEXT, "days": DAYS}, ["city"]))
     assert added == {}
-    assert notes == ["t: not added, since the suite knows their fields: t-bound-upper-days."]
+    (note,) = notes
+    assert note.startswith("t: not added, since the suite") and note.endswith(
+        " t-bound-upper-days."
+    )
+
+
+def test_coverage_counts_only_what_the_suite_holds():
+    tools = [tool_with({"city": TEXT, "days": DAYS}, ["city"])]
+    (coverage,) = generate_suite(tools, update=edited_suite()).coverage
+    assert (coverage.rules["bound"], coverage.rules["range"]) == ((0, 1), (1, 1))
 
 
 def test_new_tools_and_fields_get_cases_built_on_the_edited_values():

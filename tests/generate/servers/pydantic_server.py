@@ -41,7 +41,7 @@ class Category(BaseModel):
 
 
 class Card(BaseModel):
-    kind: Literal["card"]
+    kind: Literal["card"] = "card"
     digits: Annotated[str, Field(pattern=r"^[0-9]{4}$")]
 
 
