@@ -52,7 +52,6 @@ def _suite(args: Namespace, recording: Recording) -> Exported:
     return suite_from_recording(
         recording,
         suite_id=stem_of(args.suite),
-        name=stem_of(args.suite),
         replay=partial(_replay, args) if names_a_server(args) else None,
         include_destructive=args.include_destructive,
     )
@@ -62,8 +61,9 @@ def _replay(args: Namespace, cases: list[Case]) -> Iterator[CaseFinished]:
     from mcpeak.suite.recording import open_session_for
 
     target, settings = target_from(args, replaying=True), load_config().recorder
-    options = {"allow_network": args.allow_network}
-    session = open_session_for(target, args.recording, "replay", settings, **options)
+    session = open_session_for(
+        target, args.recording, "replay", settings, allow_network=args.allow_network
+    )
     try:
         subject = Subject(target, session, settings, era=args.era, start_timeout=args.start_timeout)
         with subject:

@@ -7,7 +7,7 @@ from typing import Any
 from mcpeak.cli.output import print_notes, refuse_to_replace, stem_of
 from mcpeak.cli.server_options import add_server_options, names_a_server, target_from
 from mcpeak.files import write_json
-from mcpeak.generate.real import Arguments, load_fixtures, recorded_arguments
+from mcpeak.generate.real import Arguments, load_fixtures
 from mcpeak.generate.suite import generate_suite
 from mcpeak.protocol.client import connect
 from mcpeak.suite.format import load_suite
@@ -39,9 +39,7 @@ def build_parser() -> ArgumentParser:
 def run(args: Namespace) -> int:
     before = load_suite(args.out) if args.update and os.path.exists(args.out) else None
     if not before:
-        refuse_to_replace(
-            args.out, args.force, "Use --update to add to it, or --force to replace it."
-        )
+        refuse_to_replace(args.out, args.force, "Add to it with --update, or use --force.")
     has_fixtures = args.fixtures or os.path.exists(DEFAULT_FIXTURES)
     fixtures = load_fixtures(args.fixtures or DEFAULT_FIXTURES) if has_fixtures else {}
     tools, recorded = _tools_and_calls(args)
@@ -68,6 +66,7 @@ def run(args: Namespace) -> int:
 def _tools_and_calls(args: Namespace) -> tuple[list[Any], dict[str, list[Arguments]]]:
     recorded = {}
     if args.from_session:
+        from mcpeak.export.calls import recorded_arguments
         from mcpeak_recorder.store.reader import open_recording
 
         with open_recording(args.from_session) as recording:

@@ -49,13 +49,16 @@ def _lint(args: Namespace, recording: Recording | None) -> tuple[int, list[Findi
     """How many tools there are, and what was found."""
     if args.definition and names_a_server(args):
         raise UserError("Both a definition and a server were named.", "Lint one at a time.")
-    if args.definition or (recording and not names_a_server(args)):
-        tools = (
-            recording.origin.tools
-            if recording and not args.definition
-            else _declared(args.definition)
-        )
-        return len(tools), lint_tools(tools, recording)
+    if args.definition:
+        tools = _declared(args.definition)
+    elif recording and not names_a_server(args):
+        tools = recording.origin.tools
+    else:
+        return _lint_server(args, recording)
+    return len(tools), lint_tools(tools, recording)
+
+
+def _lint_server(args: Namespace, recording: Recording | None) -> tuple[int, list[Finding]]:
     with connect(target_from(args), era=args.era, timeout=args.start_timeout) as client:
         tools = client.list_tools()
     dropped = [unusable(name, "inputSchema", fault) for name, fault in client.dropped.items()]

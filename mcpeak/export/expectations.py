@@ -13,6 +13,7 @@ from mcpeak.suite.diff import ABSENT, differences
 from mcpeak_recorder.redaction import PLACEHOLDER, holds_placeholder
 
 MAX_PASSAGES = 20
+MAX_SCHEMA_DEPTH = 16
 
 # A date and its time are one word, since runs a moment apart differ only in the seconds.
 _CALENDAR = (
@@ -42,11 +43,26 @@ def content_assertions(answer: Json, others: list[Json]) -> list[Json]:
 
 
 def _on_structured_content(answer: Json, others: list[Json]) -> list[Json]:
-    value = answer.get("structuredContent")
-    varies = any(differences(value, other.get("structuredContent")) for other in others)
-    if value is None or varies or holds_placeholder(value):
-        return []
-    return [{"type": "structuredContentMatchesSchema", "schema": {"const": value}}]
+    values = [one.get("structuredContent") for one in (answer, *others)]
+    schema = None if values[0] is None else _common_schema(values, MAX_SCHEMA_DEPTH)
+    return [{"type": "structuredContentMatchesSchema", "schema": schema}] if schema else []
+
+
+def _common_schema(values: list[Any], depth: int) -> Json:
+    """What the values share. An assertion on structured content has no `ignore`."""
+    first, *rest = values
+    if not holds_placeholder(first) and not any(differences(first, other) for other in rest):
+        return {"const": first}
+    if not depth or any(type_of(other) != type_of(first) for other in rest):
+        return {}
+    if isinstance(first, dict):
+        keys = [k for k in first if not holds_placeholder(k) and all(k in one for one in rest)]
+        fields = {k: _common_schema([one[k] for one in values], depth - 1) for k in keys}
+        return {"type": "object", "required": keys, "properties": fields}
+    if isinstance(first, list) and all(len(other) == len(first) for other in rest):
+        items = [_common_schema(list(column), depth - 1) for column in zip(*values, strict=True)]
+        return {"type": "array", "minItems": len(items), "prefixItems": items, "items": False}
+    return {} if holds_placeholder(first) else {"type": type_of(first)}
 
 
 def _on_text(text: str, others: list[str]) -> Json:

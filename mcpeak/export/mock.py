@@ -1,9 +1,8 @@
 """A mock definition from a server's real tools and answers."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
-from mcpeak.export.calls import Exported, answer_of, answered_calls, name_of, unredacted
+from mcpeak.export.calls import Exported, answered_calls, name_of, unredacted
 from mcpeak.generate.cases import named_tools
 from mcpeak.mock.answers import OFFER_KEY
 from mcpeak.mock.cards import Tool, check_response, slot
@@ -13,21 +12,17 @@ from mcpeak_recorder.canonical import canonical
 from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.redaction import holds_placeholder
 from mcpeak_recorder.store.models import ToolCall
-
-if TYPE_CHECKING:
-    from mcpeak_recorder.store.reader import Recording
+from mcpeak_recorder.store.reader import Recording
 
 _OPEN_SCHEMA = {"type": "object"}
 
 
-def mock_from_recording(
-    recording: "Recording", call_ids: Collection[int] | None = None
-) -> Exported:
+def mock_from_recording(recording: Recording, call_ids: Collection[int] | None = None) -> Exported:
     """Always a valid definition. The notes say what that took."""
     notes: list[str] = []
     tools = {name: _mended(one, notes) for name, one in named_tools(recording.origin.tools).items()}
     firsts: dict[tuple[str, str], tuple[int, Json]] = {}
-    for call in answered_calls(recording, call_ids, notes):
+    for call in answered_calls(recording, notes, call_ids):
         if call.tool not in tools:
             notes.append(f"{call.tool} was called but never listed, so it has an open schema.")
             tools[call.tool] = Tool({"name": call.tool, "inputSchema": dict(_OPEN_SCHEMA)})
@@ -48,11 +43,10 @@ def mock_from_recording(
     )
 
 
-def response_from_call(call: ToolCall) -> Json:
-    """The response that gives this call its real answer."""
-    if not (answer := answer_of(call)):
-        raise UserError(f"There is no answer to {name_of(call)}.", "Choose another call.")
-    response: Json = {"tool": call.tool, "args": call.arguments or {}}
+def _response_for(call: ToolCall) -> Json:
+    answer = call.answer
+    assert answer
+    response: Json = {"tool": call.tool, "args": call.arguments}
     if [block.keys() - {"type"} for block in answer["content"]] == [{"text"}]:
         response["result"] = body_of(answer)
     else:
@@ -79,7 +73,7 @@ def _mended(listed: Json, notes: list[str]) -> Tool:
 
 
 def _fitted(call: ToolCall, tools: dict[str, Tool], notes: list[str]) -> Json:
-    response, tool = response_from_call(call), tools[call.tool]
+    response, tool = _response_for(call), tools[call.tool]
     lacks_output = tool.output and not call.is_error and "structuredContent" not in response
     if lacks_output or check_response(response, tools):
         notes.append(f"{tool.name} goes without its outputSchema, which call {call.id} breaks.")

@@ -1,7 +1,7 @@
 """A regression suite from a server's real calls."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from mcpeak.export.calls import Exported, answered_calls, name_of, unredacted
 from mcpeak.export.expectations import content_assertions
@@ -21,9 +21,7 @@ from mcpeak.suite.events import CaseFinished
 from mcpeak_recorder.canonical import canonical
 from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.store.models import ToolCall
-
-if TYPE_CHECKING:
-    from mcpeak_recorder.store.reader import Recording
+from mcpeak_recorder.store.reader import Recording
 
 Replay = Callable[[list[Case]], Iterable[CaseFinished]]
 """Runs cases against the server in replay. The answers come back redacted."""
@@ -37,18 +35,16 @@ class _Draft(NamedTuple):
 
 
 def suite_from_recording(
-    recording: "Recording",
-    call_ids: Collection[int] | None = None,
+    recording: Recording,
     *,
     suite_id: str = "regression",
-    name: str = "Regression",
     replay: Replay | None = None,
     include_destructive: bool = False,
 ) -> Exported:
     """Always a valid suite. `include_destructive` lets the replay call such tools."""
     notes: list[str] = []
     ids, tools = Ids(), named_tools(recording.origin.tools)
-    drafts = list(_drafts(answered_calls(recording, call_ids, notes), ids))
+    drafts = list(_drafts(answered_calls(recording, notes), ids))
     destructive = {
         draft.call.tool for draft in drafts if is_destructive(tools.get(draft.call.tool, {}))
     }
@@ -62,7 +58,7 @@ def suite_from_recording(
     cases += [draft.case for draft in drafts if _complete(draft, notes)]
     if not cases:
         raise UserError("The recording holds no tools.", "Record a run that lists or calls some.")
-    return Exported(suite_of(suite_id, name, cases), notes)
+    return Exported(suite_of(suite_id, suite_id, cases), notes)
 
 
 def _drafts(calls: Iterable[ToolCall], ids: Ids) -> Iterator[_Draft]:
@@ -96,7 +92,9 @@ def _complete(draft: _Draft, notes: list[str]) -> bool:
     draft.case["assertions"] += (assertions := content_assertions(answer, others))
     if not assertions:
         notes.append(f"{draft.case['id']} checks only isError, as its answer is not one text.")
-    elif others and assertions != content_assertions(answer, []):
-        varying = ", ".join(assertions[0].get("ignore", ["its answer"]))
-        notes.append(f"{draft.case['id']} is loose about {varying}, which differs between calls.")
+    elif others and assertions != (strict := content_assertions(answer, [])):
+        hidden = set(strict[0].get("ignore", ()))
+        varying = [path for path in assertions[0].get("ignore", ()) if path not in hidden]
+        what = ", ".join(varying) or "its answer"
+        notes.append(f"{draft.case['id']} is loose about {what}, which differs between calls.")
     return True

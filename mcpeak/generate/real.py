@@ -1,7 +1,6 @@
 """Values that are known to work: fixtures, recorded calls and a mock's registered arguments."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from mcpeak.files import FilePath, load_json
 from mcpeak.mock.answers import OFFER_KEY, includes
@@ -9,11 +8,7 @@ from mcpeak.problems import InvalidFile, Problem
 from mcpeak.schema import Schema
 from mcpeak_recorder.canonical import canonical
 
-if TYPE_CHECKING:
-    from mcpeak_recorder.store.reader import Recording
-
 Arguments = dict[str, Any]
-CALLS_PER_TOOL = 50
 
 _FIXTURES = {
     "type": "object",
@@ -46,7 +41,7 @@ def registered_in(tool: dict[str, Any]) -> Registered | None:
     offer = meta.get(OFFER_KEY) if isinstance(meta, dict) else None
     if not isinstance(offer, dict):
         return None
-    accepted, rejected = (list(_objects(offer.get(key))) for key in ("accepted", "rejected"))
+    accepted, rejected = (_objects(offer.get(key)) for key in ("accepted", "rejected"))
     return Registered(accepted, rejected, offer.get("catchAll") is True)
 
 
@@ -58,21 +53,5 @@ def load_fixtures(path: FilePath) -> dict[str, Arguments]:
     return dict(document["tools"])
 
 
-def recorded_arguments(recording: "Recording") -> dict[str, list[Arguments]]:
-    """Of the calls that succeeded, without the fields that were redacted."""
-    from mcpeak.export.calls import unredacted
-
-    by_tool: dict[str, list[Arguments]] = {}
-    for call in recording.all_tool_calls():
-        calls = by_tool.setdefault(call.tool, [])
-        succeeded = call.duration is not None and not call.is_error and not call.error
-        if succeeded and len(calls) < CALLS_PER_TOOL and isinstance(call.arguments, dict):
-            kept = unredacted(call.arguments)
-            calls += [] if kept in calls else [kept]
-    return by_tool
-
-
-def _objects(values: Any) -> Iterator[Arguments]:
-    return (
-        value for value in (values if isinstance(values, list) else ()) if isinstance(value, dict)
-    )
+def _objects(values: Any) -> list[Arguments]:
+    return [one for one in values if isinstance(one, dict)] if isinstance(values, list) else []

@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mcpeak import jsontext
 from mcpeak.export.calls import calls_in
 from mcpeak.lint.findings import Finding
-
-if TYPE_CHECKING:
-    from mcpeak_recorder.store.reader import Recording
+from mcpeak_recorder.store.reader import Recording
 
 MAX_ANSWER_CHARACTERS = 50_000
 MAX_BASE64_CHARACTERS = 1_000
@@ -18,7 +16,7 @@ MAX_BASE64_CHARACTERS = 1_000
 _RUN = re.compile(r"(?:[A-Za-z0-9+/_-]{60,}+(?:\r?\n|(?:\\r)?\\n)?)+")
 
 
-def answer_findings(recording: "Recording") -> Iterator[Finding]:
+def answer_findings(recording: Recording) -> Iterator[Finding]:
     """The worst answer of each tool."""
     sizes: dict[str, int] = {}
     encoded: dict[str, int] = {}

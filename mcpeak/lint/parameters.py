@@ -15,7 +15,8 @@ _NAMES = Names()
 _AMOUNT = re.compile(
     r"(.* )?(timeout|wait|delay|sleep)( .*)?"
     r"|(.* )?(limit|count|retries|attempts|per page|(page|batch|chunk) size|top [kn])"
-    r"|(max|num) (results|items|rows|records|pages|entries|hits|tokens|depth)|pagesize"
+    r"|(max|num|number of) (results|items|rows|records|pages|entries|hits|files|lines|tokens|depth)"
+    r"|pagesize"
 )
 _INTERNAL = re.compile(
     r"(api )?base (url|uri)|api (url|host|endpoint)|endpoint url|(https? )?proxy( url| server)?"
@@ -59,5 +60,5 @@ def _faults(node: Node, is_nested: bool) -> Iterator[tuple[str, str]]:
     explained = (
         numbers or "enum" in kinds or any(s.every("description") or s.declared for s in node.shapes)
     )
-    if not is_nested and not explained and _VAGUE.fullmatch(words) and node.name.isascii():
+    if not is_nested and not explained and _VAGUE.fullmatch(node.name.lower()):
         yield "missing-description", "Its name alone does not tell an agent what to send."

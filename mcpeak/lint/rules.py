@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mcpeak.generate.cases import hints_of, named_tools
 from mcpeak.generate.shapes import Document
@@ -13,9 +13,7 @@ from mcpeak.lint.parameters import parameter_findings
 from mcpeak.problems import preview
 from mcpeak.protocol.headers import annotation_problem
 from mcpeak.schema import InvalidSchema, Schema
-
-if TYPE_CHECKING:
-    from mcpeak_recorder.store.reader import Recording
+from mcpeak_recorder.store.reader import Recording
 
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 _READING = re.compile(r"get|list|read|search|find|fetch|show|describe|query|check|count|view")
@@ -27,7 +25,7 @@ _WRITING = re.compile(
 
 
 def lint_tools(
-    tools: Sequence[Any], recording: "Recording | None" = None, noise: Sequence[str] = ()
+    tools: Sequence[Any], recording: Recording | None = None, noise: Sequence[str] = ()
 ) -> list[Finding]:
     """Errors first. `noise` is what the server printed on stdout besides JSON-RPC."""
     by_name = named_tools(tools)

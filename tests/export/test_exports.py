@@ -24,12 +24,10 @@ IMAGE = {"type": "image", "mimeType": "image/png", "data": "aGk="}
 
 @pytest.fixture
 def export(tmp_path):
-    def export(*calls, tools=(TOOL,), call_ids=None):
+    def export(*calls, tools=(TOOL,)):
         """Both exports, once they are seen to be valid and the suite to pass on the mock."""
         with open_recording(recording_of(tmp_path, list(tools), calls)) as recording:
-            mock, suite = (
-                make(recording, call_ids) for make in (mock_from_recording, suite_from_recording)
-            )
+            mock, suite = mock_from_recording(recording), suite_from_recording(recording)
         assert check_suite(suite.document) == []
         served = Mock(mock.document)
         for case in suite.document["cases"]:
@@ -68,6 +66,18 @@ def test_each_kind_of_answer_is_kept(export):
     ]
     assert [len(assertions) for assertions in assertions_of(suite)] == [1, 1, 1, 0, 1, 1]
     assert mock.document["tools"] == [TOOL]
+
+
+def test_structured_content_is_loosened_only_where_it_differs(export):
+    def rows(at, name="a"):
+        row = {"name": name, "at": at, "token": "redacted-secret-00000001"}
+        return {"content": [], "structuredContent": {"rows": [row]}}
+
+    _, suite = export(("t", {}, rows(1)), ("t", {}, rows(2)))
+    (assertion,) = assertions_of(suite)[1]
+    assert not judge(assertion, rows(3), SHOWN)
+    assert judge(assertion, rows(3, "b"), SHOWN)
+    assert "t-2 is loose about its answer, which differs between calls." in suite.notes
 
 
 def test_of_equal_calls_the_mock_keeps_the_first_and_lists_the_rest(export):
@@ -136,12 +146,11 @@ def test_exports_stay_valid_whatever_the_server_did(export):
     assert len(mock.notes) == 10
 
 
-def test_calls_can_be_chosen(export):
-    mock, suite = export(
-        *[("t", {"city": city}, text_result(city)) for city in "abc"], call_ids=[2]
-    )
+def test_calls_can_be_chosen_for_a_mock(tmp_path):
+    calls = [("t", {"city": city}, text_result(city)) for city in "abc"]
+    with open_recording(recording_of(tmp_path, [TOOL], calls)) as recording:
+        mock = mock_from_recording(recording, [2])
     assert [response["result"] for response in mock.document["responses"]] == ["b"]
-    assert len(assertions_of(suite)) == 1
 
 
 def test_an_empty_recording_is_refused(export):

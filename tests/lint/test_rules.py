@@ -35,7 +35,7 @@ def found(*tools):
             "base_url baseURL proxy verify_ssl debug dsn",
             "url host path",
         ),
-        ("missing-description", TEXT, "data q value", "city repo_path 도시"),
+        ("missing-description", TEXT, "data q value", "city repo_path 도시 s3"),
     ],
 )
 def test_parameter_names(rule, schema, names, innocent):
