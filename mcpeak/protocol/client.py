@@ -229,10 +229,10 @@ class Client:
                 self._attend(message)
         except TimeoutError:
             self._cancel(request_id)
+            check = "flushes each reply as one line" if self._is_stdio else "is not stuck"
             raise RequestTimeout(
                 f"The server did not answer {method} within {timeout * 1000:,.0f} ms.",
-                "Check that it writes each reply as one line and flushes it, or allow more time "
-                "with --start-timeout.",
+                f"Check that it {check}, or allow more time with --start-timeout.",
             ) from None
         finally:
             messages.close()

@@ -34,6 +34,7 @@ _HEADERS = {
 _UNPROXIED = ("localhost", "127.0.0.1", "::1")
 _ONE_WAY_SECONDS = 2.0
 _MAX_REDIRECTS = 3
+_MAX_PAGE_BYTES = 300
 _CREDENTIALS_HINT = "Send credentials with --header-env HEADER=VARIABLE."
 _URL_HINT = "Check that the server is running and that the URL is its endpoint, often /mcp."
 
@@ -153,7 +154,9 @@ def _messages_of_body(response: httpx.Response, body: bytes, request: Json) -> l
         # An error about the HTTP request itself comes without an id.
         return [one | {"id": request["id"]} if "error" in one else one for one in messages]
     status = f"HTTP {response.status_code} {response.reason_phrase}"
-    said = response.headers.get("Location") or body.decode(errors="replace").strip()
+    is_page = "html" in response.headers.get("Content-Type", "") and len(body) > _MAX_PAGE_BYTES
+    said = "a web page" if is_page else body.decode(errors="replace").strip()
+    said = response.headers.get("Location") or said
     raise ClientError(
         f"The server answered {request['method']} with {status} and no JSON-RPC message"
         + (f": {said}" if said else "."),

@@ -181,3 +181,12 @@ def test_neither_lists_nor_calls_a_tool_with_a_bad_header_annotation():
 def test_refuses_a_bad_url_or_header_before_connecting(target):
     with pytest.raises(UserError, match=r"not valid|does not allow"):
         connect(target)
+
+
+def test_a_web_page_is_named_and_not_quoted():
+    page = 404, [("Content-Type", "text/html")], b"<p>Not here</p>\n" * 100
+    with serve_api(lambda request: page) as api, pytest.raises(UserError) as raised:
+        connect(HttpTarget(api.url))
+    assert [line.endswith(": a web page") for line in raised.value.message.splitlines()] == [
+        True
+    ] * 2
