@@ -38,13 +38,7 @@ def build_parser() -> ArgumentParser:
     parser.set_defaults(run=run_tests)
     add = parser.add_argument
     add("suites", metavar="SUITE", nargs="+", help="a suite file")
-    add(
-        "-k",
-        metavar="TEXT",
-        action="append",
-        default=[],
-        help="pick cases by id, or part of a name",
-    )
+    add("-k", metavar="TEXT", action="append", default=[], help="pick cases by id or name")
     add("--determinism", action="store_true", help="run twice and report what differs")
     add("--reset-cmd", metavar="CMD", help="a shell command to run before each pass")
     add_server_options(parser)

@@ -137,12 +137,12 @@ def _check_fields(value: Any, fields: dict[str, Field], path: JsonPath) -> Itera
     if not isinstance(value, dict):
         yield _mismatch(path, "an object", value)
         return
-    for key, member in value.items():
+    for key, given in value.items():
         if key not in fields:
             hint = suggest(key, fields) or f" The keys here are {', '.join(fields)}."
             yield Problem((*path, key), f"unknown key.{hint}")
-        elif not fields[key].accepts(member):
-            yield _mismatch((*path, key), fields[key].expected, member)
+        elif not fields[key].accepts(given):
+            yield _mismatch((*path, key), fields[key].expected, given)
     for key, field in fields.items():
         if field.required and key not in value:
             yield Problem((*path, key), f"missing; expected {field.expected}.")

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 
 from mcpeak.protocol.revisions import Json
 from mcpeak.suite.events import CaseFinished, Diagnostic, Event, Notice, RunFinished, SuiteFinished
-from mcpeak.suite.runner import run_suite, stop_reason_for
+from mcpeak.suite.runner import Rerun, run_suite, stop_reason_for
 from mcpeak.suite.selection import Selection
 from mcpeak.suite.subject import Subject
 from mcpeak_recorder.errors import UserError
@@ -22,7 +21,7 @@ class Run:
         self,
         selections: Sequence[Selection],
         subject: Subject,
-        rerun: Callable[[str, Json], str],
+        rerun: Rerun,
         before_second_pass: Callable[[], None] | None = None,
         replaces: bool = False,
         partial_replay: bool = False,
@@ -71,12 +70,11 @@ class Run:
                     yield unstable
 
     def _pass(self) -> Iterator[tuple[Json, Event]]:
-        for path, suite, cases in self._selections:
-            rerun = partial(self._rerun, path)
-            for event in run_suite(suite, self._subject, path, cases, rerun, self._stop_reason):
+        for selection in self._selections:
+            for event in run_suite(selection, self._subject, self._rerun, self._stop_reason):
                 if isinstance(event, SuiteFinished):
                     self._stop_reason = event.stop_reason
-                yield suite, event
+                yield selection.suite, event
 
     def _finish(self) -> Iterator[Event]:
         session, summary = self._subject.session, None

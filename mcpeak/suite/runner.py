@@ -1,6 +1,6 @@
 """Running a suite's cases in file order, as a stream of events."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import starmap
 
@@ -16,31 +16,29 @@ from mcpeak.suite.events import (
     SuiteStarted,
 )
 from mcpeak.suite.format import timeout_ms
+from mcpeak.suite.selection import Selection
 from mcpeak.suite.subject import Subject
 from mcpeak_recorder.errors import UserError
+
+Rerun = Callable[[str, Json], str]
+"""Gives the command that runs one case of a suite file again."""
 
 INTERRUPTED = Diagnostic("INTERRUPTED", "The run was interrupted.", "")
 
 
 def run_suite(
-    suite: Json,
-    subject: Subject,
-    path: str = "",
-    cases: Sequence[Json] | None = None,
-    rerun: Callable[[Json], str] = lambda case: "",
-    stop_reason: Diagnostic | None = None,
+    selection: Selection, subject: Subject, rerun: Rerun, stop_reason: Diagnostic | None = None
 ) -> Iterator[Event]:
     """Every case finishes, even when the run is stopped. The server is ended afterwards."""
-    cases = suite["cases"] if cases is None else cases
+    path, suite, cases = selection
     yield SuiteStarted(suite, path, cases)
     for case in cases:
         result = CaseFinished(case, "notRun", timeout_ms(suite, case))
         if not stop_reason:
             yield CaseStarted(case)
+            command = partial(rerun, path, case)
             try:
-                result = run_case(
-                    case, result.timeout_ms, subject, partial(rerun, case), suite["id"]
-                )
+                result = run_case(case, result.timeout_ms, subject, command, suite["id"])
             except (UserError, KeyboardInterrupt) as error:
                 stop_reason = stop_reason_for(error)
             if stop_reason is INTERRUPTED:

@@ -7,6 +7,7 @@ from mcpeak.protocol.target import HttpTarget, StdioTarget
 from mcpeak.suite.body import body_of
 from mcpeak.suite.events import CaseFinished, Notice
 from mcpeak.suite.runner import run_suite
+from mcpeak.suite.selection import Selection
 from mcpeak.suite.subject import Subject
 from tests.support.suites import FAILS, HABITS, SUCCEEDS, call, equals, listing, matches, suite_of
 
@@ -17,7 +18,7 @@ HAS_N = matches({"required": ["n"]}, "structuredContentMatchesSchema")
 
 def run(*cases, habits=(), target=None):
     with Subject(target or StdioTarget([*HABITS, *habits])) as subject:
-        events = list(run_suite(suite_of(*cases), subject))
+        events = list(run_suite(Selection("", suite_of(*cases), cases), subject, lambda *_: ""))
     notices = [event.message for event in events if isinstance(event, Notice)]
     return [event for event in events if isinstance(event, CaseFinished)], notices
 
