@@ -44,6 +44,7 @@ _QUERY_VALUE = lazy(
 _LOOSE_VALUE = lazy(
     rb"[\"']?((?:(?i:bearer|basic|token) )?[^\x00- \"'<>&;,(){}\\`\x7f-\xff]++)(?!\()"
 )
+_NAME_KEY = lazy(rb"(?i)(?:name|key)[\"']?\s*[:=]\s*[\"']\Z")
 _MARKED = lazy(rb"[\"']|(?i:bearer|basic) ")
 _URL_BREAK = lazy(rb"[\s\"<>]")
 _TEXT = lazy(rb"\s*+(?:<!\[CDATA\[((?>[^\]<]++|\](?!\]>)|<(?!!\[CDATA))*+)\]\]>\s*+|([^<]*+))</")
@@ -112,15 +113,27 @@ class Fields:
             yield from self._member(name_start, start, is_token=sense is Sense.TOKEN)
         elif kind == "pair":
             yield from self._pair(before, name_start, start, self._limit(start, sense))
-        elif kind == "beside" and (value := _SCALAR.match(self._data, start)):
-            yield from [value.span(value.lastindex)] if value.lastindex in (1, 2) else ()
+        elif kind == "beside" and self._names_a_value(name_start, start):
+            yield from self._quoted(start)
         elif kind == "line" and (self._syntax == "log" or _MARKED.match(self._data, start)):
             yield from self._loose(start)
-        elif kind == "element" and before == b"<" and (text := _TEXT.match(self._data, start)):
+        elif kind == "element" and before == b"<":
+            yield from self._element(name_start, start)
+
+    def _names_a_value(self, name_start: int, start: int) -> bool:
+        """Not so in a model's stream of `{"type": "token", "content": …}`."""
+        is_nested = b"{" in self._data[name_start:start]
+        return is_nested or bool(_NAME_KEY.search(self._data, max(0, name_start - 20), name_start))
+
+    def _quoted(self, start: int) -> Iterator[Span]:
+        if (value := _SCALAR.match(self._data, start)) and value.lastindex in (1, 2):
+            yield value.span(value.lastindex)
+
+    def _element(self, name_start: int, start: int) -> Iterator[Span]:
+        name = self._data[name_start:start].split()[0].rstrip(b">")
+        if (text := _TEXT.match(self._data, start)) and self._data.startswith(name, text.end()):
             group = text.lastindex or 0
-            name = self._data[name_start:start].split()[0].rstrip(b">")
-            if self._data.startswith(name, text.end()):
-                yield text.start(group), text.start(group) + len(text[group].rstrip())
+            yield text.start(group), text.start(group) + len(text[group].rstrip())
 
     def _member(self, name_start: int, position: int, *, is_token: bool) -> Iterator[Span]:
         """A scalar, or those of an array. An object's members answer for themselves."""
@@ -156,8 +169,8 @@ class Fields:
             and (value := _FORM_VALUE.match(data, start, limit))
         ):
             yield value.span()
-        elif is_quoted and self._is_in_tag(name_start) and (value := _SCALAR.match(data, start)):
-            yield value.span(value.lastindex or 0)
+        elif is_quoted and self._is_in_tag(name_start) and (quoted := [*self._quoted(start)]):
+            yield from quoted
         elif is_tight and not is_quoted and before in b'?&#"':
             if value := _QUERY_VALUE.match(data, start, limit):
                 yield start, start + len(value[0].rstrip(b".,;:]"))

@@ -52,9 +52,9 @@ def in_text(text: str, *, labels: bool = True) -> bool:
     return possible and bool((PLACEHOLDER if labels else SECRET).search(text))
 
 
-def in_bytes(data: bytes) -> bool:
+def spans(data: bytes) -> list[tuple[int, int]]:
     possible = b"redacted-" in data or _NUMBER_START.encode() in data
-    return possible and bool(PLACEHOLDER_BYTES.search(data))
+    return [match.span() for match in PLACEHOLDER_BYTES.finditer(data)] if possible else []
 
 
 def holds_placeholder(value: object) -> bool:

@@ -7,10 +7,11 @@ from typing import Any
 from mcpeak_recorder.exchange import Exchange, Headers, Request, Response, header
 from mcpeak_recorder.redaction.headers import HeaderRedactor
 from mcpeak_recorder.redaction.launch import Launch
+from mcpeak_recorder.redaction.names import Names
 from mcpeak_recorder.redaction.paths import Paths
 from mcpeak_recorder.redaction.placeholders import LABEL, Hidden
+from mcpeak_recorder.redaction.rules import Rules
 from mcpeak_recorder.redaction.scanner import Notes, Scanner
-from mcpeak_recorder.redaction.secrets import Secrets
 from mcpeak_recorder.redaction.text import is_json_like, json_bytes, to_bytes, to_text
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.urls import split_url
@@ -21,7 +22,7 @@ class Redactor:
 
     def __init__(self, settings: Settings, salt: bytes | None = None) -> None:
         self.lock = RLock()
-        self._scanner = Scanner(settings)
+        self._rules = Rules(Names(settings.names, settings.keep), settings.patterns)
         self._shown_paths = settings.show_paths
         self._variables: dict[str, str] = {}
         self._start(salt, {})
@@ -101,7 +102,8 @@ class Redactor:
             return self.paths.restore_response(response)
 
     def _start(self, salt: bytes | None, variable_numbers: Mapping[str, int]) -> None:
-        self.secrets = self._scanner.secrets = Secrets()
+        self._scanner = Scanner(self._rules)
+        self.secrets = self._scanner.secrets
         self.paths = Paths(self.secrets, self._shown_paths, salt)
         self.launch = Launch(self._scanner, self.paths, variable_numbers)
         self._headers = HeaderRedactor(self._scanner)
@@ -127,14 +129,10 @@ class Redactor:
         url = split_url(request_url)
         for index, (name, value) in enumerate(headers):
             if (hidden := self.paths.hide_in_header(name.lower(), value, url)) != value:
-                headers[index] = (name, hidden)
-                notes.append(Hidden("response header", name, "path", _labels_in(hidden)))
+                headers[index], labels = (name, hidden), " ".join(LABEL.findall(hidden))
+                notes.append(Hidden("response header", name, "path", labels))
         return Response(response.status, self._scanner.text(response.reason, "any"), headers, body)
 
     def _scrub(self, message: Request | Response, side: str, notes: Notes) -> tuple[Headers, bytes]:
         headers = self._headers.scrub(message.headers, f"{side} header", notes)
         return headers, self._scanner.body(message.body, None, f"{side} body", notes)
-
-
-def _labels_in(text: str) -> str:
-    return " ".join(LABEL.findall(text))

@@ -21,7 +21,7 @@ class Rules:
     """One pass for literal triggers says where to look, so most bytes never meet a regex."""
 
     def __init__(self, names: Names, patterns: Iterable[str] = ()) -> None:
-        self._names = names
+        self.names = names
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self._shapes = shapes()
         triggers = [*(shape.start.lower() for shape in self._shapes), PART_HEADER, *names.endings()]
@@ -48,7 +48,7 @@ class Rules:
                     findings.append(finding)
                     shaped_until = finding.end
             elif start >= named_until:
-                fields = fields or Fields(data, self._names, syntax)
+                fields = fields or Fields(data, self.names, syntax)
                 is_part = trigger == len(self._shapes)
                 named = fields.part(end) if is_part else fields.after(end)
                 findings += named

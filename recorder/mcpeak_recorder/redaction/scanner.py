@@ -8,12 +8,11 @@ from typing import Any
 from mcpeak_recorder.redaction.escapes import layers
 from mcpeak_recorder.redaction.fields import Syntax
 from mcpeak_recorder.redaction.findings import Finding
-from mcpeak_recorder.redaction.names import CERTAIN, Names
+from mcpeak_recorder.redaction.names import CERTAIN
 from mcpeak_recorder.redaction.placeholders import Hidden
 from mcpeak_recorder.redaction.rules import Rules
 from mcpeak_recorder.redaction.secrets import Secrets, splice
 from mcpeak_recorder.redaction.text import json_bytes, parse_json, to_bytes, to_text
-from mcpeak_recorder.settings import Settings
 
 Notes = list[Hidden]
 
@@ -21,9 +20,8 @@ Notes = list[Hidden]
 class Scanner:
     """Without a syntax, only known values and the given findings are replaced."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.names = Names(settings.names, settings.keep)
-        self.rules = Rules(self.names, settings.patterns)
+    def __init__(self, rules: Rules) -> None:
+        self.rules, self.names = rules, rules.names
         self.secrets = Secrets()
         self._last_clean = (0, b"")
 

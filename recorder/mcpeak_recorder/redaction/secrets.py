@@ -133,9 +133,8 @@ def _keeping_json(copies: list[Edit], data: bytes) -> list[Edit]:
 
 
 def _outside_placeholders(findings: Iterable[Finding], data: bytes) -> Iterable[Finding]:
-    if not findings or not placeholders.in_bytes(data):
+    if not findings or not (spans := placeholders.spans(data)):
         return findings
-    spans = _placeholder_spans(data)
     return [
         finding
         for finding in findings
@@ -146,10 +145,6 @@ def _outside_placeholders(findings: Iterable[Finding], data: bytes) -> Iterable[
     ]
 
 
-def _placeholder_spans(data: bytes) -> list[tuple[int, int]]:
-    return [match.span() for match in placeholders.PLACEHOLDER_BYTES.finditer(data)]
-
-
 def _is_inside(spans: list[tuple[int, int]], start: int, end: int) -> bool:
     last = bisect_right(spans, (start, float("inf"))) - 1
     return last >= 0 and end <= spans[last][1]
@@ -157,7 +152,7 @@ def _is_inside(spans: list[tuple[int, int]], start: int, end: int) -> bool:
 
 def _resolve(edits: list[Edit], data: bytes) -> list[Edit]:
     """The longer of two edits wins, and what sticks out of it is replaced too."""
-    taken = _placeholder_spans(data) if placeholders.in_bytes(data) else []
+    taken = placeholders.spans(data)
     resolved = []
     position = 0
     for start, end, rule, name, placeholder in sorted(edits, key=lambda edit: (edit[0], -edit[1])):

@@ -23,7 +23,7 @@ _IDENTIFIER = lazy(
 
 def is_data(value: bytes) -> bool:
     """Not worth hiding under any name."""
-    if placeholders.in_bytes(value):
+    if placeholders.spans(value):
         return not placeholders.PLACEHOLDER_BYTES.sub(b"", value)
     return value.lower() in _LITERALS or bool(_VERSION_OR_TEMPLATE.fullmatch(value))
 
@@ -33,7 +33,7 @@ def is_chaseable(value: bytes) -> bool:
     if not (16 if value.isalpha() else 8) <= len(value) <= MAX_CHASED_BYTES:
         return False
     is_ascii_date_or_url = value.isascii() and _DATE_OR_URL.fullmatch(value)
-    return not (is_ascii_date_or_url or _is_plain_words(value) or placeholders.in_bytes(value))
+    return not (is_ascii_date_or_url or _is_plain_words(value) or placeholders.spans(value))
 
 
 def could_be_credential(value: bytes) -> bool:

@@ -109,15 +109,13 @@ class Draft:
     def _create(self, *, copy: bool) -> None:
         """Readers never see the file without its tables."""
         with self._temporary() as temporary:
-            with closing(sqlite3.connect(temporary)) as database:
-                database.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
+            with _unjournalled(temporary) as database:
                 if copy:
                     with closing(files.connect_read_only(self._path)) as source:
                         source.backup(database)
                 else:
                     database.executescript(SCHEMA)
                     Tables(database).set_meta(first_meta(self._redactor.paths.salt, time.time()))
-                    database.commit()
             files.remove(self._working)
             os.replace(temporary, self._working)
 
@@ -164,10 +162,8 @@ class Draft:
     def _publish(self, tables: Tables, target: str, finished: bool) -> str:
         with self._temporary() as temporary:
             tables.database.execute("VACUUM INTO ?", [temporary])
-            with closing(sqlite3.connect(temporary)) as copy:
-                copy.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
+            with _unjournalled(temporary) as copy:
                 Tables(copy).set_meta({"finished": finished})
-                copy.commit()
             self.tables.database.close()
             files.replace(temporary, target)
         if target != self._working:
@@ -229,6 +225,13 @@ class _Connection(sqlite3.Connection):
 
     def commit(self) -> None:
         self.write()
+
+
+@contextmanager
+def _unjournalled(path: str) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(path)) as database, database:
+        database.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
+        yield database
 
 
 def _last_ids(tables: Tables) -> tuple[int, int]:

@@ -44,6 +44,14 @@ def replay_of(tmp_path):
         yield replay
 
 
+def test_a_webhook_replays_from_its_stand_in_or_a_dummy(tmp_path):
+    hook = f"{API}/hooks/{RANDOM}"
+    path = record(tmp_path / "a.db", exchange(hook, "sent"), forwarded={"WEBHOOK": hook})
+    with open_recording(path) as recording:
+        for url in (recording.stand_ins["WEBHOOK"], f"{API}/hooks/dummy", hook):
+            assert Replay(recording, {"WEBHOOK": url}, {})(url) == "sent"
+
+
 def upload(boundary, data, step=1):
     parts = [('name="title"', b"cat"), ('name="file"; filename="a.png"', data)]
     return multipart(boundary, *parts[::step])

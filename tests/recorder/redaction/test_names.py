@@ -52,6 +52,7 @@ def test_other_names_are_data(name):
         '{"dependencies":{"js-cookie":"^3.0.1"},"url":"https://x.test/a?token={token}"}',
         '{"say":"Enter \\"password\\": ","next":"x"}',
         '["<password>","x","</password>"]',
+        'data: {"type":"token","content":"gpt-4o-2024"}\n\n',
         "<p>Run login <password> first.</p>",
         "connect(user=user, password=password)\ntoken = sha256(data)\nYour token: see-page-12",
         '<input type="password" name="password"> <a href="?key=created_at">x</a>',
