@@ -86,6 +86,11 @@ function follow(state) {
   (target.disabled ? card.querySelector("button") : target).focus();
 }
 
+// Closing the dialog gives up waiting for a server.
+const giveUp = ({ target }) =>
+  target.querySelector(".htmx-request:has(.waiting)")?.dispatchEvent(new Event("htmx:abort"));
+document.getElementById("dialogs").addEventListener("close", giveUp, { capture: true });
+
 ui.on("click", ".call", (call) => {
   editor.querySelector(".call[aria-current]")?.removeAttribute("aria-current");
   call.ariaCurrent = true;

@@ -27,6 +27,7 @@ DATABASE_ENDINGS = (".db", ".sqlite", ".sqlite3", ".partial")
 SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages", "dist", "build", "target"}
 MAX_ENTRIES = 50_000
 MAX_INSPECTED_BYTES = 16 << 20
+_NOT_JSON = "Not valid JSON"
 
 
 class Found(NamedTuple):
@@ -36,6 +37,10 @@ class Found(NamedTuple):
     modified: float
     size: int
     contents: str
+
+    @property
+    def broken(self) -> bool:
+        return self.contents == _NOT_JSON
 
 
 class Folder:
@@ -127,8 +132,10 @@ def _inspect(path: str, modified: int, size: int) -> tuple[Kind | None, str]:
         return ("recording" if named or is_recording(path) else None), ""
     try:
         document = json.loads(Path(path).read_bytes()) if size <= MAX_INSPECTED_BYTES else None
-    except (OSError, ValueError, RecursionError):
-        document = None
+    except (ValueError, RecursionError):
+        return named, _NOT_JSON
+    except OSError:
+        return named, ""
     match document:
         case {"schemaVersion": _, "id": _, "cases": list(cases)}:
             return "suite", plural(len(cases), "case")

@@ -1,11 +1,13 @@
 import json
 import re
 import shlex
+import socket
 import sys
 
 import pytest
 from playwright.sync_api import expect
 
+from mcpeak.protocol.client import START_SECONDS
 from mcpeak_recorder.exchange import Exchange
 from tests.support.api import serve_api
 from tests.support.commands import ROOT, run_command
@@ -203,3 +205,21 @@ def test_tools_are_imported_from_a_server(page, project, check_page):
     expect(card(page, "Tool 2")).to_have_count(0)
     save(page)
     assert read(path)["tools"] == [TOOL]
+
+
+def test_cancelling_ends_a_hung_server_and_frees_the_editor(page, project):
+    path = open_mock(page, write_mock(project, answer("Oslo", 1)))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        # The connection lasts as long as the server's process.
+        hang = f"import socket; socket.create_connection({listener.getsockname()}).recv(1)"
+        press(page, "Import from server")
+        page.get_by_label("Command or URL").fill(shlex.join([sys.executable, "-c", hang]))
+        press(page, "Import tools")
+        expect(page.get_by_text("Waiting for the server")).to_be_visible()
+        with listener.accept()[0] as life:
+            press(page, "Cancel")
+            life.settimeout(START_SECONDS / 2)
+            assert life.recv(1) == b""
+    card(page, "Response 1").get_by_label("Result", exact=True).fill("2")
+    save(page)
+    assert read(path)["responses"] == [answer("Oslo", 2)]

@@ -6,7 +6,15 @@ from contextlib import asynccontextmanager
 from fastapi import APIRouter, FastAPI
 
 from mcpeak_dashboard.mock.editors import Editors
-from mcpeak_dashboard.mock.routes import editing, importing, opening, panels, picker, saving
+from mcpeak_dashboard.mock.routes import (
+    editing,
+    importing,
+    opening,
+    panels,
+    picker,
+    saving,
+    servers,
+)
 
 
 @asynccontextmanager
@@ -19,5 +27,6 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 router = APIRouter(lifespan=_lifespan)
 router.include_router(opening.router)
 router.include_router(importing.router, prefix="/mock")
+router.include_router(servers.router, prefix="/mock")
 for _job in (editing, saving, picker, panels):
     router.include_router(_job.router, prefix="/mock/drafts/{draft}")

@@ -38,9 +38,9 @@ class Card(ABC):
         }
 
     @classmethod
-    def read(cls, id: int, value: dict[str, Any]) -> Self:
+    def read(cls, id: int, value: dict[str, Any], **looks: str) -> Self:
         rest = dict(value)
-        fields = cls._take_fields(rest)
+        fields = cls._take_fields(rest) | looks
         return cls(id, fields | {"more": Text.of(rest) if rest else None}, list(value))
 
     def __getitem__(self, name: str) -> Text:
@@ -182,9 +182,10 @@ class ResponseCard(Card):
     @cached_property
     def claim(self) -> tuple[str, str] | int:
         """Equal for two cards that answer the same calls."""
-        if any(problem.path == ("args",) for problem in self.unreadable):
+        arguments = dict(self._arguments())
+        if not arguments and self["match"] != "any":
             return self.id
-        return self["tool"], slot(self.value)
+        return self["tool"], slot(arguments | self._more)
 
     @cached_property
     def typos(self) -> list[str]:
@@ -196,10 +197,13 @@ class ResponseCard(Card):
             self._checked = tool, check_response(self.value, tools)
         return self._checked[1]
 
-    def _members(self) -> Members:
-        yield from self._plain("tool", str)
+    def _arguments(self) -> Members:
         if (key := str(self["match"])) != "any":
             yield from [(key, {})] if self["args"].blank else self._json("args", key)
+
+    def _members(self) -> Members:
+        yield from self._plain("tool", str)
+        yield from self._arguments()
         if self["format"] == "text":
             yield "result", self["result"].plain
         else:

@@ -11,12 +11,11 @@ def add_answers(draft: Draft, document: dict[str, Any], source: str, undo: str =
     """Add what the draft lacks, and say what that was."""
     names, claims = {c["name"] for c in draft.tools}, {c.claim for c in draft.responses}
     tools = draft.new_cards("tools", (t for t in document["tools"] if t["name"] not in names))
-    offered = [ResponseCard.read(draft.new_id(), value) for value in document["responses"]]
-    responses = [
-        card.edited({"source": source, "open": "on" * (card is offered[0])})
-        for card in offered
-        if not claims or card.claim not in claims
+    offered = [
+        ResponseCard.read(draft.new_id(), one, source=source) for one in document["responses"]
     ]
+    responses = [card for card in offered if not claims or card.claim not in claims]
+    responses[:1] = [card.edited({"open": "on"}) for card in responses[:1]]
     if not tools and not responses:
         return "The mock already answers these calls."
     draft.change(

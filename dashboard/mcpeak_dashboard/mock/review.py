@@ -11,6 +11,12 @@ from mcpeak.problems import Problem, format_path
 from mcpeak_dashboard.mock.cards import Card, ResponseCard, ToolCard
 from mcpeak_dashboard.mock.draft import Draft
 
+_WHEN_EMPTY = {
+    "name": "Give the tool a name.",
+    "tool": "Choose a tool, or add one under Tools first.",
+    "inputSchema": 'Give a schema. {"type": "object"} takes any arguments.',
+}
+
 
 class Review:
     """Holds for one revision of the draft."""
@@ -35,6 +41,7 @@ class Review:
         for path, message in self._check(card):
             if (field := card.field_for(path[0]) if path else "more") not in unreadable:
                 place = format_path(path if field == "more" else path[1:])
+                message = message if card[field] else _WHEN_EMPTY.get(field, message)
                 found[field].append(f"{place}: {message}" if place else _sentence(message))
         return dict(found)
 

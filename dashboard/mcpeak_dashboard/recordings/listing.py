@@ -15,10 +15,14 @@ class Listed(NamedTuple):
     in_progress: bool = False
     problem: str = ""
 
+    @property
+    def can_be_mocked(self) -> bool:
+        return bool(self.origin and self.counts and (self.origin.tools or self.counts.tool_calls))
+
 
 def listed(file: Found) -> Listed:
     try:
         with open_recording(file.path) as recording:
             return Listed(file, recording.origin, recording.counts(), recording.in_progress)
     except UserError as error:
-        return Listed(file, problem=error.message)
+        return Listed(file, problem=error.message.replace(str(file.path), file.name))

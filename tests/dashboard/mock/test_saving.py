@@ -3,7 +3,7 @@ import re
 import pytest
 
 from mcpeak.mock.definition import load_definition
-from tests.support.editor import TOOL, Screen, answer, read, write_mock
+from tests.support.editor import TOOL, Screen, answer, read, write_mock, write_recording
 
 ODD = """{
   "responses": [
@@ -139,3 +139,25 @@ def test_a_result_too_large_to_edit_stays_off_the_page_and_in_the_file(client, p
     assert len(screen.html) < 100_000
     screen.post("save")
     assert read(path)["responses"][0]["result"] == large
+
+
+def test_empty_fields_of_new_cards_say_what_to_do(client, project):
+    (project / "a.mock.json").write_text("{}")
+    screen = Screen(client)
+    for action in ("responses", "tools", "save"):
+        screen.post(action)
+    tool, response = screen.cards
+    assert screen.problems_at(tool, "name") == ["Give the tool a name."]
+    assert screen.problems_at(response, "tool") == ["Choose a tool, or add one under Tools first."]
+
+
+def test_broken_files_are_marked_and_never_the_first_offer(client, project):
+    write_mock(project)
+    write_recording(project / "good.session.db")
+    for name in ("a.session.db", "b.mock.json"):
+        (project / name).write_text("{")
+    listing = client.get("/mock").text
+    assert listing.count("Not valid JSON") == 1
+    assert set(re.findall(r"\w+\.session\.db", listing)) == {"good.session.db"}
+    screen = Screen(client)
+    assert "External body" in screen.post(f"cards/{screen.cards[1]}/picker")

@@ -1,4 +1,4 @@
-"""Real answers from a recording, and real tools from a server."""
+"""Real answers from a recording."""
 
 from typing import Annotated, Any
 
@@ -6,18 +6,14 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
-from mcpeak import jsontext
 from mcpeak.export.calls import Exported
-from mcpeak.export.mock import declaration_of, mock_from_recording
-from mcpeak.generate.cases import named_tools
-from mcpeak.protocol.client import connect
-from mcpeak.protocol.target import require_variables
+from mcpeak.export.mock import mock_from_recording
 from mcpeak_dashboard.folder import Folder, stem_of
 from mcpeak_dashboard.mock.editor import Editor
-from mcpeak_dashboard.mock.merging import add_answers, adopt_tools
-from mcpeak_dashboard.mock.routes.visit import MAX_FORM_FIELDS, AllEditors, Visit, Visiting
+from mcpeak_dashboard.mock.fields import Text
+from mcpeak_dashboard.mock.merging import add_answers
+from mcpeak_dashboard.mock.routes.visit import AllEditors, Posted, Visiting
 from mcpeak_dashboard.pages import InFolder, redirect, render
-from mcpeak_dashboard.servers import ServerChoice, describe, listed_servers
 from mcpeak_recorder.errors import UserError
 
 PAGE_CALLS = 25
@@ -43,8 +39,7 @@ def list_calls(
 
 
 @router.post("/from-recording")
-async def create(request: Request, folder: InFolder, editors: AllEditors) -> Response:
-    form = await request.form(max_fields=MAX_FORM_FIELDS)
+async def create(request: Request, folder: InFolder, editors: AllEditors, form: Posted) -> Response:
     recording, exported = await run_in_threadpool(_export, folder, form)
     editor = editors.new(stem_of(recording))
     await run_in_threadpool(_add, editor, recording, exported)
@@ -71,35 +66,6 @@ def add_calls(visit: Visiting) -> Response:
 def dismiss_notes(visit: Visiting) -> Response:
     visit.editor.notes = []
     return visit.draw("#search")
-
-
-@router.post("/drafts/{draft}/servers")
-def offer_servers(visit: Visiting) -> Response:
-    servers, problem = listed_servers(visit.folder)
-    first = ServerChoice(f"configured:{next(iter(servers))}") if servers else ServerChoice()
-    return visit.draw(dialog="servers.html", servers=servers, choice=first, failure=problem)
-
-
-@router.get("/server-command")
-def show_command(request: Request, folder: InFolder, server: str) -> Response:
-    shown = "" if server == "typed" else describe(folder, ServerChoice(server).target(folder))
-    return render(request, "mock/server_command.html", command=shown)
-
-
-@router.post("/drafts/{draft}/server-tools")
-def import_tools(visit: Visiting) -> Response:
-    try:
-        tools = _tools_of(visit)
-    except UserError as error:
-        return visit.draw(failure=str(error))
-    return visit.draw("#search", adopt_tools(visit.draft, tools), dialog="")
-
-
-def _tools_of(visit: Visit) -> list[dict[str, Any]]:
-    target = ServerChoice(*map(visit.text, ServerChoice._fields)).target(visit.folder)
-    require_variables(target)
-    with connect(target) as client:
-        return [declaration_of(tool) for tool in named_tools(client.list_tools()).values()]
 
 
 def _calls(
@@ -135,5 +101,5 @@ def _export(folder: Folder, form: FormData) -> tuple[str, Exported]:
 
 def _add(editor: Editor, recording: str, exported: Exported, undo: str = "") -> str:
     editor.notes, editor.fields["recording"] = exported.notes, recording
-    source = jsontext.compact({"recording": recording})
+    source = Text.of({"recording": recording})
     return add_answers(editor.draft, exported.document, source, undo)

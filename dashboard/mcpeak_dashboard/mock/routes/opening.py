@@ -6,6 +6,7 @@ from fastapi.concurrency import run_in_threadpool
 from mcpeak_dashboard.mock.editor import VIEW
 from mcpeak_dashboard.mock.routes.visit import AllEditors, Visit
 from mcpeak_dashboard.pages import InFolder, redirect, render
+from mcpeak_dashboard.recordings.listing import listed
 
 router = APIRouter()
 
@@ -17,7 +18,9 @@ def index(request: Request, folder: InFolder, editors: AllEditors) -> Response:
         request,
         "mock/index.html",
         mocks=[file for file in files if file.kind == "mock"],
-        recordings=[file for file in files if file.kind == "recording"],
+        recordings=[
+            file for file in files if file.kind == "recording" and listed(file).can_be_mocked
+        ],
         unsaved=[editor for editor in editors.all() if editor.draft.unsaved],
         serving={editor.draft.file for editor in editors.all() if editor.live},
     )

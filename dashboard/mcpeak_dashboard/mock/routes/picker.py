@@ -11,6 +11,7 @@ from mcpeak_dashboard import bodies
 from mcpeak_dashboard.bodies import Source
 from mcpeak_dashboard.mock.cards import Card, result_fields
 from mcpeak_dashboard.mock.draft import edit
+from mcpeak_dashboard.mock.fields import Text
 from mcpeak_dashboard.mock.routes.visit import Visit, Visiting
 from mcpeak_dashboard.mock.shaping import part_of, ticked_in
 from mcpeak_recorder.errors import UserError
@@ -74,7 +75,7 @@ def use(visit: Visiting, id: int, source: Chosen) -> Response:
         with visit.folder.recording(source.recording) as recording:
             call = recording.http_call(source.id)
         origin["request"] = f"{call.method} {call.url[:300]}"
-    fields = result_fields(value) | {"source": jsontext.compact(origin)}
+    fields = result_fields(value) | {"source": Text.of(origin)}
     visit.draft.change(edit(visit.card(id), fields), undo="import")
     return visit.show(visit.card(id), "import", dialog="")
 

@@ -2,7 +2,6 @@
 
 import hashlib
 from pathlib import PurePath
-from urllib.parse import quote
 
 from fastapi import APIRouter, Response
 
@@ -13,7 +12,7 @@ from mcpeak_dashboard.folder import stem_of
 from mcpeak_dashboard.mock.draft import Draft
 from mcpeak_dashboard.mock.editors import digest_of
 from mcpeak_dashboard.mock.routes.visit import Visiting
-from mcpeak_dashboard.pages import redirect, url
+from mcpeak_dashboard.pages import attachment, redirect, url
 from mcpeak_recorder.errors import UserError
 
 router = APIRouter()
@@ -44,8 +43,7 @@ def prepare_download(visit: Visiting) -> Response:
 
 @router.get("/download")
 def download(visit: Visiting) -> Response:
-    name = quote(PurePath(_name(visit.draft)).name)
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
+    headers = attachment(PurePath(_name(visit.draft)).name)
     return Response(_file_bytes(visit.draft), headers=headers, media_type="application/json")
 
 

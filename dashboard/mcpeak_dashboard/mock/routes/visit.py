@@ -16,6 +16,7 @@ from mcpeak_dashboard.mock.entries import take_entries
 from mcpeak_dashboard.mock.serving import client_setups
 from mcpeak_dashboard.pages import render
 from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.store.reader import is_recording
 
 MAX_FORM_FIELDS = 200_000
 
@@ -38,10 +39,10 @@ class Visit:
         return str(self.form.get(name, ""))
 
     def recordings(self) -> list[str]:
-        """The last one used comes first, then one named like the mock, then the newest."""
+        """The last one used comes first, then one named like the mock; broken ones come last."""
         last, stem = self.editor.fields.get("recording"), stem_of(self.draft.file)
-        names = (file.name for file in self.folder.find("recording"))
-        return sorted(names, key=lambda name: (name != last, stem_of(name) != stem))
+        broken = {file.name: not is_recording(file.path) for file in self.folder.find("recording")}
+        return sorted(broken, key=lambda name: (broken[name], name != last, stem_of(name) != stem))
 
     def render(self, template: str, **context: Any) -> Response:
         return render(
@@ -79,13 +80,21 @@ async def _editors(request: Request) -> Editors:
     return editors
 
 
-async def _visit(request: Request, draft: str) -> AsyncIterator[Visit]:
-    editor = (await _editors(request)).get(draft)
-    form = await request.form(max_fields=MAX_FORM_FIELDS, max_part_size=MAX_FILE_BYTES)
+async def _form(request: Request) -> FormData:
+    return await request.form(max_fields=MAX_FORM_FIELDS, max_part_size=MAX_FILE_BYTES)
+
+
+AllEditors = Annotated[Editors, Depends(_editors)]
+Posted = Annotated[FormData, Depends(_form)]
+
+
+async def _visit(
+    request: Request, editors: AllEditors, draft: str, form: Posted
+) -> AsyncIterator[Visit]:
+    editor = editors.get(draft)
     async with editor.lock:
         take_entries(editor, ((name, str(text)) for name, text in form.multi_items()))
         yield Visit(request, editor, form)
 
 
-AllEditors = Annotated[Editors, Depends(_editors)]
 Visiting = Annotated[Visit, Depends(_visit, scope="function")]

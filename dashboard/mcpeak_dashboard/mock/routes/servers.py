@@ -1,0 +1,71 @@
+"""Real tools from a server."""
+
+import asyncio
+from subprocess import Popen
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from mcpeak.export.mock import declaration_of
+from mcpeak.generate.cases import named_tools
+from mcpeak.protocol.client import connect
+from mcpeak.protocol.revisions import Json
+from mcpeak.protocol.target import require_variables
+from mcpeak_dashboard.mock.merging import adopt_tools
+from mcpeak_dashboard.mock.routes.visit import Posted, Visiting
+from mcpeak_dashboard.pages import InFolder, render
+from mcpeak_dashboard.servers import ServerChoice, describe, listed_servers
+from mcpeak_recorder.errors import UserError
+
+router = APIRouter()
+
+
+@router.post("/drafts/{draft}/servers")
+def offer_servers(visit: Visiting) -> Response:
+    servers, problem = listed_servers(visit.folder)
+    first = ServerChoice(f"configured:{next(iter(servers))}") if servers else ServerChoice()
+    return visit.draw(dialog="servers.html", servers=servers, choice=first, failure=problem)
+
+
+@router.get("/server-command")
+def show_command(request: Request, folder: InFolder, server: str) -> Response:
+    shown = "" if server == "typed" else describe(folder, ServerChoice(server).target(folder))
+    return render(request, "mock/server_command.html", command=shown)
+
+
+async def _ask_server(request: Request, folder: InFolder, form: Posted) -> list[Json] | str:
+    """The tools, or why there are none. When the browser stops waiting, the server is ended."""
+    choice = ServerChoice(*(str(form.get(name, "")) for name in ServerChoice._fields))
+    children: list[Popen[bytes]] = []
+
+    def spawn(command: list[str], **options: Any) -> Popen[bytes]:
+        children.append(Popen(command, **options))
+        return children[-1]
+
+    def ask() -> list[Json] | str:
+        try:
+            require_variables(target := choice.target(folder))
+            with connect(target, spawn=spawn) as client:
+                return [declaration_of(tool) for tool in named_tools(client.list_tools()).values()]
+        except UserError as error:
+            return str(error)
+
+    asking = asyncio.ensure_future(run_in_threadpool(ask))
+    leaving = asyncio.ensure_future(request.receive())
+    await asyncio.wait([asking, leaving], return_when=asyncio.FIRST_COMPLETED)
+    if leaving.cancel():
+        return asking.result()
+    for child in children:
+        child.kill()
+    return "The import was cancelled."
+
+
+# The server is asked before the visit locks the draft, so a slow one holds up no editing.
+@router.post("/drafts/{draft}/server-tools")
+def import_tools(
+    tools: Annotated[list[Json] | str, Depends(_ask_server)], visit: Visiting
+) -> Response:
+    if isinstance(tools, str):
+        return visit.draw(failure=tools)
+    return visit.draw("#search", adopt_tools(visit.draft, tools), dialog="")
