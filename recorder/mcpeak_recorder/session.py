@@ -139,6 +139,8 @@ class Session:
 
     def _finish(self, finished: bool) -> None:
         self._gate.close()
+        bypassed = self._notes.blocked if self._launcher.isolated else self._notes.not_http
+        bypassed.update(self._launcher.direct_connections())
         if self._writer:
             self._path = self._recorder().close(finished)
         if self._source:

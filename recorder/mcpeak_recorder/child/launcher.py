@@ -48,6 +48,14 @@ class Launcher:
         self._authority()
         return process
 
+    def direct_connections(self) -> list[str]:
+        """Each `host:port` that a Python server dialled past the proxy."""
+        try:
+            with open(os.path.join(self._folder, "direct"), encoding="utf-8") as file:
+                return file.read().split()
+        except FileNotFoundError:
+            return []
+
     def close(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 

@@ -13,9 +13,9 @@ from mcpeak_recorder.proxy.messages import is_launcher
 from mcpeak_recorder.redaction import Redactor, holds_placeholder
 from mcpeak_recorder.replay.reply import Reply
 from mcpeak_recorder.replay.responder import respond
-from mcpeak_recorder.replay.source import STAND_IN
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import Recording
+from mcpeak_recorder.store.schema import STAND_IN
 from mcpeak_recorder.summary import MOST_NAMED, Notes
 
 if TYPE_CHECKING:

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 
 from mcpeak_recorder.store.reader import open_recording
+from mcpeak_recorder.store.schema import STAND_IN
 from mcpeak_recorder.summary import Notes
-
-STAND_IN = "McpeakStandIn"
 
 
 class Source:

@@ -2,6 +2,8 @@
 
 APPLICATION_ID = int.from_bytes(b"MCPk")
 VERSION = 1
+STAND_IN = "McpeakStandIn"
+"""Marks what a replayed server gets in place of a credential."""
 
 SCHEMA = f"""
 BEGIN;

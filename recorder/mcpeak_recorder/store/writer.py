@@ -14,6 +14,7 @@ from mcpeak_recorder.redaction import Hidden, Redactor
 from mcpeak_recorder.store.draft import Draft, Mode
 from mcpeak_recorder.store.files import FilePath
 from mcpeak_recorder.store.models import ToolCall
+from mcpeak_recorder.store.schema import STAND_IN
 from mcpeak_recorder.store.scrub import renamed, scrubbed
 from mcpeak_recorder.store.tables import Tables
 from mcpeak_recorder.urls import Url, is_web_url, split_url
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     import aiosqlite
 
 _FLUSH_SECONDS = 0.1
+_JSON_STAND_IN = f'{{"Authorization": "{STAND_IN}"}}'
 
 
 class Writer:
@@ -58,6 +60,8 @@ class Writer:
             environment=sorted({*earlier["environment"], *forwarded}),
             credentials=sorted({*earlier["credentials"], *credentials}),
             variable_numbers=redactor.launch.numbers,
+            stand_ins=earlier["stand_ins"]
+            | {name: _JSON_STAND_IN for name in credentials if forwarded[name].startswith("{")},
             finished=False,
         )
 

@@ -149,6 +149,19 @@ export async function query({ port, say, ca }) {
 """
 
 
+def test_a_python_servers_own_connections_are_named(project):
+    project.python("""
+        import socket
+        def query(port): return socket.create_connection(("127.0.0.1", port)).recv(99).decode()
+    """)
+    with serve_tcp(lambda client: client.sendall(b"220 ready")) as database:
+        project.calls(("query", {"port": database.port}))
+        recorded = project.record()
+        assert recorded.answers == ["220 ready"]
+        assert f"unrecorded: 127.0.0.1:{database.port}." in recorded.output
+        assert f"127.0.0.1:{database.port}." in project.replay().output
+
+
 @pytest.mark.node
 def test_connections_that_are_not_http_pass_untouched(project):
     def shout(client):

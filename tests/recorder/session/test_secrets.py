@@ -75,6 +75,19 @@ def test_a_webhook_variable_gets_a_url_as_its_stand_in(project):
     assert project.replay().answers == answers
 
 
+def test_a_variable_that_holds_json_gets_json_as_its_stand_in(project):
+    project.python("""
+        import json
+        def get(url): return send(url, headers=json.loads(os.environ["HEADERS"]))
+    """)
+    with serve_api(lambda _: {"ok": True}) as api:
+        project.calls(("get", {"url": api.url}))
+        headers = {"HEADERS": '{"X-Api-Key": "lime-40417-secret"}'}
+        answers = project.record("--env", "HEADERS", env=headers).answers
+    assert b"lime-40417" not in project.stored_bytes()
+    assert project.replay().answers == answers
+
+
 def test_a_miss_shows_no_secret(project):
     project.python("""
         def search(url, word): return send(f"{url}/find?q={word}&key={os.environ['API_KEY']}")

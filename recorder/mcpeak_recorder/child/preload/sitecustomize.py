@@ -97,6 +97,31 @@ def patch_ssl(module: Any) -> None:
 
 
 def patch_socket(module: Any) -> None:
+    answer_lookups(module)
+    note_direct_connections(module)
+
+
+def note_direct_connections(module: Any) -> None:
+    connect, noted = module.socket.connect, {PROXY}
+
+    def noting(self: Any, address: Any) -> Any:
+        is_tcp = isinstance(address, tuple) and self.type == module.SOCK_STREAM
+        # On Windows, a socket pair is a connection to the process itself.
+        if (
+            is_tcp
+            and address[:2] not in noted
+            and "socketpair" not in sys._getframe(1).f_code.co_name
+        ):
+            noted.add(address[:2])
+            if os.path.isdir(FOLDER):
+                with open(os.path.join(FOLDER, "direct"), "a", encoding="utf-8") as file:
+                    file.write(f"{address[0]}:{address[1]}\n")
+        return connect(self, address)
+
+    module.socket.connect = noting
+
+
+def answer_lookups(module: Any) -> None:
     with open(os.path.join(FOLDER, "hosts"), encoding="utf-8") as file:
         recorded: dict[Any, str] = dict(line.split() for line in file)
     recorded.update({name.encode(): address for name, address in recorded.items()})
