@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mcpeak.files import FilePath, load_json
 from mcpeak.mock.cards import (
     Tool,
     card_schemas,
@@ -77,12 +76,6 @@ class Table:
 
 def check_definition(value: Any) -> list[Problem]:
     return Table(value).problems
-
-
-def load_definition(path: FilePath) -> Json:
-    definition: Json = load_json(path, WHAT)
-    Table(definition).require_valid(f"The {WHAT} {path}")
-    return definition
 
 
 def likely_typos(responses: list[Json]) -> Iterator[Problem]:

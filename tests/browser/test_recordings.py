@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from playwright.sync_api import expect
 
-from mcpeak.mock.definition import load_definition
+from mcpeak.mock.answers import load_mock
 from mcpeak.suite.format import load_suite
 from mcpeak_recorder.exchange import Exchange
 from tests.support.commands import start_command
@@ -165,7 +165,7 @@ def test_a_recording_is_exported_as_har_suite_and_mock(page, project, check_page
     assert load_suite(project / "a.suite.json")["cases"][-1]["operation"]["input"] == {
         "for": "nuuk"
     }
-    load_definition(project / "a.mock.json")
+    load_mock(project / "a.mock.json")
     page.keyboard.press("Enter")
     page.wait_for_url("**/mock/edit?file=a.mock.json")
 

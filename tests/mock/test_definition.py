@@ -5,8 +5,9 @@ import pytest
 
 from mcpeak.files import load_json
 from mcpeak.jsontext import parse
+from mcpeak.mock.answers import load_mock
 from mcpeak.mock.cards import SCHEMA_FILE, Tool, check_response, slot
-from mcpeak.mock.definition import check_definition, likely_typos, load_definition
+from mcpeak.mock.definition import check_definition, likely_typos
 from mcpeak.problems import InvalidFile, format_path
 from tests.support.mocks import ADD, SUM_SCHEMA, definition, save
 
@@ -106,7 +107,7 @@ def test_equal_claims_are_duplicates(first, second):
 def test_all_problems_are_listed(tmp_path):
     broken = [{"args": {"a": n}, "result": 1, "isError": "no"} for n in range(200)]
     with pytest.raises(InvalidFile, match="has 201 problems"):
-        load_definition(save(tmp_path, definition(*broken, description=1)))
+        load_mock(save(tmp_path, definition(*broken, description=1)))
 
 
 def test_one_card_is_checked_alone():
@@ -121,7 +122,7 @@ def test_files_as_windows_saves_them(tmp_path, encoding):
     path = tmp_path / "a.json"
     text = json.dumps(document, indent=1, ensure_ascii=False)
     path.write_text(text, encoding=encoding, newline="\r\n")
-    assert load_definition(path) == document
+    assert load_mock(path).answer("add", {"a": 1, "b": 2}).result["content"][0]["text"] == "맑음"
 
 
 def test_misspelt_keys_are_noticed_and_notes_are_not():

@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from mcpeak.mock.definition import load_definition
+from mcpeak.files import load_json
+from mcpeak.mock.answers import load_mock
 from tests.support.commands import start_command
 from tests.support.dashboard import signed_in
 from tests.support.editor import Screen, answer, write_mock
@@ -41,7 +42,8 @@ def test_a_stop_while_saving_loses_nothing_that_was_confirmed(project, stop):
                     typed += 1
                     saved = typed if "Saved a.mock.json" in screen.post("save") else saved
             assert "Traceback" not in process.communicate()[1]
-        responses = load_definition(path)["responses"]
+        load_mock(path)
+        responses = load_json(path, "mock")["responses"]
         assert len(responses) == 3000
         assert saved <= responses[0]["result"] <= typed
 

@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from mcpeak.mock.definition import load_definition
+from mcpeak.files import load_json
+from mcpeak.mock.answers import load_mock
 from tests.support.editor import TOOL, Screen, answer, read, write_mock, write_recording
 
 ODD = """{
@@ -129,7 +130,8 @@ def test_only_what_the_mock_can_load_is_saved(client, project, depth, saved):
     path, screen = write_mock(project), Screen(client)
     text = screen.post("save", {f"{screen.cards[1]}/result": "[" * depth + "]" * depth})
     assert ("levels deep" in text) is not saved
-    assert isinstance(load_definition(path)["responses"][0]["result"], list) is saved
+    load_mock(path)
+    assert isinstance(load_json(path, "mock")["responses"][0]["result"], list) is saved
 
 
 def test_a_result_too_large_to_edit_stays_off_the_page_and_in_the_file(client, project):
