@@ -6,12 +6,13 @@ from contextlib import nullcontext
 from typing import Any
 
 from mcpeak import jsontext
+from mcpeak.cli.output import one_line, print_notes
 from mcpeak.cli.server_options import add_server_options, names_a_server, target_from
 from mcpeak.files import load_json
 from mcpeak.lint.findings import Finding
 from mcpeak.lint.rules import lint_tools, unusable
 from mcpeak.protocol.client import connect
-from mcpeak.terminal import paint, plural, printable
+from mcpeak.terminal import paint, plural
 from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.store.reader import Recording, open_recording
 
@@ -36,11 +37,11 @@ def run(args: Namespace) -> int:
     errors = sum(finding.severity == "error" for finding in findings)
     summary = {"tools": count, "errors": errors, "advice": len(findings) - errors}
     if args.json:
-        print(
-            jsontext.pretty({"findings": [one.as_json() for one in findings], "summary": summary})
-        )
+        listed = [finding.as_json() for finding in findings]
+        print(jsontext.pretty({"findings": listed, "summary": summary}))
     else:
-        print("".join(map(_paragraph, findings)), end="")
+        for finding in findings:
+            _print(finding)
         print(f"{plural(count, 'tool')}: {plural(errors, 'error')}, {summary['advice']} advice")
     return 1 if errors else 0
 
@@ -75,11 +76,7 @@ def _declared(path: str) -> list[Any]:
     return list(definition["tools"])
 
 
-def _paragraph(finding: Finding) -> str:
-    severity = paint(
-        finding.severity, "red" if finding.severity == "error" else "yellow", sys.stdout
-    )
-    lines = (f"{finding.place}  [{finding.rule}]", finding.reason, f"Fix: {finding.fix}")
-    return (
-        f"{severity}  " + "\n  ".join(printable(line).replace("\n", " ") for line in lines) + "\n\n"
-    )
+def _print(finding: Finding) -> None:
+    colour = "red" if finding.severity == "error" else "yellow"
+    heading = f"{paint(finding.severity, colour, sys.stdout)}  {one_line(finding.place)}"
+    print_notes(f"{heading}  [{finding.rule}]", [finding.reason, f"Fix: {finding.fix}"])

@@ -18,6 +18,10 @@ def stem_of(path: str) -> str:
     return slug(os.path.basename(path).removesuffix(".json").removesuffix(".suite"))
 
 
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")
+
+
 def print_notes(heading: str, notes: Iterable[str]) -> None:
-    if lines := [printable(note).replace("\n", " ") for note in notes]:
+    if lines := list(map(one_line, notes)):
         print(heading, *lines, sep="\n  ", end="\n\n")

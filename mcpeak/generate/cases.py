@@ -50,6 +50,11 @@ def listing_case(case_id: str, tools: Iterable[str]) -> Case:
     }
 
 
+def objects_in(values: Any) -> list[dict[str, Any]]:
+    """The objects of a list, from a source that may send anything."""
+    return [one for one in values if isinstance(one, dict)] if isinstance(values, list) else []
+
+
 def named_tools(tools: Sequence[Any]) -> dict[str, dict[str, Any]]:
     """The first tool of each name."""
     by_name: dict[str, dict[str, Any]] = {}

@@ -69,9 +69,8 @@ class Contract:
             if self._document.validator.is_valid(arguments):
                 yield _registered("example", arguments)
             else:
-                self.notes.append(
-                    f"the mock answers {preview(arguments)}, which breaks the schema."
-                )
+                shown = preview(arguments)
+                self.notes.append(f"the mock answers {shown}, which breaks the schema.")
         for arguments in self._mock.rejected if self._mock else ():
             yield _registered("rejects", arguments)
 
@@ -89,7 +88,5 @@ class Contract:
 
 
 def _registered(rule: str, arguments: Arguments) -> Probe:
-    values = preview(list(arguments.values()), 40)
-    return Probe(
-        Change(f"{rule}-{{}}-{values}", preview(arguments).replace("{}", "{ }"), ()), (), arguments
-    )
+    label = f"{rule}-{{}}-{preview(list(arguments.values()), 40)}"
+    return Probe(Change(label, preview(arguments).replace("{}", "{ }"), ()), (), arguments)

@@ -11,6 +11,7 @@ from mcpeak.generate.shapes import Shape
 # Zod states this limit on every integer, though the author set none.
 _UNLIMITED = 2**53 - 1
 _NEAR = 12
+_MAX_STEPS = 2_000
 
 Number = int | float
 
@@ -56,7 +57,7 @@ class Numbers:
         for direction, value, end in ((1, start, high), (-1, start - step, low)):
             while end is None or (end - value) * direction >= 0:
                 yield from self._agreed([value])
-                if abs(value - start) > 2000 * step:
+                if abs(value - start) > _MAX_STEPS * step:
                     break
                 value += direction * step
 

@@ -84,9 +84,8 @@ class Prober:
     def _of_node(self, node: Node, place: Place) -> Iterator[Probe]:
         self._visited.add((node, place.path))
         if place.path:
-            yield from (
-                self._probe(place, change) for change in wrong_type(node, place.sample.value)
-            )
+            for change in wrong_type(node, place.sample.value):
+                yield self._probe(place, change)
         for shape in node.shapes:
             there = place if shape.accepts(place.sample.value) else self._as(shape, place)
             if len(node.shapes) > 1:
@@ -113,15 +112,14 @@ class Prober:
         current = place.sample
         if shape.kind == "object":
             entries = self._entries(shape, current)
-            for name in dict.fromkeys(chain(shape.declared, shape.required, entries)):
+            for name in shape.named | dict.fromkeys(entries):
                 yield from self._of_child(shape.field(name), shape, place, name)
         elif shape.kind == "array":
             for index in range(shape.tuple_length + 1):
                 if shape.item(index).schemas and index != shape.most("maxItems"):
                     yield from self._of_child(shape.item(index), shape, place, index)
-        yield from (
-            self._probe(place, change, shape) for change in changes(shape, current, self._sampler)
-        )
+        for change in changes(shape, current, self._sampler):
+            yield self._probe(place, change, shape)
 
     def _entries(self, shape: Shape, current: Sample) -> Iterator[str]:
         """One key for each rule that a map has about its values."""
@@ -138,11 +136,7 @@ class Prober:
     def _of_child(self, node: Node, parent: Shape, place: Place, key: str | int) -> Iterator[Probe]:
         child, container = place.step(key), place.sample.value
         is_present = key in (container if isinstance(container, dict) else range(len(container)))
-        if (
-            is_present
-            and isinstance(key, str)
-            and (key in parent.required or key in parent.declared)
-        ):
+        if is_present and isinstance(key, str) and key in parent.named:
             yield self._removal(parent, place, key, is_needed=key in parent.required)
         if (node, child.path) in self._visited or not node.shapes:
             return
@@ -172,10 +166,9 @@ class Prober:
             return
         for sample in filter(None, chain([self._sampler.first(node)], self._sampler.of_node(node))):
             start = Sample(container.value | {key: sample.value})
-            if wider := self._sampler.with_fields(parent, start, [key]):
-                yield place.holding(wider.value).step(key).marked(sample.made_up)
-            else:
+            if not (wider := self._sampler.with_fields(parent, start, [key])):
                 return
+            yield place.holding(wider.value).step(key).marked(sample.made_up)
 
     def _as(self, shape: Shape, place: Place) -> Place | None:
         options = (place.holding(s.value).marked(s.made_up) for s in self._sampler.of_shape(shape))

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from mcpeak.files import FilePath, load_json
+from mcpeak.generate.cases import objects_in
 from mcpeak.mock.answers import OFFER_KEY, includes
 from mcpeak.problems import InvalidFile, Problem
 from mcpeak.schema import Schema
@@ -41,7 +42,7 @@ def registered_in(tool: dict[str, Any]) -> Registered | None:
     offer = meta.get(OFFER_KEY) if isinstance(meta, dict) else None
     if not isinstance(offer, dict):
         return None
-    accepted, rejected = (_objects(offer.get(key)) for key in ("accepted", "rejected"))
+    accepted, rejected = (objects_in(offer.get(key)) for key in ("accepted", "rejected"))
     return Registered(accepted, rejected, offer.get("catchAll") is True)
 
 
@@ -51,7 +52,3 @@ def load_fixtures(path: FilePath) -> dict[str, Arguments]:
         problems = [Problem(violation.path, violation.message) for violation in violations]
         raise InvalidFile(f"The fixtures file {path}", problems)
     return dict(document["tools"])
-
-
-def _objects(values: Any) -> list[Arguments]:
-    return [one for one in values if isinstance(one, dict)] if isinstance(values, list) else []

@@ -14,6 +14,7 @@ from mcpeak_recorder.canonical import canonical
 
 _MISSES_IN_A_ROW = 100
 _MISSES_IN_ALL = 20_000
+_A_STRING = {"type": "string"}
 _EXAMPLE_IN_PROSE = re.compile(
     r"""(?i)(?:e\.g\.|\bfor example|\bexample:|such as)[,: ]{1,3}"""
     r"""(?:(['"`])([^'"`\n]{1,200})\1|([^\s,()]{1,200}?)(?=\.?$|\.\s|[,)]| or ))"""
@@ -137,10 +138,9 @@ class Sampler:
 
     def _objects(self, shape: Shape) -> Iterator[Sample | None]:
         base = self.with_fields(shape, Sample({}), shape.required)
-        if not (
-            base := base
-            and self.with_size(shape, base, shape.least("minProperties") or len(base.value))
-        ):
+        if base and (size := shape.least("minProperties")):
+            base = self.with_size(shape, base, size)
+        if not base:
             return
         yield base
         optional = [name for name in shape.declared if name not in base.value]
@@ -167,9 +167,6 @@ class Sampler:
         yield from self.of_node(node, self._costs.of_shape(parent).depth)
 
 
-_A_STRING = {"type": "string"}
-
-
 def _is_repeat(value: Any, seen: set[str]) -> bool:
     return bool(seen) and canonical(value) in seen
 
@@ -185,9 +182,7 @@ def _in_turns(sources: dict[Any, Iterator[Sample]]) -> Iterator[tuple[Any, Sampl
 
 def _offered(shape: Shape) -> Iterator[Sample]:
     """What the schema's author wrote down, unless it breaks that same schema."""
-    listed = [
-        value for values in shape.every("examples") if isinstance(values, list) for value in values
-    ]
+    listed = [one for some in shape.every("examples") if isinstance(some, list) for one in some]
     prose = _EXAMPLE_IN_PROSE.findall("\n".join(map(str, shape.every("description"))))
     quoted = [in_quotes or bare for _, in_quotes, bare in prose]
     values = [*listed, *shape.every("example"), *shape.every("default"), *quoted]

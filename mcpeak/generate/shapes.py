@@ -177,6 +177,10 @@ class Shape:
         lists = [[name for name in self.declared if name in tags], *self.every("required")]
         return dict.fromkeys(name for names in lists for name in names)
 
+    @cached_property
+    def named(self) -> dict[str, None]:
+        return self.declared | self.required
+
     def needed_with(self, name: str) -> list[str]:
         rules = self.every("dependentRequired") + self.every("dependencies")
         lists = (rule.get(name) for rule in rules if isinstance(rule, dict))

@@ -36,9 +36,7 @@ class Start:
     def place(self) -> Place | None:
         for fields in chain(self._from_calls(), self._from_schema()):
             if self._document.verdict(fields):
-                made_up = [
-                    (name,) for name, value in fields.items() if self._is_made_up(name, value)
-                ]
+                made_up = ((name,) for name in fields if self._is_made_up(name, fields[name]))
                 return Place(fields, made_up=tuple(made_up))
         return None
 

@@ -64,16 +64,16 @@ def generate_suite(
     existing, cases = Existing(suite["cases"]), list(suite["cases"])
     ids = Ids(case["id"] for case in cases)
     withheld = set() if include_destructive else {n for n in by_name if is_destructive(by_name[n])}
-    coverage = {name: Coverage(name, 0, {}) for name in by_name}
+    coverage = {tool: Coverage(tool, 0, {}) for tool in by_name}
     concerned: dict[str, list[str]] = {}
-    for name in (name for name in by_name if name not in withheld):
-        calls = existing.valid_inputs(name) + sorted(recorded.get(name, ()), key=len)
-        contract = Contract(by_name[name], fixtures.get(name, {}), calls)
-        held, new, absent = existing.split(name, contract.probes)
-        cases += [_case(ids, by_name[name], probe) for probe in new]
-        for note in _notes_on(by_name[name], contract, new, absent):
-            concerned.setdefault(note, []).append(name)
-        coverage[name] = Coverage(name, len(held + new), contract.rules(held + new))
+    for tool in (tool for tool in by_name if tool not in withheld):
+        calls = existing.valid_inputs(tool) + sorted(recorded.get(tool, ()), key=len)
+        contract = Contract(by_name[tool], fixtures.get(tool, {}), calls)
+        held, new, absent = existing.split(tool, contract.probes)
+        cases += [_case(ids, by_name[tool], probe) for probe in new]
+        for note in _notes_on(by_name[tool], contract, new, absent):
+            concerned.setdefault(note, []).append(tool)
+        coverage[tool] = Coverage(tool, len(held + new), contract.rules(held + new))
     notes = [f"{', '.join(names)}: {note}" for note, names in concerned.items()]
     notes += [*_notes_on_all(by_name, withheld, fixtures), *existing.misfits(by_name, withheld)]
     cases = cases or [listing_case("listed", by_name)]
@@ -113,8 +113,8 @@ def _notes_on(
         ("left out, since the mock has no answer", contract.unanswered),
         ("not added, since the suite knows their fields (copy them from a new file)", absent),
     ):
-        if probes:
-            yield f"{lead}: {', '.join(probe.case_id(tool['name']) for probe in probes)}."
+        if ids := dict.fromkeys(probe.case_id(tool["name"]) for probe in probes):
+            yield f"{lead}: {', '.join(ids)}."
     execution = tool.get("execution")
     if isinstance(execution, dict) and execution.get("taskSupport") == "required":
         yield "it runs only as a task, so the server may refuse its valid cases."

@@ -6,6 +6,7 @@ from typing import Any
 
 from mcpeak import jsontext
 from mcpeak.export.calls import calls_in
+from mcpeak.generate.cases import objects_in
 from mcpeak.lint.findings import Finding
 from mcpeak_recorder.store.reader import Recording
 
@@ -27,9 +28,7 @@ def answer_findings(recording: Recording) -> Iterator[Finding]:
         encoded[call.tool] = max([encoded.get(call.tool, 0), *runs])
     for tool, size in sizes.items():
         if encoded[tool] > MAX_BASE64_CHARACTERS:
-            reason = (
-                f"An answer holds {encoded[tool]:,} characters of base64, which no model reads."
-            )
+            reason = f"An answer has {encoded[tool]:,} characters of base64, which no model reads."
             yield Finding("base64-answer", tool, reason)
         if size > MAX_ANSWER_CHARACTERS:
             reason = f"An answer of {size:,} characters crowds out an agent's context."
@@ -38,14 +37,9 @@ def answer_findings(recording: Recording) -> Iterator[Finding]:
 
 def _text_of(answer: dict[str, Any]) -> str:
     """What a model is given to read."""
-    content = answer.get("content")
-    blocks = (
-        [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
-    )
-    holders = (block.get("resource", block) for block in blocks)
-    texts = [
-        str(holder["text"]) for holder in holders if isinstance(holder, dict) and "text" in holder
-    ]
+    blocks = objects_in(answer.get("content"))
+    holders = objects_in([block.get("resource", block) for block in blocks])
+    texts = [str(holder["text"]) for holder in holders if "text" in holder]
     return "\n".join(texts) if blocks else jsontext.compact(answer.get("structuredContent"))
 
 

@@ -26,7 +26,8 @@ def found(*tools):
         (
             "no-maximum",
             INTEGER,
-            "timeout timeoutMs limit count max_count page_size perPage top_k maxResults retries",
+            "timeout timeoutMs limit count max_count page_size perPage top_k maxResults retries"
+            " max_files",
             "offset page year id account discount max_price",
         ),
         (
