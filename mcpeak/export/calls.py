@@ -94,6 +94,8 @@ def _why_unusable(call: ToolCall, listed: Collection[str]) -> str | None:
 
 def _is_too_deep(call: ToolCall) -> bool:
     parts = [call.arguments, call.answer]
+    if sum(map(json.dumps(parts).count, "[{")) + _SUITE_DEPTH <= jsontext.MAX_DEPTH:
+        return False
     with suppress(NoBody):
         parts.append(body_of(call.answer or {}))
     try:
