@@ -24,8 +24,9 @@ const ui = (() => {
 
   function present(toast) {
     const toasts = toast.parentElement;
-    for (const other of [...toasts.children]) {
-      if (other !== toast && other.textContent.trim() === toast.textContent.trim()) other.remove();
+    // An error stays until it is dismissed, or there is newer news.
+    for (const other of [...toasts.children].filter((one) => one !== toast)) {
+      if (other.matches(".danger") || other.textContent.trim() === toast.textContent.trim()) other.remove();
     }
     // Showing it again lifts it above a dialog that opened since.
     toasts.togglePopover(false);

@@ -12,6 +12,7 @@ let waiting = new Map();
 let travelling = new Map();
 let timer;
 let leaving = false;
+let typedSinceClick = false;
 
 const unsent = () => new Map([...travelling, ...waiting]);
 const send = () => htmx.ajax("POST", `${editor.dataset.at}/entries`, { source: editor });
@@ -26,10 +27,18 @@ function enter(control, pause) {
 }
 
 ui.on("input", `${CONTROLS}:not([data-on-change])`, (control, event) => {
-  enter(control, event instanceof InputEvent ? PAUSE_MS : 0);
+  typedSinceClick = event instanceof InputEvent;
+  enter(control, typedSinceClick ? PAUSE_MS : 0);
 });
 ui.on("change", "[data-on-change]", (control) => enter(control, 0));
 ui.on("click", "[data-sets]", (button) => enter(button, 0));
+
+function noteClick(event) {
+  typedSinceClick = false;
+  // The second half of a double click would delete the card that has moved up.
+  if (event.detail > 1 && event.target.closest('[name$="/delete"]')) event.stopPropagation();
+}
+editor.addEventListener("click", noteClick, { capture: true });
 
 document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   if (ctx.request.method !== "POST") return;
@@ -80,7 +89,8 @@ function follow(state) {
   paint(editor);
   if (reveal) document.querySelector(reveal)?.scrollIntoView({ block: "nearest" });
   const target = focus && document.querySelector(focus);
-  if (!target) return;
+  // A late answer must not take the caret from someone who has gone on typing.
+  if (!target || typedSinceClick) return;
   const card = target.closest("article");
   card?.scrollIntoView({ block: "nearest" });
   (target.disabled ? card.querySelector("button") : target).focus();

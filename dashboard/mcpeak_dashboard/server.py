@@ -1,5 +1,6 @@
 """Serving the dashboard on loopback."""
 
+import gc
 import secrets
 import socket
 import threading
@@ -34,6 +35,8 @@ class Dashboard:
 
     @contextmanager
     def serving(self, folder: Path) -> Iterator[threading.Thread]:
+        # A large draft is millions of lasting objects, which frequent collections would rescan.
+        gc.set_threshold(100_000)
         app = create_app(folder, self._token)
         server = uvicorn.Server(
             uvicorn.Config(

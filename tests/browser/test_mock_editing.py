@@ -205,3 +205,25 @@ def test_markup_stays_text_and_long_text_stays_in_its_place(page, project, check
     page.get_by_label("Description", exact=True).fill(markup)
     save(page)
     assert read(path) == {"tools": [tool | {"description": markup}], "responses": responses}
+
+
+def test_a_late_answer_leaves_the_caret_with_someone_who_is_typing(page, project):
+    open_mock(page, write_mock(project))
+    held = []
+    page.route("**/responses", lambda route: held.append(route))
+    press(page, "Add response")
+    result = card(page, "Response 1").get_by_label("Result", exact=True)
+    result.fill("1")
+    held[0].continue_()
+    expect(card(page, "Response 3")).to_be_visible()
+    page.keyboard.type("2")
+    expect(result).to_have_value("12")
+
+
+def test_a_double_click_deletes_one_card_and_an_old_error_gives_way(page, project):
+    path = open_mock(page, write_mock(project))
+    page.evaluate("ui.toast('An old error', 'danger')")
+    card(page, "Response 1").get_by_role("button", name="Delete").dblclick()
+    save(page)
+    assert read(path)["responses"] == [answer("Oslo", {"tempC": 4})]
+    assert page.locator("#toasts .danger").count() == 0
