@@ -1,6 +1,8 @@
 """Serving the dashboard on loopback."""
 
+import asyncio
 import gc
+import logging
 import secrets
 import socket
 import threading
@@ -43,6 +45,7 @@ class Dashboard:
                 app, log_level="error", ws="none", proxy_headers=False, timeout_graceful_shutdown=2
             )
         )
+        logging.getLogger("uvicorn.error").addFilter(_is_no_cancellation)
         thread = threading.Thread(target=server.run, args=([self._socket],), daemon=True)
         thread.start()
         try:
@@ -50,3 +53,8 @@ class Dashboard:
         finally:
             server.should_exit = True
             thread.join()
+
+
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    """Stopping cancels slow requests, which is no fault."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))

@@ -1,7 +1,10 @@
 import random
 import resource
+import shlex
 import signal
+import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
@@ -10,7 +13,8 @@ import pytest
 
 from mcpeak.files import load_json
 from mcpeak.mock.answers import load_mock
-from tests.support.commands import start_command
+from mcpeak.protocol.client import START_SECONDS
+from tests.support.commands import start_command, wait_until
 from tests.support.dashboard import signed_in
 from tests.support.editor import Screen, answer, write_mock
 
@@ -62,3 +66,16 @@ def test_a_full_disk_keeps_the_file_and_the_edits(project):
         assert (list(project.iterdir()), path.read_bytes()) == ([path], before)
         assert "2,097,154 characters" in screen.post("entries")
         assert "will not survive" not in screen.type(card, result="1")
+
+
+def test_a_hung_server_holds_up_neither_typing_nor_ctrl_c(project):
+    write_mock(project)
+    hang = [sys.executable, "-c", "import time; open('started', 'w'); time.sleep(600)"]
+    with ThreadPoolExecutor() as elsewhere, running(project) as (process, screen):
+        form = {"server": "typed", "command": shlex.join(hang)}
+        importing = elsewhere.submit(screen.post, "server-tools", form)
+        wait_until((project / "started").exists)
+        screen.type(screen.cards[1], result="1")
+        assert not importing.done()
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate(timeout=START_SECONDS / 2)[1]

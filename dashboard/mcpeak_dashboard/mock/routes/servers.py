@@ -53,12 +53,13 @@ async def _ask_server(request: Request, folder: InFolder, form: Posted) -> list[
 
     asking = asyncio.ensure_future(run_in_threadpool(ask))
     leaving = asyncio.ensure_future(request.receive())
-    await asyncio.wait([asking, leaving], return_when=asyncio.FIRST_COMPLETED)
-    if leaving.cancel():
-        return asking.result()
-    for child in children:
-        child.kill()
-    return "The import was cancelled."
+    try:
+        await asyncio.wait([asking, leaving], return_when=asyncio.FIRST_COMPLETED)
+        return "The import was cancelled." if leaving.done() else asking.result()
+    finally:
+        leaving.cancel()
+        for child in children:
+            child.kill()
 
 
 # The server is asked before the visit locks the draft, so a slow one holds up no editing.
