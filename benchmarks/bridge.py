@@ -64,9 +64,8 @@ def _measure(url: str, requests: int, folder: Path) -> Iterator[Ratio]:
             arguments = {"name": f"Pots of bed {n}", "path_params": {"shelf": 3}}
 
             def call() -> None:
-                assert not ask("tools/call", name="postman_call_api", arguments=arguments)[
-                    "isError"
-                ]
+                result = ask("tools/call", name="postman_call_api", arguments=arguments)
+                assert not result.get("isError")
 
             direct = milliseconds(lambda: client.get(f"{url}/beds/{n}/3?size=s").json())
             return milliseconds(call), direct, milliseconds(lambda: ask("ping"))

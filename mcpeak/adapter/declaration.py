@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from mcpeak.problems import InvalidFile, JsonPath, Problem
 from mcpeak.schema import InvalidSchema, Schema
-from mcpeak_recorder.redaction.names import Names, Sense
+from mcpeak_recorder.redaction.names import CERTAIN, Names
 
 Writes = bool | Literal["sometimes"]
 MAX_RETRIES = 5
@@ -105,7 +105,7 @@ def _credential_names(schema: dict[str, Any]) -> list[str]:
     return [
         name
         for name, rule in schema.get("properties", {}).items()
-        if _NAMES.sense(name) in (Sense.ALWAYS, Sense.TOKEN)
+        if _NAMES.sense(name) in CERTAIN
         and (not isinstance(rule, dict) or "string" in rule.get("type", "string"))
     ]
 

@@ -4,7 +4,11 @@ import hashlib
 import mimetypes
 import re
 from collections.abc import Sequence
+from datetime import date, time
+from decimal import Decimal
+from pathlib import PurePath
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from mcpeak import jsontext
 from mcpeak.adapter.credentials import Credentials
@@ -48,8 +52,10 @@ class Results:
         self._credentials = credentials
 
     def success(self, value: Any) -> bytes:
-        """Raises ValueError for a value that is not made of JSON values and bytes."""
-        fields = value if isinstance(value, dict) else {"result": value}
+        """Raises ValueError for a value that has no JSON form."""
+        # An `ok` of the action's own that is not true must not be lost under ours.
+        is_flat = isinstance(value, dict) and value.get("ok", True) is True
+        fields = value if is_flat else {"result": value}
         texts = {name: self._field(item) for name, item in fields.items() if name != "ok"}
         size = sum(map(len, texts.values()))
         for name in sorted(texts, key=lambda name: -len(texts[name])):
@@ -74,20 +80,22 @@ class Results:
         try:
             return self._json(value)
         except ValueError:
-            return self._json(self._without_bytes(value, media_type))
+            return self._json(self._as_json(value, media_type))
 
     def _json(self, value: Any) -> bytes:
         return self._credentials.hide_in_json(value)
 
-    def _without_bytes(self, value: Any, media_type: str) -> Any:
+    def _as_json(self, value: Any, media_type: str) -> Any:
         if isinstance(value, dict):
-            return {name: self._without_bytes(item, "") for name, item in value.items()}
+            return {name: self._as_json(item, "") for name, item in value.items()}
         if isinstance(value, (list, tuple)):
-            return [self._without_bytes(item, "") for item in value]
+            return [self._as_json(item, "") for item in value]
         if isinstance(value, (bytes, bytearray)):
             data = self._credentials.hide(bytes(value))
             return self._file(data, media_type or "application/octet-stream")
-        return value
+        if isinstance(value, (date, time)):
+            return value.isoformat()
+        return str(value) if isinstance(value, (Decimal, UUID, PurePath)) else value
 
     def _set_aside(self, text: bytes) -> bytes:
         is_string = text.startswith(b'"')

@@ -14,6 +14,7 @@ from mcpeak.adapter.failure import MAX_MESSAGE_LENGTH, Failure, Refusal
 from mcpeak.adapter.results import Results
 from mcpeak.adapter.state import State
 from mcpeak.problems import preview, suggest
+from mcpeak.protocol.results import text_result
 from mcpeak.protocol.revisions import RULE_KEY
 
 _RULES = {"INVALID_ARGUMENTS": "schema", "UNKNOWN_TOOL": "unknown-tool"}
@@ -47,8 +48,7 @@ class Router:
             self._trace(call, code=outcome.code, message=outcome.message, repeated=outcome.repeated)
         except Refusal as refusal:
             print(f"Call {call.id} left no trace. {refusal.message}", file=sys.stderr)
-        content = [{"type": "text", "text": outcome.text.decode()}]
-        result: dict[str, Any] = {"content": content, "isError": outcome.code != traces.OK}
+        result = text_result(outcome.text.decode(), is_error=outcome.code != traces.OK)
         if outcome.code in _RULES:
             result["_meta"] = {RULE_KEY: _RULES[outcome.code]}
         return result

@@ -33,7 +33,7 @@ def claim(state: State, call: Call, identity: Any, *, may_write: bool) -> bytes 
         if earlier_digest != digest:
             raise Refusal(
                 "TASK_CONFLICT",
-                "This task_id was already used with other arguments.",
+                "This task_id was already used with other arguments or settings.",
                 "Use a new one for a new action.",
             )
         if result is not None:

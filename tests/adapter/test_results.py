@@ -1,5 +1,7 @@
 import base64
 import json
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 from urllib.parse import quote
 
@@ -58,3 +60,12 @@ def test_a_rejection_shows_no_part_of_a_long_credential(declare):
     )
     failure = act(token="plum-7731" * 30)
     assert failure["code"] == "INVALID_ARGUMENTS" and "plum" not in failure["message"]
+
+
+def test_dates_and_decimals_do_not_cost_the_result(declare):
+    result = declare(lambda call: {"order": {"due": date(2027, 1, 31), "sum": Decimal("1.10")}})()
+    assert result["order"] == {"due": "2027-01-31", "sum": "1.10"}
+
+
+def test_the_actions_own_ok_is_not_overwritten(declare):
+    assert declare(lambda call: {"ok": False})() == {"ok": True, "result": {"ok": False}}
