@@ -45,7 +45,9 @@ def test_every_command_has_a_page():
 def test_every_flag_is_on_its_page(module):
     text = "".join(PAGES[ROOT / f"docs/{page}.md"] for page in MANUALS[module])
     documented = set(re.findall(r"[\w-]+", text))
-    assert set(words_of(import_module(module).build_parser())) - documented == set()
+    source = import_module(module)
+    for build in (source.build_parser, getattr(source, "build_commands", source.build_parser)):
+        assert set(words_of(build())) - documented == set()
 
 
 @pytest.mark.parametrize("section", SECTIONS)

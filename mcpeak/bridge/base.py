@@ -16,10 +16,10 @@ _BEARER = re.compile(rf"(?i:bearer) {REFERENCE.pattern}")
 def with_base(collection: Collection) -> Collection:
     """Where no request uses the base variable, the commonest host becomes its value."""
     requests = [
-        request if urls.split_root(request.url)[0] else request._replace(url=BASE + request.url)
+        request._replace(url=BASE + request.url) if request.url.startswith("/") else request
         for request in collection.requests
     ]
-    roots = Counter(urls.split_root(request.url)[0] for request in requests)
+    roots = Counter(urls.split_root(request.url)[0] for request in requests if request.url)
     variables = dict(collection.values.variables)
     if roots and not any(name in variables or name in "".join(roots) for name in BASE_NAMES):
         variables["baseUrl"] = roots.most_common(1)[0][0]

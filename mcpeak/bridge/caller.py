@@ -2,6 +2,7 @@
 
 import re
 import ssl
+import time
 import urllib.request
 from collections.abc import Callable
 from http.client import HTTPConnection, HTTPException, HTTPMessage, HTTPResponse, IncompleteRead
@@ -16,9 +17,6 @@ from mcpeak.bridge.urls import origin_of, request_target
 from mcpeak_recorder.proxy.bodies import BODY_LIMIT, Body
 
 MAX_REDIRECTS = 10
-
-Remaining = Callable[[], float]
-"""Gives the seconds left, and raises when there are none."""
 
 _DEFAULT_HEADERS = {
     "User-Agent": f"mcpeak-bridge/{__version__}",
@@ -71,16 +69,16 @@ class Caller:
         # A jar for each origin, since by their own rules cookies cross ports and subdomains.
         self._origins: dict[str, tuple[Connections, CookieJar]] = {}
 
-    def send(self, outgoing: Outgoing, remaining: Remaining) -> Answer:
-        has_written = False
+    def send(self, outgoing: Outgoing, timeout: float) -> Answer:
+        deadline, has_written = time.monotonic() + timeout, False
         for _ in range(MAX_REDIRECTS + 1):
             try:
                 connections, cookies = self._state_of(outgoing.origin)
-                connection = connections.take(remaining())
+                connection = connections.take(_time_left(deadline))
                 has_written |= outgoing.writes
                 with connections.using(connection):
                     _send(connection, connections, outgoing, cookies)
-                    answer = _receive(connection.getresponse(), outgoing, cookies, remaining)
+                    answer = _receive(connection.getresponse(), outgoing, cookies, deadline)
                 following = self._redirected(outgoing, answer)
             except (OSError, HTTPException, ValueError) as error:
                 raise _network_failure(error, has_written) from None
@@ -130,13 +128,11 @@ def _send(connection: HTTPConnection, via: Connections, outgoing: Outgoing, jar:
     connection.endheaders(outgoing.content or None)
 
 
-def _receive(
-    response: HTTPResponse, outgoing: Outgoing, jar: CookieJar, remaining: Remaining
-) -> Answer:
+def _receive(response: HTTPResponse, outgoing: Outgoing, jar: CookieJar, deadline: float) -> Answer:
     body = Body()
     with response:
         while body.size <= BODY_LIMIT and body.add(response.read1(1 << 18)):
-            remaining()
+            _time_left(deadline)
     if response.length and body.size <= BODY_LIMIT:
         raise IncompleteRead(b"", response.length)
     if "set-cookie" in response.headers:
@@ -146,6 +142,12 @@ def _receive(
         cause = f"The API answered {response.status}, but the body is {fault}."
         raise Failure("UNREADABLE_ANSWER", cause)
     return Answer(response.status, response.headers, data)
+
+
+def _time_left(deadline: float) -> float:
+    if (seconds := deadline - time.monotonic()) <= 0:
+        raise TimeoutError
+    return seconds
 
 
 def _for_cookies(outgoing: Outgoing) -> urllib.request.Request:
@@ -161,6 +163,6 @@ def _network_failure(error: Exception, has_written: bool) -> Failure:
     return Failure(
         "TIMEOUT" if isinstance(error, TimeoutError) else "NETWORK_ERROR",
         f"The API gave no usable answer: {reason}.",
-        "Its change may have been made: check before you repeat it." * has_written,
+        "Its change may have been made: check before you repeat it." if has_written else "",
         retryable=not has_written,
     )

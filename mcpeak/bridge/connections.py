@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from http.client import HTTPConnection, HTTPSConnection
+from http.client import HTTPConnection, HTTPResponse, HTTPSConnection
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -17,6 +17,15 @@ from mcpeak.bridge.urls import basic_authorization, with_scheme
 
 # The default selector would cost three more system calls.
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
+
+
+class _FinalResponse(HTTPResponse):
+    def begin(self) -> None:
+        """http.client skips only 100. After a 103, the real answer would go to the next call."""
+        super().begin()
+        while self.status < 200:
+            self.headers = None  # type: ignore[assignment]
+            super().begin()
 
 
 class Connections:
@@ -62,6 +71,7 @@ class Connections:
             connection = HTTPSConnection(host, timeout=timeout, context=_trust())
             if self._proxy:
                 connection.set_tunnel(self._origin.netloc, headers=self._proxy_headers)
+        connection.response_class = _FinalResponse
         connection.connect()
         return connection
 

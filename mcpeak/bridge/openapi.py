@@ -24,8 +24,8 @@ _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace",
 _MODES = {
     "application/x-www-form-urlencoded": "urlencoded",
     "multipart/form-data": "formdata",
-    "application/octet-stream": "file",
 }
+_BINARY_TYPE = re.compile(r"(image|audio|video)/.*|application/(octet-stream|pdf|g?zip)")
 _SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 _MAX_REFERENCE_CHAIN = 32
 
@@ -123,7 +123,8 @@ def _parameter(declared: dict[str, Any]) -> Parameter:
 
 def _body(media_types: list[str]) -> Body:
     chosen = min(media_types, key=lambda media_type: "json" not in media_type, default="")
-    mode = _MODES.get(chosen.partition(";")[0], "raw")
+    media_type = chosen.partition(";")[0]
+    mode = "file" if _BINARY_TYPE.fullmatch(media_type) else _MODES.get(media_type, "raw")
     return Body(mode, content_type="" if "*" in chosen else chosen)
 
 

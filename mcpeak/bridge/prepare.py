@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -63,14 +62,17 @@ def _outgoing(request: Request, overrides: Overrides, scope: Scope, folders: Fol
 
 
 def _check_required(request: Request, overrides: Overrides) -> None:
+    # Descriptions often declare as parameters what auth and the body bring anyway.
+    auths = (auth for alternative in request.auth or () for auth in alternative)
+    supplied = ["Accept", "Content-Type", *map(_target, auths)]
     for place, name, required, _, _ in request.parameters:
         if required and place == "body" and overrides.body is None:
             raise Failure("PARAMETER_MISSING", "This request needs a `body`.")
         if required and place in ("query", "header"):
             argument = "query_params" if place == "query" else "headers"
             defaults = request.query if place == "query" else request.headers
-            given = {key.lower() for key in (*getattr(overrides, argument), *dict(defaults))}
-            if name.lower() not in given:
+            given = (*getattr(overrides, argument), *dict(defaults), *supplied)
+            if name.lower() not in map(str.lower, given):
                 raise _missing(name, argument)
 
 
@@ -157,8 +159,11 @@ def _credentials(
     fallback = [_basic(*map(unquote, login))] if login and "authorization" not in given else []
     for alternative in request.auth or ():
         wanted = [auth for auth in alternative if _target(auth).lower() not in given]
-        with suppress(*[Failure] * request.auth_is_optional):
+        try:
             return fallback + [found for auth in wanted if (found := _credential(auth, scope))]
+        except Failure:
+            if not request.auth_is_optional:
+                raise
     return fallback
 
 

@@ -12,7 +12,7 @@ from mcpeak.bridge.variables import REFERENCE, Layer, Variable, layer
 from mcpeak_recorder.redaction.escapes import layers
 from mcpeak_recorder.redaction.findings import Finding, credential
 from mcpeak_recorder.redaction.headers import is_credential
-from mcpeak_recorder.redaction.names import Names, Sense
+from mcpeak_recorder.redaction.names import CERTAIN, Names, Sense
 from mcpeak_recorder.redaction.rules import Rules
 from mcpeak_recorder.redaction.text import to_bytes, to_text
 from mcpeak_recorder.redaction.values import could_be_credential
@@ -21,7 +21,7 @@ HIDDEN = "(hidden)"
 
 _NAMES = Names()
 _RULES = Rules(_NAMES)
-_HINT = re.compile(r"(?i)token|secret|passw|key|auth(?!or(?!iz))|session|cred")
+_HINT = re.compile(r"(?i)token|secret|passw|key(?!word)|auth(?!or(?!iz))|session|cred")
 _SCHEME = re.compile(r"(?i)(?:(?:bearer|basic|token) +)?")
 _OUTER_REFERENCE = re.compile(r"\{\{((?>[^{}]|\{\{[^{}]*+\}\})*+)\}\}")
 _NAMED_REFERENCE = re.compile(r"""(?<![\w-])([\w-]++)["']?\s*+[:=>]\s*+["']?(\{\{[^{}]*+\}\})""")
@@ -66,7 +66,7 @@ class _Lifter:
 
     def _text(self, text: str) -> str:
         for name, reference in _NAMED_REFERENCE.findall(text) if "{{" in text else ():
-            if _NAMES.sense(name) in (Sense.ALWAYS, Sense.TOKEN):
+            if _NAMES.sense(name) in CERTAIN:
                 self._whole(reference)
         return "".join(self._whole(piece) if hit else piece for piece, hit in _pieces(text))
 

@@ -32,8 +32,10 @@ class Catalog:
         if not found and name.isdecimal() and len(name) < 10:
             return self._by_index(int(name), None)
         if not found:
-            cause = f"No request is called {preview(name)}.{suggest(name, self._exact)}"
-            raise Failure("REQUEST_NOT_FOUND", cause, "The list_requests tool shows them all.")
+            nearest = suggest(name, {*self._exact, *map(endpoint, self.requests)})
+            cause = f"No request is called {preview(name)}.{nearest}"
+            hint = "The list_requests tool shows them all. A path's values go in `path_params`."
+            raise Failure("REQUEST_NOT_FOUND", cause, hint)
         if len(found) > 1:
             candidates = "; ".join(self._label(index) for index in found[:MAX_CANDIDATES])
             cause = f"{len(found)} requests fit {preview(name)}: {candidates}."

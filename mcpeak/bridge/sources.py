@@ -1,7 +1,6 @@
 """Getting a source's text from a file, a URL or the Postman API."""
 
 import re
-import time
 from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import unquote
@@ -34,7 +33,7 @@ class Sources:
             return read_text(locate(source), kind, BODY_LIMIT)
         if match := _POSTMAN_ID.fullmatch(source):
             source = f"{self._api}/{kind}s/{match[1]}"
-        answer = self._caller.send(self._request(source, kind), _countdown())
+        answer = self._caller.send(self._request(source, kind), TIMEOUT)
         if answer.status != 200:
             raise Failure(
                 "SOURCE_UNAVAILABLE",
@@ -58,14 +57,3 @@ class Sources:
         if self._api_key and origin in own:
             headers.append(("X-Api-Key", self._api_key))
         return Outgoing("GET", origin, urls.request_target(url), headers)
-
-
-def _countdown() -> Callable[[], float]:
-    deadline = time.monotonic() + TIMEOUT
-
-    def remaining() -> float:
-        if (seconds := deadline - time.monotonic()) <= 0:
-            raise Failure("TIMEOUT", f"The source took more than {TIMEOUT} s.", retryable=True)
-        return seconds
-
-    return remaining

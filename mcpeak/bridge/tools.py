@@ -125,7 +125,7 @@ class Bridge:
             call.begin_write()
         call.keep_result = True
         with call.step(f"{endpoint(request)} ({request.name})"):
-            answer = self.workspace.caller.send(outgoing, lambda: call.remaining)
+            answer = self.workspace.caller.send(outgoing, call.remaining)
         call.keep_result = answer.status not in (401, 429, 503)
         return views.answer_details(request, outgoing, answer)
 

@@ -72,7 +72,7 @@ def request_details(request: Request, layers: Sequence[Layer]) -> dict[str, Any]
         **templates,
         "variables": {name: _value(name, layers) for name in names},
         **request.documentation,
-        "note": SCRIPT_NOTE * request.has_script,
+        "note": SCRIPT_NOTE if request.has_script else None,
     }
     return {name: Verbatim(value) for name, value in details.items() if value}
 
@@ -94,7 +94,7 @@ def _auth(auth: Auth, is_optional: bool) -> str:
     if auth.place == "unsupported":
         return f"{auth.name}: not supported; pass an Authorization header of your own"
     separator = ": " if auth.place == "header" else "=" if auth.place == "query" else ":"
-    condition = ", if it has a value" * is_optional
+    condition = ", if it has a value" if is_optional else ""
     return f"{auth.place} {auth.name}{separator}{auth.prefix}{auth.secret}{condition}"
 
 
@@ -107,7 +107,7 @@ def answer_details(request: Request, outgoing: Outgoing, answer: Answer) -> dict
     headers = _headers(answer)
     media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
     details = {"status": answer.status, "headers": headers, "body": _content(answer, media_type)}
-    notes = [SCRIPT_NOTE] * request.has_script
+    notes = [SCRIPT_NOTE] if request.has_script else []
     if answer.status == 401 and outgoing.origins is None:
         notes.append("No stored credential was sent: none is set for this request and origin.")
     if answer.location and request.follows_redirects:

@@ -212,3 +212,8 @@ def test_sample_passwords_do_not_spoil_answers(start, api):
     bodies = ('{"password": "example"}', '{"token": "string"}')
     agent = start(collection(*(item(text, "/", "POST", body=raw(text)) for text in bodies)))
     assert agent.call_api(index=0)["body"] == {"password": "example", "type": "string"}
+
+
+def test_a_keyword_is_no_key(start):
+    agent = start(collection(item("a", "/{{keyword}}"), variables={"keyword": "blue-pots-2027"}))
+    assert agent.call_api(index=0)["body"]["path"] == "/blue-pots-2027"

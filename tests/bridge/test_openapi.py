@@ -119,3 +119,20 @@ def chain(link, length):
 def test_yaml_past_the_limits_is_refused(text, cause):
     with pytest.raises(ValueError, match=cause):
         yaml_text.parse(text)
+
+
+def described(operation):
+    return {"openapi": "3.0.3", "paths": {"/a": {"put": operation}}}
+
+
+def test_a_declared_authorization_header_takes_the_stored_token(start, api):
+    header = {"name": "Authorization", "in": "header", "required": True}
+    start(described({"parameters": [header]}), token="plum-7731-aa").call_api(index=0)
+    assert api.requests[0].headers["Authorization"] == "Bearer plum-7731-aa"
+
+
+def test_an_image_body_is_the_file_and_not_its_name(start, api):
+    Path("pot.png").write_bytes(b"\x89PNG")
+    document = described({"requestBody": {"content": {"image/png": {}}}})
+    start(document, files=["."]).call_api(index=0, body="pot.png")
+    assert api.requests[0].body == b"\x89PNG"

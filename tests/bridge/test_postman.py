@@ -142,3 +142,8 @@ def test_a_collection_is_read_however_it_was_saved(start, encoding):
     text = json.dumps(collection(item("서울", "/")), ensure_ascii=False, indent=1)
     Path("c.json").write_text(text, encoding, newline="\r\n")
     assert start(source="c.json").get_request(index=0)["name"] == "서울"
+
+
+def test_a_request_without_a_url_is_not_sent_to_the_base(start, api):
+    agent = start(collection({"name": "New Request", "request": {"method": "DELETE"}}))
+    assert (agent.call_api(index=0)["code"], api.requests) == ("INVALID_REQUEST", [])

@@ -295,3 +295,19 @@ def test_a_failed_load_keeps_the_collection(start, api):
     failure = agent.load_collection(source="notes.yaml")
     assert "line" in failure["message"] and "words" not in failure["message"]
     assert agent.status()["collection"]["requests"] == 4
+
+
+def test_early_hints_are_not_the_answer(start, api):
+    def hint_first(request):
+        request.connection.sendall(b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n")
+        return {"path": request.path}
+
+    api.handler = hint_first
+    agent = start(GARDEN)
+    bodies = [agent.call_api(name="Get", path_params={"id": n})["body"] for n in (1, 2)]
+    assert bodies == [{"path": "/pots/1"}, {"path": "/pots/2"}]
+
+
+def test_a_filled_in_path_is_told_where_its_values_go(start):
+    message = start(GARDEN).call_api(name="GET /pots/17")["message"]
+    assert '"GET /pots' in message and "`path_params`" in message
