@@ -13,6 +13,12 @@ IDENTIFYING = {"user-agent", "postman-token"}
 OFF = {"key": "off", "value": "1", "disabled": True}
 ODD = "a b+c/d?e'f\"g<h>[i]{j}|^`~!*(),;:@$%20%zz서울"
 BASE = "{{baseUrl}}"
+# newman's own command sometimes stays alive after it has printed its summary.
+RUN_AND_EXIT = """
+const [newman, collection, environment] = process.argv.slice(1);
+require(newman).run({collection, environment, reporters: "cli"}, (error, summary) =>
+    process.exit(error || summary.run.failures.length ? 1 : 0));
+"""
 
 
 def post(name, mode, content, method="POST", header=(), **body):
@@ -139,8 +145,8 @@ def test_requests_equal_those_of_newman(start, api):
     environment = write(Path("e.json"), {"values": [*pairs(values), OFF | {"key": "n"}]})
     source = write(Path("c.json"), document)
     Path("seed.png").write_bytes(bytes(range(256)))
-    newman = npm_packages("newman@6.2.2") / "node_modules/.bin/newman"
-    done = run_command(newman, "run", source, "--environment", environment)
+    newman = npm_packages("newman@6.2.2") / "node_modules/newman"
+    done = run_command("node", "-e", RUN_AND_EXIT, newman, source, environment)
     assert done.returncode == 0, done.stdout
     expected, api.requests = api.requests, []
     agent = start(source=source, environment=environment, files=["."])
