@@ -84,7 +84,8 @@ class StdioTransport(Transport):
         if self._closed:
             return
         try:
-            if self._unsent:
+            # After Ctrl-C in the middle of a write, what is unsent does not tell.
+            with suppress(KeyError):
                 self._selector.unregister(self._input)
             self._input.close()
             self._drain()
