@@ -57,7 +57,10 @@ def path_shape(path: str) -> str:
 
 
 def with_scheme(url: str) -> str:
-    return url if _SCHEME.match(url) else f"http://{url}"
+    """In `https://{{baseUrl}}`, the scheme of a base that has one wins."""
+    if not (scheme := _SCHEME.match(url)):
+        return f"http://{url}"
+    return url[scheme.end() :] if _SCHEME.match(url, scheme.end()) else url
 
 
 def origin_of(url: str) -> str:

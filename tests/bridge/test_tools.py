@@ -71,6 +71,11 @@ def test_a_request_is_chosen_by_name_index_or_endpoint(start, choice):
     assert start(GARDEN).get_request(**choice)["url"] == "{{base_url}}/pots/:id"
 
 
+def test_the_scheme_of_the_base_wins_over_the_requests(start, api):
+    agent = start(collection(item("List", "https://{{base_url}}/pots")))
+    assert agent.call_api(name="List")["body"]["path"] == "/pots"
+
+
 def test_a_poor_choice_lists_the_candidates(start):
     agent = start(GARDEN)
     message = agent.call_api(name="List")["message"]
