@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from json.encoder import encode_basestring as quote
 from math import isfinite
 from typing import Any
@@ -37,14 +38,9 @@ def parse(text: str | bytes, *, unique_keys: bool = False) -> Any:
         sizes.append(len(members))
         return members
 
+    has_negative_zero = bool(_NEGATIVE_ZERO.search(text))
     try:
-        value = json.loads(
-            text,
-            parse_float=_float,
-            parse_int=_integer if _NEGATIVE_ZERO.search(text) else None,
-            parse_constant=_refuse_constant,
-            object_hook=measure if unique_keys else None,
-        )
+        value = _decoder(has_negative_zero, measure if unique_keys else None).decode(text)
         too_deep = len(outline) > MAX_DEPTH and _is_too_deep(outline)
     except RecursionError:
         too_deep = True
@@ -117,6 +113,17 @@ def _scalar(value: Any) -> str:
     if isinstance(value, float) and isfinite(value):
         return float.__repr__(value)
     raise ValueError(f"{value!r:.80} is not a JSON value")
+
+
+@lru_cache(maxsize=4)
+def _decoder(has_negative_zero: bool, object_hook: Any) -> json.JSONDecoder:
+    """Making one costs as much as reading a short message."""
+    return json.JSONDecoder(
+        parse_float=_float,
+        parse_int=_integer if has_negative_zero else None,
+        parse_constant=_refuse_constant,
+        object_hook=object_hook,
+    )
 
 
 def _float(text: str) -> float:

@@ -20,7 +20,9 @@ def run(build_parser: Callable[[], ArgumentParser], argv: Sequence[str] | None =
     """Call the `run` default of the parsed arguments, and give the exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     end = words.index("--") if "--" in words else len(words)
-    atexit.register(gc.freeze)  # Collecting garbage at exit takes a tenth of a short run.
+    # Collecting garbage during imports, and at exit, each take a tenth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # Both unwind like Ctrl-C, so that children end and recordings close.
     for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
         if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:

@@ -1,5 +1,6 @@
 """A thin MCP client that shows what the server really sent."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from time import monotonic
@@ -51,6 +52,9 @@ def connect(
         client.__exit__(type(error), error, None)
         raise
     return client
+
+
+Meanwhile = Callable[[], object] | None
 
 
 class Client:
@@ -159,8 +163,10 @@ class Client:
         self.tools = {tool["name"]: tool for tool in tools}
         return tools
 
-    def call_tool(self, name: str, arguments: Any, timeout: float | None = None) -> Json:
-        """The tool's result. A JSON-RPC error is raised as RpcError."""
+    def call_tool(
+        self, name: str, arguments: Any, timeout: float | None = None, meanwhile: Meanwhile = None
+    ) -> Json:
+        """The tool's result, or RpcError. `meanwhile` is called while the server works."""
         if name in self.dropped:
             raise ClientError(
                 f"Clients must not call {name}: {self.dropped[name]}.", "Fix its input schema."
@@ -170,7 +176,7 @@ class Client:
         params = {"name": name, "arguments": arguments}
         inputs: Json = {}
         for _ in range(MAX_INPUT_ROUNDS):
-            result = self._request("tools/call", params | inputs, timeout, deadline)
+            result = self._request("tools/call", params | inputs, timeout, deadline, meanwhile)
             if not self._modern or result.get("resultType") != "input_required":
                 return replies.checked_tool_result(result)
             inputs = replies.inputs_for(result)
@@ -217,7 +223,12 @@ class Client:
         self.server_info = replies.server_info_of(result)
 
     def _request(
-        self, method: str, params: Json, timeout: float, deadline: float | None = None
+        self,
+        method: str,
+        params: Json,
+        timeout: float,
+        deadline: float | None = None,
+        meanwhile: Meanwhile = None,
     ) -> Json:
         request_id = next(self._ids)
         params = params | {"_meta": _MODERN_META} if self._modern else params
@@ -225,6 +236,8 @@ class Client:
         schema = self.tools.get(params.get("name", ""), {}).get("inputSchema")
         messages = self._transport.exchange(request, deadline or monotonic() + timeout, schema)
         try:
+            if meanwhile:
+                meanwhile()
             while "method" in (message := next(messages)) or message.get("id") != request_id:
                 self._attend(message)
         except TimeoutError:

@@ -53,6 +53,9 @@ class StdioTransport(Transport):
 
     def exchange(self, request: Json, deadline: float, schema: Any = None) -> Messages:
         self.send(request)
+        return self._messages_after(request, deadline)
+
+    def _messages_after(self, request: Json, deadline: float) -> Messages:
         garbled = None
         while (line := self._next_line(deadline)) is not None:
             messages = self.messages_in(line)

@@ -5,7 +5,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from mcpeak import jsontext
-from mcpeak.protocol.client import Client
+from mcpeak.protocol.client import Client, Meanwhile
 from mcpeak.protocol.results import text_result
 from mcpeak.protocol.revisions import INVALID_PARAMS, Json, RpcError
 from mcpeak.protocol.transport import ClientError, RequestTimeout
@@ -55,7 +55,7 @@ def _perform_recorded(
     if not session or "tool" not in operation:
         return _perform(result, client, subject)
     call = session.begin_call(result.case["id"], operation["tool"], operation["input"], suite_id)
-    result = _perform(result, client, subject)
+    result = _perform(result, client, subject, call.take_in)
     fault = result.operation_fault
     report = session.end_call(call, result.answer, fault.message if fault else None)
     return result._replace(
@@ -65,10 +65,12 @@ def _perform_recorded(
     )
 
 
-def _perform(result: CaseFinished, client: Client, subject: Subject) -> CaseFinished:
+def _perform(
+    result: CaseFinished, client: Client, subject: Subject, meanwhile: Meanwhile = None
+) -> CaseFinished:
     arguments = result.case["operation"].get("input", {})
     try:
-        answer = _ask(result.case, client, result.timeout_ms / 1000)
+        answer = _ask(result.case, client, result.timeout_ms / 1000, meanwhile)
     except ClientError as error:
         subject.note_failure(error)
         subject.shown.learn(arguments, None)
@@ -89,12 +91,12 @@ def _unanswered(result: CaseFinished, error: ClientError, shown: Shown) -> CaseF
     return result._replace(status="timedOut", operation_fault=fault)
 
 
-def _ask(case: Json, client: Client, timeout: float) -> Json:
+def _ask(case: Json, client: Client, timeout: float, meanwhile: Meanwhile) -> Json:
     operation = case["operation"]
     if operation["type"] == "listTools":
         return {"tools": client.list_tools(timeout)}
     try:
-        return client.call_tool(operation["tool"], operation["input"], timeout)
+        return client.call_tool(operation["tool"], operation["input"], timeout, meanwhile)
     except RpcError as error:
         if error.code == INVALID_PARAMS and expects_rejection(case):
             prefix = f"MCP error {INVALID_PARAMS}: "

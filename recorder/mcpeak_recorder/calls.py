@@ -1,6 +1,7 @@
 """Which tool call is running, and the HTTP calls that began during it."""
 
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mcpeak_recorder.exchange import STARTUP, Exchange, Request
@@ -39,6 +40,13 @@ class Call:
         self.waiting: dict[int, Request] = {}
         self.lines: list[HttpCallLine] = []
         self.misses: list[Miss] = []
+        self.learn: Callable[[Any], None] | None = None
+
+    def take_in(self) -> None:
+        """Learn the arguments' secrets: best while the server works, and before any is needed."""
+        if learn := self.learn:
+            learn(self.arguments)
+            self.learn = None
 
     def started(self, row: int, live: Request) -> None:
         self.waiting[row] = live

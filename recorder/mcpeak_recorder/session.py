@@ -96,8 +96,10 @@ class Session:
         call = Call(self._label(case, suite), tool, arguments)
         if self._writer and not (self._source and self._replayer().has_seen(call)):
             self._calls.row_of(call)
-        else:
+        elif self._writer:
             self.redactor.learn_arguments(arguments)
+        else:
+            call.learn = self.redactor.learn_arguments
         self._calls.begin(call)
         self._notes.tool_calls += 1
         return call
@@ -106,6 +108,7 @@ class Session:
         self, call: Call, answer: dict[str, Any] | None, error: str | None = None
     ) -> CallReport:
         """When this returns, the call and its finished HTTP calls would outlive a crash."""
+        call.take_in()
         self._calls.end(call)
         if self._writer and call.row is not None:
             self._writer.end_tool_call(call.row, answer, error)

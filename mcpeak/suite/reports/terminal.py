@@ -40,12 +40,13 @@ class TerminalReport:
         self._after_blank = True
 
     def __call__(self, event: Event) -> None:
+        if isinstance(event, CaseStarted) and not self._is_live:
+            return
         erase = "\r\x1b[K" if self._is_live else ""
         self._stream.write(erase + "".join(self._spaced(self._lines(event))))
         if isinstance(event, CaseStarted):
             self._started += 1
-            if self._is_live:
-                self._stream.write(self._paint(f"  … {self._started} of {self._total}", "dim"))
+            self._stream.write(self._paint(f"  … {self._started} of {self._total}", "dim"))
         self._stream.flush()
 
     def _spaced(self, lines: Iterable[str]) -> Iterator[str]:

@@ -30,10 +30,8 @@ class Keys:
     def fields(self, request: Request) -> Fields:
         """Each is named as a rule in mcpeak.toml would name it."""
         url = split_url(request.url)
-        fields = {"method": request.method, "origin": url.base}
         # A path that was kept readable has the same key as a hidden one.
-        for index, segment in enumerate(self._paths.labelled(url.path[1:]).split("/")):
-            fields[f"path[{index}]"] = segment
+        fields = _route(request.method, url.origin, self._paths.labelled(url.path[1:])).copy()
         if url.rest:
             add_pairs(fields, "query", query_pairs(url.query))
         fields.update(_selecting(tuple(request.headers)))
@@ -55,6 +53,12 @@ class Keys:
             name = placeholders.SECRET.sub("*", name)
             stable[name] = f"{stable[name]},{value}" if name in stable else value
         return stable
+
+
+@lru_cache(maxsize=256)
+def _route(method: str, origin: str, path: str) -> Fields:
+    segments = {f"path[{index}]": segment for index, segment in enumerate(path.split("/"))}
+    return {"method": method, "origin": split_url(origin).base} | segments
 
 
 @lru_cache(maxsize=64)

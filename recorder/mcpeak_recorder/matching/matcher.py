@@ -34,6 +34,7 @@ class Matcher:
         self._masks: dict[int, set[Mask]] = defaultdict(set)
         self._holes: dict[int, tuple[str, ...]] = {}
         self._neighbours: dict[int, list[int]] = defaultdict(list)
+        self._ahead: dict[int, Exchange] = {}
         self.rewind()
         for id, case, fields in self._recorded():
             self._index(id, case, fields)
@@ -52,7 +53,13 @@ class Matcher:
         if id is None:
             return self._miss(redacted, fields, case)
         self._used.add(id)
-        return self._recording.exchange(id)
+        return self._read(id)
+
+    def _read(self, id: int) -> Exchange:
+        """Calls mostly come in recorded order, and a row costs far less in a batch than alone."""
+        if id not in self._ahead and id - 1 in self._used and id + 1 not in self._used:
+            self._ahead = {call.id: call for call in self._recording.small_exchanges(id)}
+        return self._ahead.get(id) or self._recording.exchange(id)
 
     def _recorded(self) -> Iterator[tuple[int, str | None, Fields]]:
         for id, case, request in self._recording.requests():

@@ -99,9 +99,11 @@ class Replayer:
         return self._miss(found) if isinstance(found, Miss) else self._replay(found)
 
     def _match(self, request: Request) -> Exchange | Miss:
+        call = self._calls.current
+        call.take_in()
         with self._lock:
             try:
-                return self._matcher.match(request, self._calls.current.case)
+                return self._matcher.match(request, call.case)
             except UserError as error:
                 why = error.message.rstrip(".")
                 return _Unanswerable(self._redactor.request(request), None, [], why)

@@ -212,6 +212,12 @@ class Recording:
             raise self._missing("HTTP", id)
         return exchange
 
+    def small_exchanges(self, first: int) -> list[Exchange]:
+        """Of the 32 calls from this one on, those with small bodies."""
+        where = "h.id BETWEEN :id AND :id + 31 AND request_size + response_size < 65536"
+        with _explained(self.path):
+            return self._tables.exchanges(where, first)
+
     def requests(self) -> Iterator[tuple[int, str | None, Request]]:
         """The id, case and request of each HTTP call, one at a time."""
         query = f"""SELECT h.id, t.case_id, h.method, h.url, m.headers, m.body

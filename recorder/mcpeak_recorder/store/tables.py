@@ -61,17 +61,22 @@ class Tables:
         )
 
     def exchange(self, id: int, body_limit: int | None = None) -> Exchange | None:
+        return next(iter(self.exchanges("h.id = :id", id, body_limit)), None)
+
+    def exchanges(self, where: str, id: int, body_limit: int | None = None) -> list[Exchange]:
         bodies = "q.body, a.body" if body_limit is None else "NULL, NULL"
         query = f"""SELECT method, url, status, reason, q.headers, a.headers, {bodies}, state,
             failure, started_at, duration, address, request_not_kept, response_not_kept,
             http_version, tool_call, h.id FROM http_calls h LEFT JOIN messages q ON q.id = 2 * h.id
-            LEFT JOIN messages a ON a.id = 2 * h.id + 1 WHERE h.id = ?"""
-        if not (row := self.database.execute(query, [id]).fetchone()):
-            return None
+            LEFT JOIN messages a ON a.id = 2 * h.id + 1 WHERE {where}"""
+        rows = self.database.execute(query, {"id": id}).fetchall()
+        return [self._exchange_from(row, body_limit) for row in rows]
+
+    def _exchange_from(self, row: tuple[Any, ...], body_limit: int | None) -> Exchange:
         method, url, status, reason, sent_headers, headers, sent, body, *rest = row
         if body_limit is not None:
             sent, body = (
-                self.start_of("messages", "body", 2 * id + n, body_limit)[0] for n in (0, 1)
+                self.start_of("messages", "body", 2 * row[-1] + n, body_limit)[0] for n in (0, 1)
             )
         request = Request(method, url, headers_from(sent_headers), sent)
         response = None if status is None else Response(status, reason, headers_from(headers), body)
