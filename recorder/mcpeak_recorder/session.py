@@ -96,8 +96,6 @@ class Session:
         call = Call(self._label(case, suite), tool, arguments)
         if self._writer and not (self._source and self._replayer().has_seen(call)):
             self._calls.row_of(call)
-        elif self._writer:
-            self.redactor.learn_arguments(arguments)
         else:
             call.learn = self.redactor.learn_arguments
         self._calls.begin(call)
