@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 _URL = rb"""https?:(?:\\*/){2}(?>[^\s"'<>`\\]++|\\++(?:/|u0026))++"""
 
 
@@ -25,7 +25,7 @@ class Url(NamedTuple):
     def host(self) -> str:
         """In lower case, with the port unless it is the scheme's own."""
         host = self.origin.rpartition("/")[2].rpartition("@")[2].lower()
-        return host.removesuffix(_DEFAULT_PORTS.get(self.scheme, ""))
+        return host.removesuffix(DEFAULT_PORTS.get(self.scheme, ""))
 
     @property
     def base(self) -> str:

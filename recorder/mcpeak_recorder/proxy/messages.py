@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from mcpeak_recorder.exchange import Headers, Request, header
 from mcpeak_recorder.proxy.bodies import Body
+from mcpeak_recorder.urls import DEFAULT_PORTS
 
 HEAD_LIMIT = 2**20
 HTTP2_PREFACE = b"PRI * HTTP/2.0"
 _REQUEST_LINE = re.compile(rb"[A-Z_-]+ (?:/|\*|https?://)[^ \r\n]*(?: HTTP/|\Z)")
 _ABSOLUTE = re.compile(r"(https?)://([^/?]*)(.*)", re.IGNORECASE | re.DOTALL)
-_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 PROXY_HEADERS = ("proxy-authorization", "proxy-connection")
 
 
@@ -57,7 +57,7 @@ def request_url(scheme: str, authority: str, target: str, headers: Headers) -> s
     """Host comes first, because a server that pins an address gets another on each run."""
     if absolute := _ABSOLUTE.match(target):
         scheme, authority, target = absolute[1].lower(), absolute[2], absolute[3]
-    host = (header(headers, "host") or authority).lower().removesuffix(_DEFAULT_PORTS[scheme])
+    host = (header(headers, "host") or authority).lower().removesuffix(DEFAULT_PORTS[scheme])
     return f"{scheme}://{host}{target if target.startswith('/') else '/' + target}"
 
 
