@@ -76,7 +76,7 @@ def test_record_an_sdk_server_import_save_and_serve(page, project):
     press(page, "Add response")
     page.get_by_label("Arguments", exact=True).fill('{"city": "Oslo"}')
     press(page, "Use this part: current", within=picker(page))
-    expect(page.get_by_text(f"GET {api.url}/redacted-")).to_be_visible()
+    expect(page.get_by_role("article").get_by_text(f"GET {api.url}/redacted-")).to_be_visible()
     save(page)
 
     served = run_command(*test, "--", "mcpeak-mock", "w.mock.json", cwd=project)

@@ -104,6 +104,8 @@ def press(page, name, role="button", within=None, key="Enter"):
 
 
 def save(page):
+    # A dialog that is still closing would have the keyboard to itself.
+    expect(page.get_by_role("dialog")).to_have_count(0)
     with page.expect_response("**/save"):
         page.keyboard.press("Control+s")
     expect(page.locator("#state")).to_have_text("Saved")
