@@ -1,17 +1,17 @@
 """JSON text that keeps key order and the spelling of numbers."""
 
 import json
+import marshal
+import os
 import re
-from collections.abc import Callable
-from functools import lru_cache
-from json.encoder import encode_basestring as quote
-from math import isfinite
-from typing import Any
+from functools import partial
+from typing import Any, NoReturn
 
 MAX_DEPTH = 128
 
 _NEGATIVE_ZERO = re.compile(r"-0(?![\w.])")
 _UNSTRUCTURED = bytes(set(range(256)) - set(b'"[]{}:'))
+_MARK = os.urandom(12).hex()
 
 
 class _Spelled:
@@ -38,9 +38,11 @@ def parse(text: str | bytes, *, unique_keys: bool = False) -> Any:
         sizes.append(len(members))
         return members
 
-    has_negative_zero = bool(_NEGATIVE_ZERO.search(text))
+    hooks: dict[str, Any] = {"object_hook": measure} if unique_keys else {}
+    if _NEGATIVE_ZERO.search(text):
+        hooks["parse_int"] = _integer
     try:
-        value = _decoder(has_negative_zero, measure if unique_keys else None).decode(text)
+        value = (_decoder(**hooks) if hooks else _USUAL_DECODER).decode(text)
         too_deep = len(outline) > MAX_DEPTH and _is_too_deep(outline)
     except RecursionError:
         too_deep = True
@@ -58,11 +60,11 @@ def decode(data: bytes) -> str:
 
 
 def compact(value: Any) -> str:
-    return _text(value, "", "", ":")
+    return _text(_COMPACT, value)
 
 
 def pretty(value: Any) -> str:
-    return _text(value, "\n", "  ", ": ")
+    return _text(_PRETTY, value)
 
 
 def encode(value: Any) -> bytes:
@@ -74,56 +76,21 @@ def to_bytes(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def _text(value: Any, margin: str, step: str, colon: str) -> str:
-    pieces: list[str] = []
-    _write(value, pieces.append, margin, step, colon)
-    return "".join(pieces)
+def _text(encoder: json.JSONEncoder, value: Any) -> str:
+    try:
+        marshal.dumps(value)  # It refuses subclasses, so it finds spelled numbers without a walk.
+    except ValueError:
+        return encoder.encode(_marked(value)).replace(f'"{_MARK}<', "").replace(f'>{_MARK}"', "")
+    return encoder.encode(value)
 
 
-def _write(value: Any, out: Callable[[str], None], margin: str, step: str, colon: str) -> None:
-    if isinstance(value, str):
-        out(quote(value))
-    elif isinstance(value, dict):
-        lead, inner = "{", margin + step
-        for key, item in value.items():
-            out(f"{lead}{inner}{quote(str(key))}{colon}")
-            _write(item, out, inner, step, colon)
-            lead = ","
-        out(margin + "}" if value else "{}")
-    elif isinstance(value, (list, tuple)):
-        lead, inner = "[", margin + step
-        for item in value:
-            out(lead + inner)
-            _write(item, out, inner, step, colon)
-            lead = ","
-        out(margin + "]" if value else "[]")
-    else:
-        out(_scalar(value))
-
-
-def _scalar(value: Any) -> str:
-    if value is None:
-        return "null"
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, _Spelled):
-        return value.text
-    if isinstance(value, int):
-        return int.__repr__(value)
-    if isinstance(value, float) and isfinite(value):
-        return float.__repr__(value)
-    raise ValueError(f"{value!r:.80} is not a JSON value")
-
-
-@lru_cache(maxsize=4)
-def _decoder(has_negative_zero: bool, object_hook: Any) -> json.JSONDecoder:
-    """Making one costs as much as reading a short message."""
-    return json.JSONDecoder(
-        parse_float=_float,
-        parse_int=_integer if has_negative_zero else None,
-        parse_constant=_refuse_constant,
-        object_hook=object_hook,
-    )
+def _marked(value: Any) -> Any:
+    """The encoder would respell a number, so it passes through as a marked string."""
+    if isinstance(value, dict):
+        return {key: _marked(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_marked(item) for item in value]
+    return f"{_MARK}<{value.text}>{_MARK}" if isinstance(value, _Spelled) else value
 
 
 def _float(text: str) -> float:
@@ -139,15 +106,15 @@ def _integer(text: str) -> int:
     return _NegativeZero() if text == "-0" else int(text)
 
 
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is not a JSON value")
+def _refuse(value: object) -> NoReturn:
+    raise ValueError(f"{value!s:.80} is not a JSON value")
 
 
 def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
     members = dict(pairs)
     for key, _ in pairs:
         if members.pop(key, pairs) is pairs:
-            raise ValueError(f"the key {quote(key)} appears twice in one object")
+            raise ValueError(f"the key {compact(key)} appears twice in one object")
 
 
 def _outline(text: str) -> bytes:
@@ -164,3 +131,11 @@ def _is_too_deep(outline: bytes) -> bool:
     for _ in range(MAX_DEPTH):
         brackets = brackets.replace(b"[]", b"")
     return bool(brackets)
+
+
+# Making one of these costs as much as handling a short message.
+_decoder = partial(json.JSONDecoder, parse_float=_float, parse_constant=_refuse)
+_encoder = partial(json.JSONEncoder, ensure_ascii=False, allow_nan=False, default=_refuse)
+_USUAL_DECODER = _decoder()
+_COMPACT = _encoder(separators=(",", ":"))
+_PRETTY = _encoder(indent=2)

@@ -16,8 +16,10 @@ values = st.recursive(
 
 @settings(derandomize=True, deadline=None)
 @given(values)
-def test_writes_what_the_standard_library_writes(value):
-    assert jsontext.pretty(value) == json.dumps(value, indent=2, ensure_ascii=False)
+def test_what_is_written_reads_back(value):
+    beside_a_spelled_number = jsontext.pretty([jsontext.parse("1.10"), value])
+    plain = json.dumps([1.1, value], indent=2, ensure_ascii=False)
+    assert beside_a_spelled_number == plain.replace("1.1", "1.10", 1)
     assert jsontext.parse(jsontext.encode(value)) == value
     assert canonical(json.loads(canonical(value))) == canonical(value)
 
