@@ -1,12 +1,13 @@
-"""Reading server-sent events as they arrive."""
+"""Reading server-sent events."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from mcpeak.protocol.transport import refuse_oversized
 
 
 class EventReader:
-    """Remembers, from one stream to the next, what a reconnection needs."""
+    """Reads events as they arrive, and remembers what a reconnection needs."""
 
     def __init__(self) -> None:
         self.last_id = b""
@@ -15,28 +16,41 @@ class EventReader:
     def messages(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """The data of each whole `message` event."""
         data, kind, event_id = bytearray(), b"", self.last_id
-        for number, line in enumerate(_lines(chunks)):
-            line = line if number else line.removeprefix(b"\xef\xbb\xbf")
-            field, _, value = line.partition(b":")
-            value = value.removeprefix(b" ")
+        for line in _lines(chunks):
+            name, value = _field(line)
             if not line:
                 self.last_id = event_id
                 if data and kind in (b"", b"message"):
                     yield bytes(data[:-1])
                 data, kind = bytearray(), b""
-            elif field == b"data":
+            elif name == b"data":
                 data += value + b"\n"
                 refuse_oversized(len(data))
-            elif field == b"event":
+            elif name == b"event":
                 kind = value
-            elif field == b"id" and b"\0" not in value:
+            elif name == b"id" and b"\0" not in value:
                 event_id = value
-            elif field == b"retry" and value.isdigit():
+            elif name == b"retry" and value.isdigit():
                 self.retry_seconds = float(value) / 1000
 
 
+def events_in(text: str) -> Iterator[dict[str, str]]:
+    """Every field of each event of a stored stream, with comments and an unfinished end."""
+    for has_fields, lines in groupby(_lines([text.encode(errors="replace"), b"\n"]), bool):
+        if has_fields:
+            fields: dict[bytes, list[bytes]] = {}
+            for name, value in map(_field, lines):
+                fields.setdefault(name or b"comment", []).append(value)
+            yield {name.decode(): b"\n".join(values).decode() for name, values in fields.items()}
+
+
+def _field(line: bytes) -> tuple[bytes, bytes]:
+    name, _, value = line.partition(b":")
+    return name, value.removeprefix(b" ")
+
+
 def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    partial, after_return = bytearray(), False
+    partial, after_return, bom = bytearray(), False, b"\xef\xbb\xbf"
     for chunk in filter(None, chunks):
         start = 1 if after_return and chunk.startswith(b"\n") else 0
         after_return = chunk.endswith(b"\r")
@@ -44,5 +58,5 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
             partial += piece.rstrip(b"\r\n")
             refuse_oversized(len(partial))
             if piece.endswith((b"\r", b"\n")):
-                yield bytes(partial)
-                partial.clear()
+                yield bytes(partial).removeprefix(bom)
+                partial, bom = bytearray(), b""

@@ -3,7 +3,7 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcpeak.protocol.sse import EventReader
+from mcpeak.protocol.sse import EventReader, events_in
 
 
 def test_reads_fields_as_the_standard_says():
@@ -30,3 +30,10 @@ def test_line_ends_and_chunk_borders_change_nothing(events, ending, cuts):
     stream = text.encode()
     chunks = [stream[start:end] for start, end in pairwise([0, *sorted(cuts), None])]
     assert list(EventReader().messages(chunks)) == ["\n".join(lines).encode() for lines in events]
+
+
+def test_a_stored_stream_keeps_its_comments_and_its_unfinished_end():
+    assert list(events_in("\n: hi\r\nevent: a\rdata: 1\ndata: 서울\n\n\ndata: cut")) == [
+        {"comment": "hi", "event": "a", "data": "1\n서울"},
+        {"data": "cut"},
+    ]
