@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from mcpeak_recorder.plural import plural
+
 if TYPE_CHECKING:
     from mcpeak_recorder.matching import Miss
 
@@ -70,9 +72,9 @@ def summarise(notes: Notes, mode: str, path: str, finished: bool, network: str) 
 
 
 def _recorded(notes: Notes, mode: str, path: str, finished: bool) -> list[str]:
-    what = f"{_calls(notes.recorded, 'HTTP')} from {_calls(notes.tool_calls, 'tool')}"
+    what = f"{plural(notes.recorded, 'HTTP call')} from {plural(notes.tool_calls, 'tool call')}"
     if mode == "record-missing":
-        what = _calls(notes.recorded, "new HTTP")
+        what = plural(notes.recorded, "new HTTP call")
     if finished or mode == "append":
         return [f"Recorded {what} in {path}."]
     if path:
@@ -82,12 +84,12 @@ def _recorded(notes: Notes, mode: str, path: str, finished: bool) -> list[str]:
 
 def _replayed(notes: Notes, path: str) -> Iterator[str]:
     missed = f"; {len(notes.misses)} missed" if notes.misses else ""
-    yield f"Replayed {_calls(notes.replayed, 'HTTP')} from {path}{missed}."
+    yield f"Replayed {plural(notes.replayed, 'HTTP call')} from {path}{missed}."
     if notes.stand_ins:
         yield f"Stand-ins took the place of {', '.join(sorted(notes.stand_ins))}."
     if notes.unused:
         unused = _listed(notes.unused_examples, notes.unused)
-        yield f"{_calls(notes.unused, 'recorded')} went unused: {unused}."
+        yield f"{plural(notes.unused, 'recorded call')} went unused: {unused}."
 
 
 def _warnings(notes: Notes) -> Iterator[str]:
@@ -115,7 +117,3 @@ def _warnings(notes: Notes) -> Iterator[str]:
 def _listed(items: list[str], total: int) -> str:
     more = f" and {total - MOST_NAMED} more" if total > MOST_NAMED else ""
     return ", ".join(items[:MOST_NAMED]) + more
-
-
-def _calls(number: int, kind: str) -> str:
-    return f"{number} {kind} call{'s' * (number != 1)}"

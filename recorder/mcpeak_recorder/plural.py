@@ -1,0 +1,5 @@
+"""Counting things in a message."""
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
