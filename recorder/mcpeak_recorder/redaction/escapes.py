@@ -53,7 +53,8 @@ class _Unescaped(Layer):
         ours, theirs = self._bounds(start)
         part = bisect_right(ours, start) - 1
         start = theirs[part] + start - ours[part]
-        ours, theirs = self._bounds(end - 1)
+        if end > ours[-1]:
+            ours, theirs = self._bounds(end - 1)
         part = bisect_left(ours, end)
         return self._source.original(start, theirs[part] - (ours[part] - end))
 
@@ -80,7 +81,7 @@ def layers(data: bytes) -> list[Layer]:
 
 
 def unescaped(data: bytes) -> bytes:
-    return layers(data)[-1].data if _has_escapes(data) else data
+    return data if data.isalnum() or not _has_escapes(data) else layers(data)[-1].data
 
 
 def _has_escapes(data: bytes) -> bool:

@@ -5,6 +5,7 @@ mixed and mislabelled bodies work too, and the bytes around a value stay as they
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Literal
 
 from mcpeak_recorder.redaction import values
@@ -75,13 +76,12 @@ class Fields:
             return []
         if sense is Sense.IN_URL and not (kind == "pair" and self._is_in_url(name_start)):
             return []
-        return [
-            finding._replace(name_end=name_end)
-            for start, end in self._spans(kind, name_start, link.end(), sense)
-            for finding in credential(self._data, start, end, name)
-            if (sense in CERTAIN and kind != "beside")
-            or values.could_be_credential(unescaped(finding.value))
-        ]
+        findings: list[Finding] = []
+        for start, end in self._spans(kind, name_start, link.end(), sense):
+            findings += credential(self._data, start, end, name, name_end)
+        if sense in CERTAIN and kind != "beside":
+            return findings
+        return [each for each in findings if values.could_be_credential(unescaped(each.value))]
 
     def part(self, position: int) -> list[Finding]:
         """`position` is the end of the name of a multipart part's Content-Disposition header."""
@@ -94,7 +94,7 @@ class Fields:
         boundary = next((line for line in reversed(above) if line.startswith(b"--")), b"--")
         end = data.find(b"\n" + boundary, head.end() - 1)
         end = len(data) if end < 0 else max(head.end(), end - (data[end - 1 : end] == b"\r"))
-        return list(credential(data, head.end(), end, name))
+        return credential(data, head.end(), end, name)
 
     def _name_start(self, end: int, *, quoted: bool) -> int:
         floor = max(0, end - _MAX_NAME)
@@ -154,7 +154,13 @@ class Fields:
             if not depth:
                 return
 
+    @cached_property
+    def _mentions_logprob(self) -> bool:
+        return b"logprob" in self._data.lower()
+
     def _has_logprob(self, start: int, end: int) -> bool:
+        if not self._mentions_logprob:
+            return False
         earlier = self._data[max(0, start - 300) : start].rpartition(b"{")[2].rpartition(b"}")[2]
         later = self._data[end : end + 300].partition(b"{")[0].partition(b"}")[0]
         return bool(_LOGPROB.search(earlier + later))

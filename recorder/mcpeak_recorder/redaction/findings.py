@@ -1,7 +1,7 @@
 """A secret that a rule found in a text."""
 
 from binascii import a2b_base64
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mcpeak_recorder.redaction import values
@@ -18,7 +18,7 @@ class Finding(NamedTuple):
     rule: str
     name: str
     value: bytes
-    chase: tuple[bytes, ...]
+    chase: Sequence[bytes]
     """What to remove everywhere else too: usually the value, and any secrets inside it."""
     name_end: int = -1
 
@@ -28,19 +28,19 @@ def found(data: bytes, start: int, end: int, rule: str, name: str = "") -> Findi
     return Finding(start, end, rule, name, value, (value,))
 
 
-def credential(data: bytes, start: int, end: int, name: str) -> Iterator[Finding]:
-    """The value under a sensitive name, less the scheme in front of it."""
-    scheme = _SCHEME.match(data, start, end)
-    finding = found(data, scheme.end() if scheme else start, end, "name", name)
-    if values.is_data(finding.value):
-        return
+def credential(data: bytes, start: int, end: int, name: str, name_end: int = -1) -> list[Finding]:
+    """The value under a sensitive name, less the scheme in front of it, unless it is data."""
+    if scheme := _SCHEME.match(data, start, end):
+        start = scheme.end()
+    if values.is_data(value := data[start:end]):
+        return []
+    chase = [value]
     if scheme and scheme[1].lower() == b"basic":
-        finding = finding._replace(chase=(finding.value, *_basic_secrets(finding.value)))
+        chase += _basic_secrets(value)
     elif name.lower().endswith("cookie"):
-        pairs = finding.value.partition(b";")[0] if "set" in name.lower() else finding.value
-        inner = (value for cookie in cookies(pairs) for value in cookie.chase)
-        finding = finding._replace(chase=(finding.value, *inner))
-    yield finding
+        pairs = value.partition(b";")[0] if "set" in name.lower() else value
+        chase += (inner for cookie in cookies(pairs) for inner in cookie.chase)
+    return [Finding(start, end, "name", name, value, chase, name_end)]
 
 
 def cookies(header: bytes) -> Iterator[Finding]:

@@ -50,7 +50,7 @@ class HeaderRedactor:
         return entry
 
 
-def is_harmless(name: str) -> bool:
+def _is_harmless(name: str) -> bool:
     """Request headers about content, negotiation, ranges, versions and routing."""
     name = name.lower()
     return (
@@ -74,8 +74,8 @@ def _findings(names: Names, name: str, value: bytes, *, in_request: bool) -> lis
     if name.lower() in ("cookie", "set-cookie"):
         return _cookie_findings(names, value if in_request else value.partition(b";")[0])
     if is_credential(sense, value):
-        return list(credential(value, 0, len(value), name))
-    if in_request and not is_harmless(name) and not values.is_data(value):
+        return credential(value, 0, len(value), name)
+    if in_request and not _is_harmless(name) and not values.is_data(value):
         return [Finding(0, len(value), "header", name, value, chase=())]
     return []
 

@@ -136,10 +136,10 @@ class Paths:
     def _segment(self, label: str) -> str | None:
         return self._segments.get(label) or self._older_segments.get(label)
 
-    def _retire_label(self, value: bytes, placeholder: bytes) -> None:
+    def _retire_label(self, plain: bytes, placeholder: bytes) -> None:
         """A segment that turns out to be a credential gets its number in earlier rows too."""
         if self._segments:
-            label = placeholders.label(self.salt, unescaped(value))
+            label = placeholders.label(self.salt, plain)
             if self._segment(label):
                 self._secrets.chase(label.encode(), placeholder)
 

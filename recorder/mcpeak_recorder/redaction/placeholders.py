@@ -22,6 +22,7 @@ SECRET = lazy(_SECRET)
 LABEL = lazy(_LABEL)
 PLACEHOLDER = lazy(f"{_SECRET}|{_LABEL}")
 PLACEHOLDER_BYTES = lazy(PLACEHOLDER.pattern.encode())
+_NUMBERED_BYTES = lazy(f"{_TEXT_START}[0-9]{{{_DIGITS}}}".encode())
 
 
 class Hidden(NamedTuple):
@@ -34,7 +35,7 @@ class Hidden(NamedTuple):
 
 
 def placeholder(number: int, *, jwt: bool) -> bytes:
-    return f"{_JWT_START if jwt else ''}{_TEXT_START}{number:0{_DIGITS}}".encode()
+    return f"{_JWT_START if jwt else ''}{_TEXT_START}{str(number).zfill(_DIGITS)}".encode()
 
 
 def as_number(text_placeholder: bytes) -> bytes:
@@ -42,9 +43,9 @@ def as_number(text_placeholder: bytes) -> bytes:
 
 
 def label(salt: bytes, segment: bytes) -> str:
-    from hashlib import blake2b
+    import hashlib
 
-    return "redacted-" + blake2b(segment, digest_size=5, key=salt).hexdigest()
+    return "redacted-" + hashlib.blake2b(segment, digest_size=5, key=salt).hexdigest()
 
 
 def in_text(text: str, *, labels: bool = True) -> bool:
@@ -53,8 +54,12 @@ def in_text(text: str, *, labels: bool = True) -> bool:
 
 
 def spans(data: bytes) -> list[tuple[int, int]]:
-    possible = b"redacted-" in data or _NUMBER_START.encode() in data
+    possible = data.find(b"redacted-") >= 0 or data.find(_NUMBER_START.encode()) >= 0
     return [match.span() for match in PLACEHOLDER_BYTES.finditer(data)] if possible else []
+
+
+def without_numbered(data: bytes) -> bytes:
+    return _NUMBERED_BYTES.sub(b" ", data)
 
 
 def holds_placeholder(value: object) -> bool:

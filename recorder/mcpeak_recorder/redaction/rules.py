@@ -54,7 +54,7 @@ class Rules:
                 findings += named
                 # A value that runs out of its JSON string must not cover the members after it.
                 if named and (
-                    is_part or b'"' not in named[-1].value or not text.is_json_like(data)
+                    is_part or ord('"') not in named[-1].value or not text.is_json_like(data)
                 ):
                     named_until = named[-1].end
         return findings
@@ -95,18 +95,22 @@ def _in_original(findings: list[Finding], layer: Layer, original: bytes) -> list
             end, value = kept, original[start:kept]
             finding = finding._replace(value=value, chase=(value,))
         if start < end:
-            placed.append(finding._replace(start=start, end=end))
+            placed.append(Finding(start, end, *finding[2:]))
     return placed
 
 
 def _json_end(finding: Finding, layer: Layer, original: bytes, start: int, end: int) -> int:
     """What is found inside a JSON string must not run out of it."""
-    if finding.name_end >= 0:
+    if finding.name_end >= 0 and layer.data is original:
+        if original[finding.name_end] == ord('"'):
+            return end
+        start = finding.name_end
+    elif finding.name_end >= 0:
         size = len(finding.name.encode())
         name_start, start = layer.original(max(0, finding.name_end - size), finding.name_end)
         if original[start] == ord('"'):
             # A real key was judged in the first view, unless escapes hid its name there.
-            return end if layer.data is original or start - name_start > size else 0
+            return end if start - name_start > size else 0
     return text.string_end(original, start, end)
 
 

@@ -19,6 +19,7 @@ Edit = tuple[int, int, str, str, bytes]
 
 _MAX_UNCHASED = 20_000
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
+_PLAIN = lazy(rb"[\w./=-]*+")
 _JWT = lazy(rb"eyJ[\w-]+\.[\w-]*\.[\w-]*")
 _NUMBER = lazy(rb"-?[0-9][0-9.eE+-]*")
 _NUMBER_GOES_ON = lazy(rb"[0-9]|\.[0-9]")
@@ -39,8 +40,10 @@ class Secrets:
 
     def placeholder(self, value: bytes) -> bytes:
         """The same for each spelling of a value, and never that of another value."""
+        if known := self.known(value):
+            return known
         plain = unescaped(value).strip()
-        if known := self.known(value) or self.known(plain) or self._unchased.get(hash(plain)):
+        if known := self.known(plain) or self._unchased.get(hash(plain)):
             return known
         if len(self._unchased) >= _MAX_UNCHASED:
             self._unchased.clear()
@@ -57,28 +60,34 @@ class Secrets:
     def learn(self, value: bytes) -> None:
         """Chase a value, if it is distinctive enough."""
         value = value.strip()
-        if self._index.get(value) is None and values.is_chaseable(unescaped(value)):
+        if self._index.get(value) is None and values.is_chaseable(plain := unescaped(value)):
             placeholder = self.placeholder(value)
             self.chase(value, placeholder)
-            self.on_chase(value, placeholder)
+            self.on_chase(plain, placeholder)
 
     def chase(self, value: bytes, placeholder: bytes) -> None:
         """Chase any value. Percent, JSON and XML escapes need no entry: searches undo them."""
         self.chased += 1
-        forms = {layer.data for layer in layers(value)}
-        for form in forms | {unescaped(value.replace(b"+", b" "))}:
+        add = self._index.add
+        for form in _forms(value):
             for offset in range(3):
-                core = _base64_core(form, offset)
-                for spelling in {core, core.translate(_URL_SAFE)} if len(core) >= 8 else ():
-                    self._index.add(spelling, (offset, placeholder))
-            for spelling in {form, form.replace(b" ", b"+"), *_in_latin_1(form)}:
-                self._index.add(spelling, placeholder)
+                if len(core := _base64_core(form, offset)) >= 8:
+                    add(core, (offset, placeholder))
+                    if not core.isalnum():
+                        add(core.translate(_URL_SAFE), (offset, placeholder))
+            for spelling in _spellings(form):
+                add(spelling, placeholder)
 
     def chase_parts(self, whole: bytes, parts: Parts) -> None:
         """Wherever `whole` stands, replace these spans of it with their placeholders."""
         if self._index.get(whole) is None:
             self.chased += 1
             self._index.add(whole, parts)
+
+    def take_new_spellings(self) -> list[bytes]:
+        """Those since the last call. They are kept only from the first call on."""
+        added, self._index.added = self._index.added, []
+        return added or []
 
     def scrub(self, data: bytes) -> bytes:
         return splice(data, self.edits(layers(data)))
@@ -91,10 +100,12 @@ class Secrets:
             for value in finding.chase:
                 self.learn(value)
             edits.append((*finding[:4], self.placeholder(finding.value)))
+        found = {edit[:2] for edit in edits}
         copies = [
-            (*view.original(start, end), "value", "", placeholder)
+            (*span, "value", "", placeholder)
             for view in (views if self.chased else ())
             for start, end, placeholder in self._copies(view.data)
+            if (span := view.original(start, end)) not in found
         ]
         if copies:
             edits += _keeping_json(copies, data)
@@ -159,7 +170,7 @@ def _resolve(edits: list[Edit], data: bytes) -> list[Edit]:
         if end <= position:
             continue
         # A label gives way to a number when its segment turns out to be a credential.
-        if _is_inside(taken, start, end) and not _is_whole_label(data[start:end], rule):
+        if taken and _is_inside(taken, start, end) and not _is_whole_label(data[start:end], rule):
             continue
         is_header = start == 0 and rule in ("name", "header")
         if not is_header and _is_json_number(data, start, end):
@@ -187,12 +198,21 @@ def _is_part_of_number(data: bytes, start: int, end: int) -> bool:
     return data[start:end].isdigit() and bool(before.isdigit() or _NUMBER_GOES_ON.match(data, end))
 
 
-def _in_latin_1(value: bytes) -> Iterator[bytes]:
-    """As old APIs write it, and as its UTF-8 looks in a header, whose bytes are read as Latin-1."""
-    if not value.isascii():
-        yield value.decode("latin-1").encode()
-        with suppress(UnicodeError):
-            yield value.decode().encode("latin-1")
+def _forms(value: bytes) -> Iterable[bytes]:
+    """What a value may stand for, if it was itself escaped where it was found."""
+    if _PLAIN.fullmatch(value):
+        return [value]
+    return {layer.data for layer in layers(value)} | {unescaped(value.replace(b"+", b" "))}
+
+
+def _spellings(value: bytes) -> Iterable[bytes]:
+    if _PLAIN.fullmatch(value):
+        return [value]
+    # Old APIs write Latin-1, and a header's bytes are read as Latin-1 even when they are UTF-8.
+    spellings = {value, value.replace(b" ", b"+"), value.decode("latin-1").encode()}
+    with suppress(UnicodeError):
+        spellings.add(value.decode().encode("latin-1"))
+    return spellings
 
 
 def _base64_core(value: bytes, offset: int) -> bytes:

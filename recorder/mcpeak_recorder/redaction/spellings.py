@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 from sys import byteorder
 from typing import Generic, TypeVar
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+from mcpeak_recorder.redaction.placeholders import without_numbered
 
 T = TypeVar("T")
 
@@ -23,27 +26,30 @@ class Spellings(Generic[T]):
     def __init__(self) -> None:
         self._entries: dict[int, T] = {}
         self._lengths: dict[int, tuple[int, ...]] = {}
-        self._shared_lengths: dict[tuple[int, ...], tuple[int, ...]] = {}
         self._alphabet = bytes(c for c in range(128) if chr(c).isalnum()) + b"-_"
         self._short: set[bytes] = set()
         self._automaton: BytesAhoCorasick | None = None
         self._searched_without = 0
+        self.added: list[bytes] | None = None
+        """A list that is put here receives each new spelling."""
 
     def get(self, spelling: bytes) -> T | None:
         return self._entries.get(hash(spelling))
 
     def add(self, spelling: bytes, entry: T) -> None:
         self._entries[hash(spelling)] = entry
+        if self.added is not None:
+            self.added.append(spelling)
         if len(spelling) < _TAIL:
             self._short.add(spelling)
             return
-        tail = int.from_bytes(spelling[-_TAIL:], byteorder)
-        self._alphabet += bytes(set(spelling[-_TAIL:].translate(None, self._alphabet)))
-        known = self._lengths.get(tail, ())
-        if not known:
+        tail = spelling[-_TAIL:]
+        if not tail.isalnum():
+            self._alphabet += bytes(set(tail.translate(None, self._alphabet)))
+        block = int.from_bytes(tail, byteorder)
+        if not (lengths := self._lengths.get(block, ())):
             self._automaton, self._searched_without = None, 0
-        lengths = tuple(sorted({*known, len(spelling)}, reverse=True))
-        self._lengths[tail] = self._shared_lengths.setdefault(lengths, lengths)
+        self._lengths[block] = _longest_first(*lengths, len(spelling))
 
     def find(self, data: bytes) -> Iterator[tuple[int, int, T]]:
         """Start, end and entry of the longest spelling that ends at each place."""
@@ -69,20 +75,36 @@ class Spellings(Generic[T]):
         if pays and not self._automaton:
             self._automaton = _automaton(self._lengths)
         automaton = self._automaton or ((present := self._present(data)) and _automaton(present))
-        return (
-            [hit[1] for hit in automaton.find_matches_as_indexes(data, True)] if automaton else []
-        )
+        hits = automaton.find_matches_as_indexes(data, True) if automaton else []
+        return [start for _, start, _ in hits]
 
     def _present(self, data: bytes) -> set[int]:
-        """Looks up each eight bytes of every run that is made of the bytes that tails have."""
-        runs = _runs_of(self._alphabet).findall(data)
-        text, present = b"".join(runs), set[int]()
-        for shift in range(min(_TAIL, len(text) - _TAIL + 1)):
-            whole = len(text) - (len(text) - shift) % _TAIL
-            present.update(
-                filter(self._lengths.__contains__, memoryview(text)[shift:whole].cast("Q"))
-            )
-        return present
+        """Looks up each eight bytes in the runs of those bytes that tails are made of.
+
+        That is slow, so it passes over what is hidden anyway: placeholders and whole spellings.
+        """
+        runs = set(_runs_of(self._alphabet).findall(without_numbered(data)))
+        whole = [run for run in runs if hash(run) in self._entries]
+        tails = blocks(b"".join([run[-_TAIL:] for run in whole]))
+        others = _all_blocks(b"".join(runs.difference(whole)))
+        return {*tails, *filter(self._lengths.__contains__, others)}
+
+
+def blocks(data: bytes) -> memoryview:
+    """Bytes 0 to 7 as one number, then bytes 8 to 15, and so on."""
+    return memoryview(data)[: len(data) - len(data) % _TAIL].cast("Q")
+
+
+def _all_blocks(data: bytes) -> Iterable[int]:
+    """Each eight bytes in a row as one number, wherever they begin."""
+    shifts = range(min(_TAIL, len(data) - _TAIL + 1))
+    return chain.from_iterable(blocks(data[shift:]) for shift in shifts)
+
+
+@lru_cache(maxsize=4096)
+def _longest_first(*lengths: int) -> tuple[int, ...]:
+    """Cached, so that spellings of one length share one tuple."""
+    return tuple(sorted(set(lengths), reverse=True))
 
 
 @lru_cache(maxsize=8)

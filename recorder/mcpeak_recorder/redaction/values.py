@@ -5,8 +5,11 @@ from mcpeak_recorder.redaction.patterns import lazy
 
 MAX_CHASED_BYTES = 16 * 1024
 
-_LITERALS = {b"", b"true", b"false", b"null", b"none", b"undefined", b"aws4-hmac-sha256"}
-_VERSION_OR_TEMPLATE = lazy(rb"[\^~]\d+\.\d+\.\d+|\$?\{\{?[A-Za-z_]+\}\}?")
+_DATA = lazy(
+    rb"(?i:true|false|null|none|undefined|aws4-hmac-sha256)"
+    rb"|[\^~]\d+\.\d+\.\d+|\$?\{\{?[A-Za-z_]+\}\}?"
+    rb"|(?>%s)*+" % placeholders.PLACEHOLDER_BYTES.pattern
+)
 _DATE_OR_URL = lazy(
     rb"\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d:\d\d[\d:.,]* ?(?:Z|UTC|[+-][\d:]+)?)?"
     rb"|[A-Z][a-z]{2}, \d\d?[ -][A-Z][a-z]{2}[ -]\d{2,4} [\d:]{8} \S+"
@@ -22,10 +25,8 @@ _IDENTIFIER = lazy(
 
 
 def is_data(value: bytes) -> bool:
-    """Not worth hiding under any name."""
-    if placeholders.spans(value):
-        return not placeholders.PLACEHOLDER_BYTES.sub(b"", value)
-    return value.lower() in _LITERALS or bool(_VERSION_OR_TEMPLATE.fullmatch(value))
+    """Not worth hiding under any name: a literal, a version, a template or placeholders."""
+    return bool(_DATA.fullmatch(value))
 
 
 def is_chaseable(value: bytes) -> bool:
@@ -56,10 +57,8 @@ def has_digit(value: bytes) -> bool:
 
 
 def _is_plain_words(value: bytes) -> bool:
+    if not all(map(_WORD.fullmatch, value.split())) or _CONSONANTS.search(value):
+        return False
     # Some app passwords are 16 random letters, which have far fewer vowels than words have.
     vowels = len(value) - len(value.lower().translate(None, b"aeiouy"))
-    return (
-        all(map(_WORD.fullmatch, value.split()))
-        and (b" " in value or vowels * 3 >= len(value))
-        and not _CONSONANTS.search(value)
-    )
+    return b" " in value or vowels * 3 >= len(value)

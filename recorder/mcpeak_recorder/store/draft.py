@@ -5,21 +5,20 @@ import sqlite3
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from typing import Literal
 
 from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.redaction import Redactor
-from mcpeak_recorder.store import files, scrub
+from mcpeak_recorder.store import files
 from mcpeak_recorder.store.reader import open_recording
 from mcpeak_recorder.store.schema import SCHEMA, first_meta
+from mcpeak_recorder.store.scrub import Scrubber, scrub_rows
 from mcpeak_recorder.store.tables import Tables
 
 Mode = Literal["new", "extend", "append"]
 """`new` writes F.partial, `extend` a copy of F in F.partial, and `append` F itself."""
 
-_MAX_EARLY_SCRUB_BYTES = 8 << 20
-_REST_PER_SCRUB_SECOND = 20
 # A client that restarts a server may start the new one while the old one is still closing.
 _RESTART_SECONDS = 3
 
@@ -31,28 +30,32 @@ class Draft:
         self._path = os.path.realpath(path) if os.path.islink(path) else path
         self._working = self._path if mode == "append" else self._path + files.PARTIAL
         self._failure: UserError | None = None
-        self._chased = self._numbered = 0
-        self._stale: tuple[int, int] | None = None
-        self._next_scrub = 0.0
+        self._numbered = 0
         self._has_old_pages = False
         with self._explained():
             self._lock = files.Lock(self._path, _RESTART_SECONDS if mode == "append" else 0.25)
             try:
                 self.tables = self._open(mode, force)
-                self.earlier_ids = _last_ids(self.tables)
+                self.earlier_ids = self.tables.last_ids()
+                self._scrubber = Scrubber(self.tables, redactor)
             except BaseException:
                 self._lock.release()
                 raise
+        redactor.secrets.take_new_spellings()
 
     def write(self) -> None:
-        """Commit the waiting jobs as one transaction."""
+        """Commit the waiting jobs, and the removal of what they revealed, as one transaction."""
         if self._failure:
             self.jobs.clear()
             raise self._failure
+        # Jobs are queued under this lock, so later ones know all that has been learnt by now.
+        with self._redactor.lock:
+            secrets = self._redactor.secrets
+            waiting, new_spellings = len(self.jobs), secrets.take_new_spellings()
         with self._explained():
-            self._write_jobs()
-            if self._stale and time.monotonic() >= self._next_scrub:
-                self._scrub_early()
+            for _ in range(waiting):
+                self.jobs.popleft()(self.tables)
+            self._commit(scrubbed=self._scrubber.keep_up(new_spellings))
 
     def finish(self, finished: bool) -> str:
         """Leave one file without free pages or a journal, and give its name."""
@@ -63,7 +66,7 @@ class Draft:
                     self.tables.database.close()
                     files.remove(self._working)
                     return self._path if finished else ""
-                self._scrub_in_place()
+                self._commit(scrubbed=self._scrubber.scrub())
                 return self._publish(
                     self.tables, self._path if finished else self._working, finished
                 )
@@ -78,7 +81,7 @@ class Draft:
     def _is_pointless(self, finished: bool) -> bool:
         """Without a new call, F stays byte for byte, and a failed run leaves no empty file."""
         may_go = self._mode == "extend" or (self._mode == "new" and not finished)
-        return may_go and _last_ids(self.tables) == self.earlier_ids
+        return may_go and self.tables.last_ids() == self.earlier_ids
 
     def _open(self, mode: Mode, force: bool) -> Tables:
         exists = os.path.exists(self._path)
@@ -119,45 +122,17 @@ class Draft:
             files.remove(self._working)
             os.replace(temporary, self._working)
 
-    def _write_jobs(self) -> None:
-        # Jobs are queued under this lock, so later ones know all that has been learnt by now.
-        with self._redactor.lock:
-            waiting, chased = len(self.jobs), self._redactor.secrets.chased
-        if waiting:
-            for _ in range(waiting):
-                self.jobs.popleft()(self.tables)
-            if self._numbered != self._redactor.secrets.numbered:
-                self._numbered = self._redactor.secrets.numbered
-                self.tables.set_meta({"numbered": self._numbered})
+    def _commit(self, *, scrubbed: bool) -> None:
+        self._has_old_pages |= scrubbed
+        database, numbered = self.tables.database, self._redactor.secrets.numbered
+        if database.in_transaction:
+            if numbered != self._numbered:
+                self._numbered = numbered
+                self.tables.set_meta({"numbered": numbered})
             self.tables.commit()
-        if chased != self._chased:
-            self._chased, self._stale = chased, _last_ids(self.tables)
-
-    def _scrub_early(self) -> None:
-        """Narrows what `kill -9` can leave behind, while that is cheap."""
-        database, start = self.tables.database, time.monotonic()
-        pages = database.execute("SELECT * FROM pragma_page_count, pragma_page_size").fetchone()
-        if pages[0] * pages[1] > _MAX_EARLY_SCRUB_BYTES:
-            self._next_scrub = float("inf")
-            return
-        self._scrub_in_place()
-        self._next_scrub = start + (time.monotonic() - start) * _REST_PER_SCRUB_SECOND
-
-    def _scrub_in_place(self) -> None:
-        self._has_old_pages |= bool(self._scrub(self.tables))
         if self._has_old_pages:
-            busy, _, _ = self.tables.database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            busy, _, _ = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
             self._has_old_pages = bool(busy)
-
-    def _scrub(self, tables: Tables) -> int:
-        if not self._stale:
-            return 0
-        changed = scrub.scrub_origin(tables, self._redactor)
-        changed += scrub.scrub_tool_calls(tables, self._redactor, self._stale[0])
-        changed += scrub.scrub_exchanges(tables, self._redactor, self._stale[1])
-        tables.commit()
-        self._stale = None
-        return changed
 
     def _publish(self, tables: Tables, target: str, finished: bool) -> str:
         with self._temporary() as temporary:
@@ -172,28 +147,30 @@ class Draft:
 
     def _rescue(self) -> None:
         """On a full disk no row can be rewritten, so the file is scrubbed in memory."""
-        if not (
-            self._stale or self._has_old_pages or self._chased != self._redactor.secrets.chased
-        ):
+        if not self._redactor.secrets.chased:
             return
         self.tables.database.rollback()
         with closing(sqlite3.connect(":memory:")) as memory:
             self.tables.database.backup(memory)
             tables = Tables(memory)
-            self._stale = _last_ids(tables)
-            holds_secret = self._scrub(tables) or self._has_old_pages
-            with suppress(sqlite3.Error, OSError):
-                self._publish(tables, self._working, False)
+            if not (scrub_rows(tables, self._redactor, *tables.last_ids()) or self._has_old_pages):
                 return
-            if holds_secret and self._working == self._path:
-                raise UserError(
-                    f"The disk is full, and {self._path} still holds a secret in an earlier call.",
-                    "Do not share the file: delete it, free some space and record again.",
-                )
-            if holds_secret:
-                self.tables.database.close()
-                files.remove(self._working)
+            tables.set_meta({"numbered": self._redactor.secrets.numbered})
+            tables.commit()
+            try:
                 self._publish(tables, self._working, False)
+            except (sqlite3.Error, OSError):
+                self._overwrite(memory)
+
+    def _overwrite(self, memory: sqlite3.Connection) -> None:
+        self.tables.database.close()
+        try:
+            files.overwrite(self._working, memory)
+        except OSError:
+            raise UserError(
+                f"The disk is full, and {self._working} still holds a secret in an earlier call.",
+                "Do not share the file: delete it, free some space and record again.",
+            ) from None
 
     @contextmanager
     def _temporary(self) -> Iterator[str]:
@@ -232,7 +209,3 @@ def _unjournalled(path: str) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(path)) as database, database:
         database.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
         yield database
-
-
-def _last_ids(tables: Tables) -> tuple[int, int]:
-    return tables.last_id("tool_calls"), tables.last_id("http_calls")

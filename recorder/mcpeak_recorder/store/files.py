@@ -34,6 +34,23 @@ def replace(source: str, target: str) -> None:
     os.replace(source, target)
 
 
+def overwrite(path: str, database: sqlite3.Connection) -> None:
+    """The last resort on a full disk: reuse the space of the file and of its journal."""
+    database.execute("VACUUM")
+    image = bytearray(database.serialize())
+    image[18:20] = b"\1\1"  # Not in WAL mode, which would need space even to be read.
+    remove(path, _JOURNALS)
+    with open(path, "r+b") as file:
+        # What needs new space goes first, so that the old file stays whole if there is none.
+        size = file.seek(0, os.SEEK_END)
+        file.write(image[size:])
+        file.flush()
+        file.seek(0)
+        file.write(image[:size])
+        file.truncate(len(image))
+        os.fsync(file.fileno())
+
+
 class Lock:
     """One writer a recording. SQLite's own lock is portable, and ends with its process."""
 

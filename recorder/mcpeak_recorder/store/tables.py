@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -23,6 +24,8 @@ class Tables:
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
         self._totals = Totals()
+        # The lowest key in each table from which `changed_rows` has to read.
+        self._changed_from = dict.fromkeys(("meta", "tool_calls", "http_calls", "messages"), 0)
 
     def commit(self) -> None:
         self._totals.save(self.database)
@@ -35,9 +38,21 @@ class Tables:
     def set_meta(self, values: dict[str, Any]) -> None:
         rows = [(key, to_json(value)) for key, value in values.items()]
         self.database.executemany("REPLACE INTO meta VALUES (?, ?)", rows)
+        if values.keys() - {"numbered"}:
+            self._changed_from["meta"] = 0
 
-    def last_id(self, table: str) -> int:
-        return int(self.database.execute(f"SELECT max(id) FROM {table}").fetchone()[0] or 0)
+    def changed_rows(self) -> Iterator[tuple[object, ...]]:
+        """At least the rows that were written since the last call."""
+        changed, self._changed_from = self._changed_from, {}
+        for table, id in changed.items():
+            where = f"WHERE id >= {id}" if id else ""
+            yield from self.database.execute(f"SELECT * FROM {table} {where}")
+
+    def last_ids(self) -> tuple[int, int]:
+        """Of the tool calls, and of the HTTP calls."""
+        query = "SELECT (SELECT max(id) FROM tool_calls), (SELECT max(id) FROM http_calls)"
+        tool_call, http_call = self.database.execute(query).fetchone()
+        return tool_call or 0, http_call or 0
 
     def notes(self, table: str, id: int) -> list[Hidden]:
         row = self.database.execute(f"SELECT hidden FROM {table} WHERE id = ?", [id]).fetchone()
@@ -109,13 +124,14 @@ class Tables:
         with self.database.blobopen(table, column, id, readonly=True) as blob:
             return blob.read(size), len(blob)
 
-    def _put(self, table: str, *values: object) -> None:
-        statement = f"REPLACE INTO {table} VALUES (?{', ?' * (len(values) - 1)})"
+    def _put(self, table: str, id: int, *values: object) -> None:
+        self._changed_from[table] = min(id, self._changed_from.get(table, id))
+        statement = f"REPLACE INTO {table} VALUES (?{', ?' * len(values)})"
         try:
-            self.database.execute(statement, values)
+            self.database.execute(statement, (id, *values))
         except UnicodeEncodeError:
             row = [storable(value) if isinstance(value, str) else value for value in values]
-            self.database.execute(statement, row)
+            self.database.execute(statement, (id, *row))
 
 
 def tool_call_from(row: tuple[Any, ...]) -> ToolCall:

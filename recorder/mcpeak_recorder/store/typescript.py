@@ -11,7 +11,7 @@ from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.files import FilePath
 from mcpeak_recorder.store.schema import SCHEMA, first_meta
-from mcpeak_recorder.store.scrub import scrub_exchanges
+from mcpeak_recorder.store.scrub import scrub_rows
 from mcpeak_recorder.store.tables import Tables, to_json
 from mcpeak_recorder.urls import split_url
 
@@ -43,10 +43,10 @@ def converted(path: FilePath, source: sqlite3.Connection) -> Tables:
             url = split_url(stored.request.url)._replace(path=_UNKNOWN_PATH)
             stored = stored._replace(request=stored.request._replace(url=str(url)))
         tables.add_exchange(stored, notes)
-    scrub_exchanges(tables, redactor, len(times))
     finished = source.execute("SELECT 1 FROM sessions WHERE status = 'completed'").fetchone()
     meta = first_meta(_SALT, min(times, default=0.0))
     tables.set_meta(meta | {"finished": bool(finished), "typescript": True})
+    scrub_rows(tables, redactor, *tables.last_ids())
     tables.commit()
     return tables
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -79,6 +79,15 @@ class Writer:
             self._set_meta(
                 server_info=self._redactor.value(info), tools=self._redactor.value(tools)
             )
+
+    def name_variables(self, names: Iterable[str]) -> None:
+        """Add to the names of the variables that the server needs."""
+        added = set(names)
+        self._draft.jobs.append(
+            lambda tables: tables.set_meta(
+                {"environment": sorted({*tables.meta()["environment"], *added})}
+            )
+        )
 
     def begin_tool_call(self, case: str | None, tool: str, arguments: Any) -> int:
         notes: list[Hidden] = []

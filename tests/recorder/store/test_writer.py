@@ -1,4 +1,6 @@
 import asyncio
+import base64
+import hashlib
 import os
 import sqlite3
 import sys
@@ -11,8 +13,18 @@ from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.exchange import Exchange
 from mcpeak_recorder.redaction import Hidden
 from mcpeak_recorder.store.reader import open_recording
+from mcpeak_recorder.store.sieve import Sieve
+from mcpeak_recorder.store.tables import Tables
 from tests.support.commands import ROOT, run_command, start_command, wait_until
-from tests.support.recordings import bytes_in, close, exchange, new_writer, record, request
+from tests.support.recordings import (
+    as_bytes,
+    bytes_in,
+    close,
+    exchange,
+    new_writer,
+    record,
+    request,
+)
 
 SECRET = "fig-20984-bb"
 LOGIN = exchange("/login", {"access_token": SECRET})
@@ -114,17 +126,45 @@ def test_a_secret_learnt_late_leaves_earlier_rows_free_pages_and_summaries(path,
         assert Hidden("arguments", "", "value", placeholder) in recording.hidden_in_tool_call(41)
 
 
-def test_a_small_recording_is_scrubbed_while_it_is_written(path):
+def token(number):
+    return hashlib.sha1(bytes([number])).hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("secret", "earlier"),
+    [
+        (SECRET, SECRET),
+        (token(255), f"bot{token(255)}s"),
+        (token(255), "".join(f"%{byte:02X}" for byte in token(255).encode())),
+        (token(255), base64.encodebytes(f"{'x' * 50}{token(255)}.".encode())),
+        (token(255), token(255).encode("utf-16")),
+    ],
+    ids=["short", "inside a word", "escaped", "base64", "utf-16"],
+)
+def test_a_secret_leaves_earlier_rows_with_the_commit_that_reveals_it(path, secret, earlier):
     async def run():
         writer = new_writer(path)
         await writer.open()
-        for item in (exchange(body=SECRET), LOGIN):
+        logins = [exchange(body={"token": token(number)}) for number in range(20)]
+        for item in (*logins[:10], exchange(body=earlier), *logins[10:]):
             writer.add(item)
             await writer.flush()
-        assert SECRET.encode() not in bytes_in(path.parent)
+        writer.add(exchange(body={"token": secret}))
+        await writer.flush()
+        assert as_bytes(earlier) not in bytes_in(path.parent)
         await writer.close(True)
 
     asyncio.run(run())
+
+
+def test_the_sieve_passes_over_rows_only_for_secrets_that_none_holds(path):
+    record(path, *(exchange(body=f"{'x' * n}{token(n)[:15]} {token(99)}") for n in range(8)))
+    with closing(sqlite3.connect(path)) as database:
+        sieve = Sieve(Tables(database))
+        absent = [token(number).encode() for number in range(100, 200)]
+        assert sieve.rules_out(absent)
+        for held in (*(token(n)[:15] for n in range(8)), "too-short-1"):
+            assert not sieve.rules_out([*absent, held.encode()])
 
 
 def test_a_recording_is_replaced_only_with_force_and_only_by_a_finished_one(path):
@@ -258,3 +298,14 @@ def test_a_full_disk_keeps_the_saved_calls_and_no_secret(path):
     assert SECRET.encode() not in bytes_in(path.parent)
     with closing(sqlite3.connect(f"{path}.partial")) as database:
         assert database.execute("PRAGMA integrity_check").fetchone() == ("ok",)
+
+
+def test_without_room_for_a_copy_an_appended_file_loses_its_secret_in_place(path):
+    record(path, exchange(body="old"))
+    os.mkdir(f"{path}.tmp")
+    result = run_command(sys.executable, "-c", ENDLESS, path, "append", 600_000, cwd=ROOT)
+    os.rmdir(f"{path}.tmp")
+    assert result.stderr.startswith("Cannot write the recording")
+    assert os.listdir(path.parent) == [path.name]
+    assert SECRET.encode() not in path.read_bytes()
+    assert len(bodies(path)) == 1 + len(result.stdout.split()) > 3
