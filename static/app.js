@@ -73,9 +73,11 @@ const ui = (() => {
     const command = event.ctrlKey || event.metaKey;
     const typing = event.target.isContentEditable
       || event.target.matches("input:not([type=checkbox], [type=radio]), textarea, select");
-    if (command && event.key === "s" && all("[data-save]").length) {
+    // Also behind a dialog, which may only be waiting for its answer: the save queues after that.
+    const save = document.querySelector("[data-save]");
+    if (save && command && event.key.toLowerCase() === "s") {
       event.preventDefault();
-      all("[data-save]")[0].click();
+      save.click();
     } else if (event.key === "Escape" && event.target.matches("input[type=search]")) {
       if (!event.target.value) event.target.blur();
     } else if (event.key === "Escape" && !typing && !document.querySelector(".menu:popover-open")) {

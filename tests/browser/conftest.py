@@ -58,6 +58,7 @@ def check_page():
 
     def check(page):
         viewport = page.viewport_size
+        page.wait_for_load_state()
         if not page.evaluate("'axe' in window"):
             page.evaluate(axe)
         for width, scheme in ((800, "dark"), (1920, "light")):

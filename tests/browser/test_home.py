@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 
 from tests.support.api import serve_api
 from tests.support.commands import start_command
-from tests.support.dashboard import AWKWARD, tab_to
+from tests.support.dashboard import AWKWARD, copied_by, tab_to
+from tests.support.editor import press
 from tests.support.recordings import exchange, record
 from tests.support.suites import call, write_suite
 
@@ -17,9 +18,9 @@ def test_an_empty_folder_says_how_to_fill_each_screen(page, check_page):
     for screen, advice in (("Recordings", "--record-session"), ("Runs", "mcpeak generate")):
         tab_to(page, screen).press("Enter")
         expect(page.locator(".empty")).to_contain_text(advice)
-    tab_to(page, "Copy command").press("Enter")
+    copied = copied_by(page, lambda: tab_to(page, "Copy command").press("Enter"))
     expect(page.get_by_role("status")).to_contain_text("Copied")
-    assert page.evaluate("navigator.clipboard.readText()").startswith("mcpeak generate --out")
+    assert copied.startswith("mcpeak generate --out")
     check_page(page)
 
 
@@ -74,15 +75,15 @@ def test_the_demo_gives_a_saved_mock_within_three_clicks_and_runs_live(page, pro
             )
             given = set(folder.glob("*.mock.json"))
             page.goto(next(line.strip() for line in demo.stdout if "token=" in line))
-            page.get_by_role("button", name="Create mock from recording").click()
-            page.get_by_role("button", name="Save", exact=True).click()
+            press(page, "Create mock from recording")
+            press(page, "Save")
             expect(page.locator("#state")).to_have_text("Saved")
             (saved,) = set(folder.glob("*.mock.json")) - given
             first = json.loads(saved.read_bytes())["responses"][0]
             assert first["result"] == {"city": "서울", "tempC": 21.5, "sky": "clear"}
 
             page.get_by_role("link", name="Runs").click()
-            page.get_by_role("button", name="Start run").click()
+            press(page, "Start run")
             expect(page.locator("#verdict")).to_contain_text(re.compile(r"Passed\s+7 passed"))
         finally:
             demo.terminate()

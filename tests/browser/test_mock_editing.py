@@ -2,8 +2,19 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.dashboard import tab_to
-from tests.support.editor import TOOL, answer, card, open_mock, press, read, save, write_mock
+from tests.support.commands import wait_until
+from tests.support.dashboard import hold, tab_to
+from tests.support.editor import (
+    TOOL,
+    answer,
+    card,
+    journals,
+    open_mock,
+    press,
+    read,
+    save,
+    write_mock,
+)
 
 
 def type_fields(page, *texts):
@@ -118,15 +129,14 @@ def test_many_cards_are_paged_searched_and_folded(page, project):
 
 def test_typing_goes_on_undisturbed_while_an_answer_is_late(page, project):
     path = open_mock(page, write_mock(project))
-    held = []
-    page.route("**/entries", lambda route: held.append(route), times=1)
+    release = hold(page, "**/entries")
     result = page.get_by_label("Result", exact=True)
     with page.expect_request("**/entries"):
         result.fill("[1")
     page.keyboard.type(", 2]")
     page.get_by_label("Arguments", exact=True).fill('{"city": "Lima"}')
     page.keyboard.press("Control+s")
-    held[0].continue_()
+    release()
     expect(page.get_by_text("Saved a.mock.json")).to_be_visible()
     expect(result).to_have_value("[1, 2]")
     assert read(path)["responses"][0] == answer("Lima", [1, 2])
@@ -135,7 +145,14 @@ def test_typing_goes_on_undisturbed_while_an_answer_is_late(page, project):
 def test_leaving_asks_first_and_a_reload_keeps_the_last_keystroke(page, project):
     open_mock(page, write_mock(project))
     asked = []
-    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.accept()))
+
+    def agree(dialog):
+        # A person takes longer to answer than the last keystroke takes to arrive.
+        wait_until(lambda: b"half" in journals(project)[0].read_bytes())
+        asked.append(dialog.type)
+        dialog.accept()
+
+    page.on("dialog", agree)
     result = page.get_by_label("Result", exact=True)
     result.click()
     result.fill('{"half": ')
@@ -149,6 +166,7 @@ def test_leaving_asks_first_and_a_reload_keeps_the_last_keystroke(page, project)
     page.get_by_role("navigation").get_by_role("link", name="Mock").click()
     press(page, "Leave")
     press(page, "Continue", role="link")
+    expect(result).to_have_value('{"half": ')
     press(page, "Discard")
     press(page, "Discard", within=page.get_by_role("dialog"))
     expect(result).to_have_value('{\n  "tempC": 21\n}')
@@ -209,12 +227,11 @@ def test_markup_stays_text_and_long_text_stays_in_its_place(page, project, check
 
 def test_a_late_answer_leaves_the_caret_with_someone_who_is_typing(page, project):
     open_mock(page, write_mock(project))
-    held = []
-    page.route("**/responses", lambda route: held.append(route))
+    release = hold(page, "**/responses")
     press(page, "Add response")
     result = card(page, "Response 1").get_by_label("Result", exact=True)
     result.fill("1")
-    held[0].continue_()
+    release()
     expect(card(page, "Response 3")).to_be_visible()
     page.keyboard.type("2")
     expect(result).to_have_value("12")

@@ -10,12 +10,14 @@ from playwright.sync_api import expect
 from mcpeak.protocol.client import START_SECONDS
 from mcpeak_recorder.exchange import Exchange
 from tests.support.api import serve_api
-from tests.support.commands import ROOT, run_command
+from tests.support.commands import ROOT, run_command, wait_until
+from tests.support.dashboard import hold
 from tests.support.editor import (
     TOOL,
     answer,
     api_body,
     card,
+    journals,
     open_mock,
     press,
     read,
@@ -70,6 +72,7 @@ def test_record_an_sdk_server_import_save_and_serve(page, project):
     page.goto("/")
     page.get_by_role("navigation").get_by_role("link", name="Mock").click()
     press(page, "New mock")
+    page.wait_for_url("/mock/edit?*")
     page.get_by_label("File name").fill("w")
     press(page, "Add tool")
     page.get_by_label("Name", exact=True).fill("get_weather")
@@ -139,6 +142,32 @@ def test_ticked_fields_and_the_real_answer_give_the_servers_shape(page, project)
     press(page, "Replace")
     expect(result).to_have_value('{\n  "city": "서울",\n  "tempC": 21.5\n}')
     expect(card(page, "Response 1")).to_contain_text("the server's real answer")
+
+
+def test_ctrl_s_saves_an_import_that_is_still_on_its_way(page, project):
+    write_recording(project / "w.session.db")
+    path = open_mock(page, write_mock(project))
+    release = hold(page, "**/use?*")
+    press(page, "Use this", within=picker(page).get_by_role("form", name="External body"))
+    press(page, "Replace")
+    page.keyboard.press("Control+s")
+    with page.expect_response("**/save"):
+        release()
+    assert read(path)["responses"][0]["result"] == api_body("서울")
+
+
+def test_a_slow_creation_shows_that_it_is_at_work_and_makes_one_mock(page, project):
+    write_recording(project / "w.session.db")
+    page.goto("/mock")
+    release = hold(page, "**/from-recording")
+    create = page.get_by_role("button", name="Create mock")
+    create.dblclick()
+    expect(create).to_be_disabled()
+    bar = "frame => getComputedStyle(frame, '::after').visibility"
+    wait_until(lambda: page.locator(".frame").evaluate(bar) == "visible")
+    release()
+    expect(page.get_by_role("article")).to_have_count(3)
+    assert len(journals(project)) == 1
 
 
 def test_the_picker_pages_searches_and_gets_past_a_broken_recording(page, project):

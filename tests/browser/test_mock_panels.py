@@ -2,13 +2,12 @@ import json
 import shlex
 from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
 
 from mcpeak.protocol.client import connect
 from mcpeak.protocol.target import HttpTarget, StdioTarget
-from mcpeak_recorder.errors import UserError
 from tests.support.commands import run_command
+from tests.support.dashboard import copied_by
 from tests.support.editor import TOOL, answer, card, open_mock, press, read, save, write_mock
 
 
@@ -93,8 +92,9 @@ def test_the_draft_is_served_with_a_live_log(page, project, check_page):
     expect(log.get_by_role("button", name="Response 3")).to_be_visible()
     press(page, "Stop")
     expect(page.get_by_role("button", name="Start")).to_be_focused()
-    with pytest.raises(UserError):
-        ask(target, "서울")
+    # The field keeps the port, which is free again.
+    press(page, "Start")
+    expect(page.locator("#live-url")).to_have_text(target.url)
 
 
 def test_each_copied_configuration_starts_the_mock(page, project):
@@ -104,9 +104,7 @@ def test_each_copied_configuration_starts_the_mock(page, project):
     def copied(client, place):
         page.get_by_label("Client").select_option(client)
         expect(page.locator("#connecting")).to_contain_text(place)
-        press(page, "Copy")
-        expect(page.locator(".copied")).to_be_visible()
-        return page.evaluate("navigator.clipboard.readText()")
+        return copied_by(page, lambda: press(page, "Copy"))
 
     server = json.loads(copied("Claude Desktop", "claude_desktop"))["mcpServers"]["my-weather-mock"]
     command = [server["command"], *server["args"]]

@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import serve_api
-from tests.support.commands import run_command
-from tests.support.dashboard import AWKWARD, tab_to
+from tests.support.commands import run_command, wait_until
+from tests.support.dashboard import AWKWARD, copied_by, tab_to
 from tests.support.suites import HABITS, call, equals, write_suite
 from tests.support.workbench import WEATHER_SERVER
 
@@ -76,6 +76,7 @@ def test_results_stream_in_and_a_run_is_cancelled(page, project, api):
     page.goto("/runs")
     tab_to(page, "Start run").press("Enter")
     expect(page.locator(".cases > li")).to_contain_text(["Passed", "slow"])
+    wait_until(lambda: len(api.requests) == 2)
     tab_to(page, "Cancel run").press("Enter")
     expect(page.locator("#verdict h2")).to_have_text("Cancelled")
     expect(page.locator(".cases summary .badge")).to_have_text(["Passed", "Cancelled", "Not run"])
@@ -91,11 +92,10 @@ def test_a_long_suite_runs_on_a_mock_and_its_command_line_is_copied(page, projec
     page.goto("/")
     tab_to(page, "Test").press("Enter")
     page.wait_for_url("/runs?*")
-    tab_to(page, "Copy command").press("Enter")
+    copied = copied_by(page, lambda: tab_to(page, "Copy command").press("Enter"))
     tab_to(page, "Start run").press("Enter")
     expect(page.locator(".cases summary")).to_have_count(230)
     expect(page.locator("#verdict")).to_contain_text("230 passed")
-    copied = page.evaluate("navigator.clipboard.readText()")
     assert "230 passed" in run_command("sh", "-c", copied, cwd=project).stdout
 
 

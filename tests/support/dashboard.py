@@ -4,6 +4,7 @@ import httpx
 import pytest
 
 from mcpeak_dashboard.server import Dashboard
+from tests.support.commands import wait_until
 
 AWKWARD = "<img src=x onerror=alert(1)> \"서울' &amp; #?%20 " + "W" * 150
 _FOCUSED_NAME = """() => {
@@ -39,6 +40,24 @@ def signed_in(dashboard):
     options = {"trust_env": False, "verify": False, "timeout": 120}
     cookies = httpx.get(dashboard.link, **options).cookies
     return httpx.Client(base_url=dashboard.url, cookies=cookies, **options)
+
+
+def hold(page, pattern):
+    """Keep the next such request from the server. Gives the function that lets it go."""
+    held = []
+    page.route(pattern, lambda route: held.append(route), times=1)
+
+    def release():
+        # Playwright calls its handlers only while it is busy with something.
+        wait_until(lambda: page.title() and held)[0].continue_()
+
+    return release
+
+
+def copied_by(page, action):
+    page.evaluate("navigator.clipboard.writeText('')")
+    action()
+    return wait_until(lambda: page.evaluate("navigator.clipboard.readText()"))
 
 
 def tab_to(page, name):

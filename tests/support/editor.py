@@ -3,7 +3,6 @@
 import html
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 from playwright.sync_api import expect
@@ -23,6 +22,10 @@ def write_mock(project, *responses, tools=(TOOL,), name="a.mock.json"):
     responses = responses or (answer("서울", {"tempC": 21}), answer("Oslo", {"tempC": 4}))
     (project / name).write_text(json.dumps({"tools": tools, "responses": responses}), "utf-8")
     return project / name
+
+
+def journals(project):
+    return sorted((project.parent / "state").rglob("*.jsonl"))
 
 
 def read(path):
@@ -48,9 +51,7 @@ def write_recording(path, cities=("Oslo", "서울"), body=api_body, extra=()):
         writer.end_tool_call(call, {"content": [{"type": "text", "text": text}]})
     for item in extra:
         writer.add(item)
-    # Playwright's event loop is running in this thread.
-    with ThreadPoolExecutor() as elsewhere:
-        return elsewhere.submit(close, writer).result()
+    return close(writer)
 
 
 class Screen:
@@ -99,13 +100,12 @@ def press(page, name, role="button", within=None, key="Enter"):
     """Work a control as a keyboard does: it must be a tab stop, and take the key."""
     control = (within or page).get_by_role(role, name=name, exact=True)
     expect(control).to_be_enabled()
+    page.wait_for_load_state()
     assert control.evaluate("control => control.tabIndex") == 0
     control.press(key)
 
 
 def save(page):
-    # A dialog that is still closing would have the keyboard to itself.
-    expect(page.get_by_role("dialog")).to_have_count(0)
     with page.expect_response("**/save"):
         page.keyboard.press("Control+s")
     expect(page.locator("#state")).to_have_text("Saved")

@@ -5,7 +5,7 @@ import pytest
 
 from mcpeak_dashboard.server import Dashboard
 from tests.support.dashboard import signed_in
-from tests.support.editor import Screen, read, write_mock
+from tests.support.editor import Screen, journals, read, write_mock
 
 
 @contextmanager
@@ -14,10 +14,6 @@ def started(project):
     with dashboard.serving(project), signed_in(dashboard) as client:
         client.follow_redirects = True
         yield client
-
-
-def journals(project):
-    return sorted((project.parent / "state").rglob("*.jsonl"))
 
 
 def test_unsaved_work_survives_a_restart_outside_the_folder(project):

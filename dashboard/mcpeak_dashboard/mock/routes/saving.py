@@ -33,7 +33,7 @@ def save(visit: Visiting, replacing: str = "", as_copy: bool = False) -> Respons
     draft.mark_saved(name, hashlib.sha256(data).hexdigest())
     if not visit.editor.fields.get("q"):
         visit.editor.found = None
-    return visit.draw(toast=f"Saved {name}.", dialog="")
+    return visit.draw(toast=f"Saved {name}.")
 
 
 @router.post("/download")
