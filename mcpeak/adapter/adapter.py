@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from mcpeak import jsontext
 from mcpeak.adapter.credentials import Credentials
 from mcpeak.adapter.declaration import Policy, Tool, Writes
 from mcpeak.adapter.routing import Router
@@ -102,7 +101,7 @@ class Adapter:
     def _add(self, tool: Tool) -> None:
         if tool.name in self.router.tools:
             raise UserError(f"The tool {tool.name} is declared twice.", "Rename one of them.")
-        if self.credentials.hide_in_json(tool.listing) != jsontext.encode(tool.listing):
+        if self.credentials.hide_in(tool.listing) != tool.listing:
             raise UserError(
                 f"The declaration of {tool.name} holds a credential.",
                 "Take it out, and read it with `call.credential(NAME)`.",

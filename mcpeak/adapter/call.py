@@ -32,6 +32,7 @@ class Call:
         self._start = time.monotonic()
         self._credentials = credentials
         self._authorize = authorize
+        self._is_authorized = False
 
     @property
     def elapsed(self) -> float:
@@ -43,6 +44,10 @@ class Call:
         if (seconds := self.timeout - self.elapsed) <= 0:
             raise self.timed_out()
         return seconds
+
+    def check_time(self) -> None:
+        if self.elapsed >= self.timeout:
+            raise self.timed_out()
 
     def timed_out(self) -> Failure:
         return Failure(
@@ -63,15 +68,18 @@ class Call:
 
     def begin_write(self) -> None:
         """For a tool that only sometimes writes: refuses unless the operator allows it."""
-        if not self.writes:
+        self.check_time()
+        if not self._is_authorized:
             self.writes = True
             self._authorize(self)
-        _ = self.remaining
+            self._is_authorized = True
+            self.check_time()
 
     @contextmanager
     def step(self, name: str) -> Iterator[None]:
         """Name a part of the action in its trace. No step starts after the time is up."""
-        before = self.remaining
+        self.check_time()
+        start = self.elapsed
         entry = {"name": name, "attempt": self.attempts, "ok": False, "duration_ms": None}
         if len(self.steps) < MAX_STEPS:
             self.steps.append(entry)
@@ -79,4 +87,4 @@ class Call:
             yield
             entry["ok"] = True
         finally:
-            entry["duration_ms"] = round((before - self.timeout + self.elapsed) * 1000, 1)
+            entry["duration_ms"] = round((self.elapsed - start) * 1000, 1)

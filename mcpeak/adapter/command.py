@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from mcpeak.adapter import permissions
+from mcpeak.adapter import grants
 from mcpeak.adapter.adapter import Adapter
 from mcpeak.terminal import plural
 from mcpeak_recorder.errors import UserError
@@ -87,11 +87,11 @@ def _allow(adapter: Adapter, args: Namespace) -> None:
         )
     if args.tool is not None:
         adapter.check_writer(args.tool)
-    permissions.grant(adapter.state, args.tool, args.task, args.seconds)
+    grants.grant(adapter.state, args.tool, args.task, args.seconds)
     task = "" if args.task is None else f" in the task {args.task}"
     time = "" if args.seconds is None else f" for {args.seconds:g} s"
     print(f"{args.tool or 'Every tool'} may write{task}{time}.")
 
 
 def _revoke(adapter: Adapter, args: Namespace) -> None:
-    print(f"Took back {plural(permissions.revoke(adapter.state), 'grant')}.")
+    print(f"Took back {plural(grants.revoke(adapter.state), 'grant')}.")

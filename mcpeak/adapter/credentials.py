@@ -42,7 +42,8 @@ class Credentials:
             self._known.add(value)
 
     def found_in(self, text: str) -> bool:
-        return self.hide(to_bytes(text)) != to_bytes(text)
+        data = to_bytes(text)
+        return self.hide(data) != data
 
     def hide(self, data: bytes) -> bytes:
         if not self._known:
@@ -50,12 +51,16 @@ class Credentials:
         with self._lock:
             return self._secrets.scrub(data)
 
-    def hide_in_json(self, value: Any) -> bytes:
-        text = jsontext.encode(value)
-        return text if self.hide(text) == text else jsontext.encode(self._hide_each(value))
+    def hide_in_json(self, text: bytes) -> bytes:
+        if self.hide(text) == text:
+            return text
+        return jsontext.encode(self._hide_each(jsontext.parse(text)))
 
-    def redact(self, value: Any) -> bytes:
-        return jsontext.encode(self._redactor.value(value))
+    def hide_in(self, value: Any) -> Any:
+        return self._hide_each(value) if self.found_in(jsontext.compact(value)) else value
+
+    def redact(self, value: Any) -> Any:
+        return self._redactor.value(value)
 
     def guard_output(self) -> None:
         """Changes the streams in place, since logging handlers already hold them."""

@@ -46,13 +46,7 @@ class Tool:
     ) -> None:
         self.name, self.function, self.policy = name, function, policy
         schema = {"type": "object", "additionalProperties": False, **schema}
-        try:
-            Schema(schema)
-        except InvalidSchema as error:
-            problems = [Problem(error.path, error.message)]
-        else:
-            problems = [*_check_schema(schema, policy), *_check_tool(name, description, policy)]
-        if problems:
+        if problems := [*_check_schema(schema, policy), *_check_tool(name, description, policy)]:
             raise InvalidFile(f"The tool {name}", problems)
         parameters = schema.get("properties", {})
         self.credential_parameters = _credential_names(schema)
@@ -86,6 +80,11 @@ def _check_tool(name: str, description: str, policy: Policy) -> Iterator[Problem
 
 
 def _check_schema(schema: dict[str, Any], policy: Policy) -> Iterator[Problem]:
+    try:
+        Schema(schema)
+    except InvalidSchema as error:
+        yield Problem(error.path, error.message)
+        return
     if schema["type"] != "object":
         yield Problem(("type",), 'the arguments are an object, so this must be "object".')
     if "task_id" in schema.get("properties", ()):
@@ -94,7 +93,9 @@ def _check_schema(schema: dict[str, Any], policy: Policy) -> Iterator[Problem]:
         kinds = node.get("type", ())
         if ("integer" in kinds or "number" in kinds) and not _UPPER_BOUNDS & node.keys():
             yield Problem(path, "a number needs a `maximum`, or an agent can ask for any amount.")
-        for key in () if CREDENTIAL_RULE in policy.lint_exceptions else _credential_names(node):
+        if CREDENTIAL_RULE in policy.lint_exceptions:
+            continue
+        for key in _credential_names(node):
             yield Problem(
                 (*path, "properties", key),
                 "a credential is no parameter; name it in `Adapter(credentials=[…])`.",

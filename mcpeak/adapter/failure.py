@@ -4,8 +4,6 @@ from typing import Any
 
 from mcpeak_recorder.errors import UserError
 
-MAX_MESSAGE_LENGTH = 4000
-
 
 class Failure(UserError):
     """`retryable` promises that running the action again is safe, and may help."""

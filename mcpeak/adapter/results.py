@@ -25,14 +25,16 @@ _TEXT_TYPE = re.compile(r"text/.*|.*[/+-](json|ndjson|xml|yaml|javascript|urlenc
 
 
 class Verbatim(NamedTuple):
-    """A field that is passed on as it is, even a list. `media_type` describes its file.
-
-    `text` is the value as JSON, for those who have it: writing it again takes longer than a call.
-    """
+    """A value that is passed on as it is, even a list. `media_type` is that of `bytes`."""
 
     value: Any
     media_type: str = ""
-    text: bytes = b""
+
+
+class JsonText(NamedTuple):
+    """A field that is valid JSON already, which is quicker than writing it again."""
+
+    text: bytes
 
 
 def listing(items: Sequence[Any], offset: int = 0, limit: int = MAX_ITEMS) -> dict[str, Any]:
@@ -52,57 +54,61 @@ class Results:
         self._credentials = credentials
 
     def success(self, value: Any) -> bytes:
-        """Raises ValueError for a value that has no JSON form."""
         # An `ok` of the action's own that is not true must not be lost under ours.
         is_flat = isinstance(value, dict) and value.get("ok", True) is True
-        fields = value if is_flat else {"result": value}
-        texts = {name: self._field(item) for name, item in fields.items() if name != "ok"}
-        size = sum(map(len, texts.values()))
-        for name in sorted(texts, key=lambda name: -len(texts[name])):
-            if size <= MAX_RESULT_BYTES or len(texts[name]) < 2 * PREVIEW_LENGTH:
-                break
-            size -= len(texts[name])
-            texts[name] = self._set_aside(texts[name])
-        members = [b"%s:%s" % (self._json(str(name)), text) for name, text in texts.items()]
-        document = b"{%s}" % b",".join([b'"ok":true', *members])
+        fields = {"ok": True, **value} if is_flat else {"ok": True, "result": value}
+        texts = self._within_limit({name: self._field(item) for name, item in fields.items()})
+        members = (self._encode(_key(name)) + b":" + text for name, text in texts.items())
+        document = b"{%s}" % b",".join(members)
         if len(document) > 2 * MAX_RESULT_BYTES:
             return b'{"ok":true,"result":%s}' % self._set_aside(document)
         return document
 
     def _field(self, value: Any) -> bytes:
-        media_type = ""
-        if isinstance(value, Verbatim):
-            value, media_type, text = value
-            if text and self._credentials.hide(text) == text:
-                return text
-        elif isinstance(value, (list, tuple)):
-            value = listing(value)
+        if isinstance(value, JsonText):
+            return self._credentials.hide_in_json(value.text)
+        is_list = isinstance(value, (list, tuple)) and not isinstance(value, Verbatim)
+        plain = self._as_json(listing(value) if is_list else value)
         try:
-            return self._json(value)
+            return self._encode(plain)
         except ValueError:
-            return self._json(self._as_json(value, media_type))
+            raise _lost("its result holds NaN or infinity, which JSON cannot carry.") from None
 
-    def _json(self, value: Any) -> bytes:
-        return self._credentials.hide_in_json(value)
+    def _encode(self, value: Any) -> bytes:
+        return self._credentials.hide_in_json(jsontext.encode(value))
 
-    def _as_json(self, value: Any, media_type: str) -> Any:
+    def _as_json(self, value: Any, media_type: str = "") -> Any:
+        if isinstance(value, (str, int)) or value is None:
+            return value
         if isinstance(value, dict):
-            return {name: self._as_json(item, "") for name, item in value.items()}
+            return {_key(name): self._as_json(item) for name, item in value.items()}
+        if isinstance(value, Verbatim):
+            return self._as_json(*value)
         if isinstance(value, (list, tuple)):
-            return [self._as_json(item, "") for item in value]
+            return [self._as_json(item) for item in value]
         if isinstance(value, (bytes, bytearray)):
-            data = self._credentials.hide(bytes(value))
-            return self._file(data, media_type or "application/octet-stream")
-        if isinstance(value, (date, time)):
-            return value.isoformat()
-        return str(value) if isinstance(value, (Decimal, UUID, PurePath)) else value
+            return self._file(self._credentials.hide(bytes(value)), media_type)
+        return _scalar(value)
+
+    def _within_limit(self, texts: dict[Any, bytes]) -> dict[Any, bytes]:
+        """The largest fields become files, where that makes them smaller."""
+        size = sum(map(len, texts.values()))
+        for name, text in sorted(texts.items(), key=lambda field: -len(field[1])):
+            if size <= MAX_RESULT_BYTES or len(text) < 2 * PREVIEW_LENGTH:
+                break
+            size -= len(text)
+            texts[name] = self._set_aside(text)
+        return texts
 
     def _set_aside(self, text: bytes) -> bytes:
-        is_string = text.startswith(b'"')
-        data = jsontext.to_bytes(jsontext.parse(text)) if is_string else text
-        return jsontext.encode(self._file(data, "text/plain" if is_string else "application/json"))
+        if text.startswith(b'"'):
+            reference = self._file(jsontext.to_bytes(jsontext.parse(text)), "text/plain")
+        else:
+            reference = self._file(text, "application/json")
+        return jsontext.encode(reference)
 
     def _file(self, data: bytes, media_type: str) -> dict[str, Any]:
+        media_type = media_type or "application/octet-stream"
         # Named by content, so that equal calls give equal results.
         name = hashlib.sha256(data).hexdigest()[:20] + (mimetypes.guess_extension(media_type) or "")
         try:
@@ -110,9 +116,26 @@ class Results:
             if not path.exists():
                 write_atomic(path, data, private=True)
         except (OSError, UserError) as error:
-            cause = f"The action ran, but its output could not be saved: {error}"
-            raise Failure("OUTPUT_LOST", cause) from None
+            raise _lost(f"its output could not be saved: {error}") from None
         reference = {"file": str(path), "bytes": len(data), "media_type": media_type}
         if is_text(media_type):
             reference["preview"] = data[:PREVIEW_LENGTH].decode(errors="ignore")
         return reference
+
+
+def _key(name: Any) -> str:
+    return name if isinstance(name, str) else str(name)
+
+
+def _scalar(value: Any) -> float | str:
+    if isinstance(value, (date, time)):
+        return value.isoformat()
+    if isinstance(value, (Decimal, UUID, PurePath)):
+        return str(value)
+    if isinstance(value, float):
+        return value
+    raise _lost(f"its result holds the type {type(value).__name__}, which JSON cannot carry.")
+
+
+def _lost(reason: str) -> Failure:
+    return Failure("OUTPUT_LOST", f"The action ran, but {reason}")

@@ -5,17 +5,19 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from mcpeak import jsontext
-from mcpeak.adapter import permissions, tasks, traces
+from mcpeak.adapter import grants, tasks, traces
 from mcpeak.adapter.call import Call
 from mcpeak.adapter.credentials import Credentials
 from mcpeak.adapter.declaration import Tool
 from mcpeak.adapter.execution import execute, internal_error
-from mcpeak.adapter.failure import MAX_MESSAGE_LENGTH, Failure, Refusal
+from mcpeak.adapter.failure import Failure, Refusal
 from mcpeak.adapter.results import Results
 from mcpeak.adapter.state import State
 from mcpeak.problems import preview, suggest
 from mcpeak.protocol.results import text_result
 from mcpeak.protocol.revisions import RULE_KEY
+
+MAX_MESSAGE_LENGTH = 4000
 
 _RULES = {"INVALID_ARGUMENTS": "schema", "UNKNOWN_TOOL": "unknown-tool"}
 
@@ -45,7 +47,7 @@ class Router:
         except Failure as failure:
             outcome = self._failed(call, failure)
         try:
-            self._trace(call, code=outcome.code, message=outcome.message, repeated=outcome.repeated)
+            self._trace(call, outcome)
         except Refusal as refusal:
             print(f"Call {call.id} left no trace. {refusal.message}", file=sys.stderr)
         result = text_result(outcome.text.decode(), is_error=outcome.code != traces.OK)
@@ -62,7 +64,7 @@ class Router:
                 self._credentials.add(secret)
         if violations := tool.schema.violations(call.arguments):
             # A preview cuts values short, and a part of a credential would not be recognised.
-            hidden = jsontext.parse(self._credentials.hide_in_json(call.arguments))
+            hidden = self._credentials.hide_in(call.arguments)
             faults = "; ".join(map(str, tool.schema.violations(hidden) or violations))
             raise Refusal("INVALID_ARGUMENTS", f"Input validation error: {faults}.")
         call.arguments = dict(call.arguments)
@@ -74,9 +76,7 @@ class Router:
         identity = [tool.defaults | call.arguments, self.task_context()]
         earlier = tasks.claim(self._state, call, identity, may_write=bool(tool.policy.writes))
         if earlier is not None:
-            document = jsontext.parse(earlier)
-            failure = () if document["ok"] else (document["code"], document["message"])
-            return _Outcome(earlier, *failure)._replace(repeated=True)
+            return _repeated(earlier)
         outcome = self._run(tool, call)
         try:
             tasks.settle(self._state, call, outcome.text if call.keep_result else None)
@@ -95,22 +95,27 @@ class Router:
     def _failed(self, call: Call, failure: Failure) -> _Outcome:
         if failure.retryable or isinstance(failure, Refusal):
             call.keep_result = False
-        document = jsontext.parse(self._credentials.hide_in_json(failure.document(call.attempts)))
+        document = self._credentials.hide_in(failure.document(call.attempts))
         document["message"] = document["message"][:MAX_MESSAGE_LENGTH]
         return _Outcome(jsontext.encode(document), failure.code, document["message"])
 
     def _authorize(self, call: Call) -> None:
-        if call.tool not in self.writers and not permissions.is_granted(self._state, call):
+        if call.tool not in self.writers and not grants.is_granted(self._state, call):
             raise Refusal(
                 "WRITES_DISABLED",
                 "This call would change something, and the operator has not allowed that.",
                 "Ask the operator, who can start the server with --allow-writes.",
             )
         # No change is made without its line in the audit log.
-        self._trace(call, code=traces.UNFINISHED, message="", repeated=False)
+        self._trace(call, _Outcome(b"", traces.UNFINISHED))
 
-    def _trace(self, call: Call, **outcome: Any) -> None:
-        try:
-            traces.write(self._state, self._credentials, call, **outcome)
-        except OSError as error:
-            raise self._state.unavailable(error) from None
+    def _trace(self, call: Call, outcome: _Outcome) -> None:
+        ending = {"code": outcome.code, "message": outcome.message, "repeated": outcome.repeated}
+        traces.write(self._state, self._credentials, call, ending)
+
+
+def _repeated(text: bytes) -> _Outcome:
+    document = jsontext.parse(text)
+    if document["ok"]:
+        return _Outcome(text, repeated=True)
+    return _Outcome(text, document["code"], document["message"], repeated=True)

@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -24,6 +25,8 @@ def default_folder(adapter: str) -> Path:
 class State:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        # SQLite would make our own threads poll for their turn, with ever longer sleeps.
+        self._turn = threading.Lock()
 
     def make(self, name: str = "") -> Path:
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -34,13 +37,16 @@ class State:
     def database(self) -> Iterator[sqlite3.Connection]:
         """One transaction. Other processes of the same adapter share the file."""
         try:
-            path = self.make() / "state.db"
-            path.touch(0o600)
-            with closing(sqlite3.connect(path, timeout=10)) as connection, connection:
+            with self._turn, closing(self._connect()) as connection, connection:
                 connection.executescript(_TABLES)
                 yield connection
         except (sqlite3.Error, OSError) as error:
             raise self.unavailable(error) from None
+
+    def _connect(self) -> sqlite3.Connection:
+        path = self.make() / "state.db"
+        path.touch(0o600)
+        return sqlite3.connect(path, timeout=10)
 
     def unavailable(self, error: Exception) -> Refusal:
         return Refusal(

@@ -1,7 +1,7 @@
 """One redacted JSON line for each call, in a file for each day."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,27 +17,36 @@ OK = "OK"
 # Written before a writing action starts, and replaced when it ends.
 UNFINISHED = "UNFINISHED"
 
+_FIELDS = {"id", "time", "tool", "task_id", "arguments", "writes", "duration_ms", "code"}
 
-def write(state: State, credentials: Credentials, call: Call, **outcome: Any) -> None:
+
+def write(state: State, credentials: Credentials, call: Call, ending: dict[str, Any]) -> None:
+    """`ending` holds `code`, `message` and `repeated`."""
     started = datetime.fromtimestamp(call.started_at, UTC).isoformat(timespec="milliseconds")
-    given = {"task_id": call.task_id, "arguments": call.arguments, "steps": call.steps, **outcome}
-    trace = {
+    measured = {
         "id": call.id,
         "time": started,
-        "tool": call.tool,
         "writes": call.writes,
         "attempts": call.attempts,
         "duration_ms": round(call.elapsed * 1000, 1),
     }
-    # The line break comes first, so that a line cut short by a crash spoils no other.
-    line = b"\n" + credentials.redact(trace | given)
+    given = {"tool": call.tool, "task_id": call.task_id, "arguments": call.arguments}
+    trace = measured | credentials.redact(given | {"steps": call.steps} | ending)
     path = f"{state.folder}/traces/{started[:10]}.jsonl"
-    if not os.access(path, os.F_OK):
-        state.make("traces")
+    try:
+        if not os.access(path, os.F_OK):
+            state.make("traces")
+        _append(path, jsontext.encode(trace), must_last=call.writes)
+    except OSError as error:
+        raise state.unavailable(error) from None
+
+
+def _append(path: str, line: bytes, *, must_last: bool) -> None:
     with open(path, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        if file.write(line) < len(line):
+        # The line break comes first, so that a line cut short by a crash spoils no other.
+        if file.write(b"\n" + line) <= len(line):
             raise OSError("the disk is full")
-        if call.writes:
+        if must_last:
             os.fsync(file.fileno())
 
 
@@ -46,10 +55,21 @@ def read(folder: Path, since: datetime | None, until: datetime | None) -> Iterat
     for path in sorted(folder.glob("traces/*.jsonl")):
         if (since and path.stem < _day(since)) or (until and path.stem > _day(until)):
             continue
-        for trace in sorted(_latest(path).values(), key=lambda trace: trace["time"]):
-            started = datetime.fromisoformat(trace["time"])
+        for started, trace in sorted(_last_of_each_call(path), key=lambda entry: entry[0]):
             if (not since or since <= started) and (not until or started < until):
                 yield trace
+
+
+def _last_of_each_call(path: Path) -> Iterable[tuple[datetime, Trace]]:
+    """Lines that are cut short, or are no traces, are passed over."""
+    latest = {}
+    with path.open("rb") as lines:
+        for line in lines:
+            with suppress(ValueError, TypeError):
+                trace = jsontext.parse(line)
+                if _FIELDS.issubset(trace):
+                    latest[trace["id"]] = datetime.fromisoformat(trace["time"]), trace
+    return latest.values()
 
 
 def as_case(trace: Trace, *, expect_failure: bool) -> dict[str, Any]:
@@ -70,16 +90,6 @@ def as_case(trace: Trace, *, expect_failure: bool) -> dict[str, Any]:
             {"type": "bodyMatchesSchema", "schema": body},
         ],
     }
-
-
-def _latest(path: Path) -> dict[str, Trace]:
-    traces = {}
-    with path.open("rb") as lines:
-        for line in lines:
-            with suppress(ValueError, LookupError, TypeError):
-                trace = jsontext.parse(line)
-                traces[trace["id"]] = trace
-    return traces
 
 
 def _day(moment: datetime) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from mcpeak import jsontext
 from mcpeak.adapter import Verbatim
-from mcpeak.adapter.results import MAX_RESULT_BYTES, is_text
+from mcpeak.adapter.results import MAX_RESULT_BYTES, JsonText, is_text
 from mcpeak.bridge.base import base_of
 from mcpeak.bridge.caller import Answer, Outgoing
 from mcpeak.bridge.model import Auth, Body, Pairs, Request
@@ -124,7 +124,7 @@ def _headers(answer: Answer) -> dict[str, str]:
     return headers
 
 
-def _content(answer: Answer, media_type: str) -> Verbatim:
+def _content(answer: Answer, media_type: str) -> Verbatim | JsonText:
     if answer.body and media_type and not is_text(media_type):
         return Verbatim(answer.body, media_type)
     try:
@@ -137,6 +137,7 @@ def _content(answer: Answer, media_type: str) -> Verbatim:
         return Verbatim(jsontext.to_bytes(text), media_type)
     if "json" in media_type:
         with suppress(ValueError):
+            value = jsontext.parse(text)
             # Indentation is worth removing, since an agent pays for it.
-            return Verbatim(jsontext.parse(text), media_type, b"" if b"\n" in data else data)
+            return JsonText(jsontext.encode(value) if b"\n" in data else data)
     return Verbatim(text)

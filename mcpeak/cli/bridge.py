@@ -158,7 +158,7 @@ def _status(args: Namespace) -> int:
     _row("Upload folders", ", ".join(settings.files))
     workspace = Bridge(_checked(settings), path).workspace
     state = views.status(workspace, workspace.loaded)
-    state = jsontext.parse(workspace.credentials.hide_in_json(state))
+    state = workspace.credentials.hide_in(state)
     if loaded := state["collection"]:
         _row("Collection", f"{loaded['name']} ({plural(loaded['requests'], 'request')})")
     _row("Source", loaded and loaded["source"])

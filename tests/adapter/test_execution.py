@@ -1,9 +1,10 @@
 import sys
 import threading
+from contextlib import suppress
 
 import pytest
 
-from mcpeak.adapter import Failure
+from mcpeak.adapter import Call, Failure, traces
 from tests.support.adapters import body_of
 
 
@@ -48,17 +49,14 @@ def test_an_action_may_be_asynchronous(declare):
     assert declare(action)() == {"ok": True, "done": True}
 
 
-@pytest.mark.parametrize(
-    "action",
-    [raising(KeyError("private")), lambda call: sys.exit(3), lambda call: {"private": {1}}],
-)
+def summary(failure):
+    return failure["code"], failure["retryable"], failure["attempts"]
+
+
+@pytest.mark.parametrize("action", [raising(KeyError("private")), lambda call: sys.exit(3)])
 def test_an_exception_goes_to_the_log_and_not_to_the_agent(declare, action, capsys):
     failure = declare(action, retries=3)()
-    assert (failure["code"], failure["retryable"], failure["attempts"]) == (
-        "INTERNAL_ERROR",
-        False,
-        1,
-    )
+    assert summary(failure) == ("INTERNAL_ERROR", False, 1)
     assert "private" not in failure["message"]
     assert "Traceback" in capsys.readouterr().err
 
@@ -81,26 +79,36 @@ def test_a_lost_connection_is_retried_only_when_nothing_is_written(adapter, decl
     assert [(f["attempts"], f["retryable"]) for f in (read(), write())] == [(2, True), (1, False)]
 
 
-@pytest.mark.parametrize("writes", [False, True])
-def test_a_late_action_fails_and_starts_no_further_step(adapter, declare, writes):
-    release, ended, steps = threading.Event(), threading.Event(), []
+@pytest.mark.parametrize("writes", [False, True, "sometimes"])
+def test_a_late_action_fails_and_starts_no_further_step(adapter, declare, writes, monkeypatch):
+    started, release, ended, steps = threading.Event(), threading.Event(), threading.Event(), []
+    # The time runs out inside the action, however slowly the machine gets there.
+    monkeypatch.setattr(Call, "elapsed", property(lambda call: float(started.is_set())))
 
     def action(call):
         try:
+            started.set()
             release.wait()
+            if writes:
+                call.begin_write()
             with call.step("charge"):
                 steps.append("charge")
         finally:
             ended.set()
 
-    act = declare(action, timeout=1 if writes else 0.2, retries=5, writes=writes)
+    act = declare(action, timeout=0.05, retries=5, writes=writes)
     adapter.allow_writes()
-    failure = act()
-    assert (failure["code"], failure["retryable"], failure["attempts"]) == (
-        "TIMEOUT",
-        not writes,
-        1,
-    )
+    assert summary(act()) == ("TIMEOUT", writes is not True, 1)
     release.set()
     assert ended.wait(60)
     assert steps == []
+    assert [trace["code"] for trace in traces.read(adapter.state.folder, None, None)] == ["TIMEOUT"]
+
+
+def test_asking_twice_does_not_bring_permission(declare):
+    def action(call):
+        with suppress(Failure):
+            call.begin_write()
+        call.begin_write()
+
+    assert declare(action, writes="sometimes")()["code"] == "WRITES_DISABLED"

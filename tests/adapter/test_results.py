@@ -5,6 +5,8 @@ from decimal import Decimal
 from pathlib import Path
 from urllib.parse import quote
 
+import pytest
+
 from mcpeak.adapter import Failure, Verbatim, listing
 
 
@@ -65,6 +67,24 @@ def test_a_rejection_shows_no_part_of_a_long_credential(declare):
 def test_dates_and_decimals_do_not_cost_the_result(declare):
     result = declare(lambda call: {"order": {"due": date(2027, 1, 31), "sum": Decimal("1.10")}})()
     assert result["order"] == {"due": "2027-01-31", "sum": "1.10"}
+
+
+def test_keys_become_text(declare):
+    result = declare(lambda call: {"sold": {date(2027, 1, 31): 4}, 7: None})()
+    assert result == {"ok": True, "sold": {"2027-01-31": 4}, "7": None}
+
+
+def test_verbatim_works_at_any_depth(declare):
+    page = {"shot": Verbatim(b"\x89PNG", "image/png"), "rows": Verbatim([1])}
+    result = declare(lambda call: {"page": page})()["page"]
+    assert (result["shot"]["media_type"], result["rows"]) == ("image/png", [1])
+
+
+@pytest.mark.parametrize(("value", "cause"), [({"private"}, "type set"), (float("nan"), "NaN")])
+def test_a_value_that_json_lacks_is_named(declare, value, cause):
+    failure = declare(lambda call: {"rows": [value]}, retries=3)()
+    assert (failure["code"], failure["attempts"]) == ("OUTPUT_LOST", 1)
+    assert cause in failure["message"] and "private" not in failure["message"]
 
 
 def test_the_actions_own_ok_is_not_overwritten(declare):

@@ -1,5 +1,4 @@
 import itertools
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,48 +6,7 @@ import pytest
 
 from mcpeak.adapter import Failure
 from tests.support.adapters import stdio_server
-from tests.support.commands import run_command, wait_until
-
-SERVER = """
-import logging, os, sys, threading
-from mcpeak import Adapter
-from mcpeak.adapter import tasks
-
-tasks.GRACE = 0
-logging.basicConfig()
-adapter = Adapter("shop", credentials=["SHOP_TOKEN"], state="state")
-
-@adapter.tool(writes=True)
-def order(call):
-    "Order."
-    with open("orders", "a") as file:
-        file.write("x")
-    return {"number": os.urandom(8).hex()}
-
-@adapter.tool(writes=True, timeout=3)
-def hang(call):
-    "Hang."
-    open("hanging", "x").close()
-    threading.Event().wait()
-
-@adapter.tool()
-def chatter(call):
-    "Chatter."
-    secret = call.credential("SHOP_TOKEN")
-    print("ready", secret)
-    os.write(1, b"raw\\n")
-    logging.error("with %s", secret)
-    raise ValueError(secret)
-
-adapter.main()
-"""
-
-
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "server.py").write_text(SERVER)
-    return sys.executable, "server.py"
+from tests.support.commands import run_command
 
 
 def test_a_task_runs_once_and_only_with_its_own_arguments(declare):
@@ -90,23 +48,14 @@ def test_a_result_outlives_the_process(server, tmp_path):
         result = first.call("order", task_id="a")
     with stdio_server(*server) as second:
         assert second.call("order", task_id="a") == result
-    assert (tmp_path / "orders").read_text() == "x"
-
-
-def test_a_write_that_was_killed_is_audited_and_not_run_again(server, tmp_path):
-    with stdio_server(*server, "--allow-writes") as first:
-        first.send("hang", task_id="a")
-        wait_until((tmp_path / "hanging").exists)
-    assert '"code":"UNFINISHED"' in run_command("mcpeak", "trace", "audit", "state").stdout
-    with stdio_server(*server, "--allow-writes") as second:
-        wait_until(lambda: second.call("hang", task_id="a")["code"] == "OUTCOME_UNKNOWN")
+    assert (tmp_path / "orders").read_text() == "a\n"
 
 
 def test_the_operator_allows_writing_while_the_server_runs(server):
     def operator(*words):
         assert run_command(*server, *words).returncode == 0
 
-    with stdio_server(*server, "--allow-tool", "hang") as running:
+    with stdio_server(*server, "--allow-tool", "cancel") as running:
 
         def allowed(**arguments):
             return running.call("order", **arguments).get("code") != "WRITES_DISABLED"
@@ -136,14 +85,3 @@ def test_prints_neither_break_stdio_nor_show_credentials(server):
         output, log = running.communicate()
     assert output == "" and "plum" not in log
     assert all(text in log for text in ("ready redacted", "raw", "with redacted", "ValueError"))
-
-
-def test_without_a_usable_state_folder_reads_work_and_nothing_is_written(adapter, declare):
-    runs = []
-    read = declare(lambda call: 1)
-    write = declare(lambda call: runs.append(1), name="write", writes=True)
-    adapter.allow_writes()
-    adapter.state.folder.write_text("a file")
-    assert read()["ok"]
-    assert write()["code"] == write(task_id="a")["code"] == "STATE_UNAVAILABLE"
-    assert runs == []

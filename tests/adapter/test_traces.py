@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mcpeak.adapter import Failure, traces
+from mcpeak.adapter import Adapter, Failure, traces
 from tests.support.commands import run_command
 
 
@@ -44,11 +44,19 @@ def test_each_call_leaves_one_redacted_trace(history):
     assert all(path.stat().st_mode & 0o077 == 0 for path in [history, *history.rglob("*")])
 
 
-def test_a_line_cut_short_spoils_no_other(adapter, history):
+def test_a_line_that_is_foreign_or_cut_short_spoils_no_other(adapter, history):
     with next(history.glob("traces/*")).open("ab") as file:
-        file.write(b'\n{"id":"cut')
+        file.write(b'\n{"id":"foreign"}\n7\n\xff\n{"id":"cut')
     adapter.call("look", {})
     assert len(trace("list", history).splitlines()) == 5
+
+
+def test_a_pattern_of_the_users_leaves_the_time_of_a_trace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mcpeak.toml").write_text("[redaction]\npatterns = ['\\d{4}-\\d\\d-\\d\\d']")
+    Adapter("shop", state="state").call("find", {"born": "1990-04-01"})
+    [found] = traces.read(tmp_path / "state", None, None)
+    assert "1990" not in str(found["arguments"])
 
 
 def test_the_audit_log_holds_the_writing_calls_of_a_time_range(history):

@@ -1,9 +1,13 @@
 """Calling adapters and the bridge, and building collections for it."""
 
 import json
+import os
 from contextlib import contextmanager
 
 from tests.support.commands import start_command
+
+# Root may write to a read-only folder, unless it gives up that right.
+AS_A_USER = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)
 
 
 def body_of(result):

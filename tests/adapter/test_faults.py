@@ -1,0 +1,83 @@
+"""A killed server, a full disk and a read-only folder: no task runs twice or unaudited."""
+
+import json
+import os
+import random
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support.adapters import AS_A_USER, stdio_server
+from tests.support.commands import run_command
+
+
+def orders():
+    return Path("orders").read_text().split() if Path("orders").exists() else []
+
+
+def audit():
+    lines = run_command("mcpeak", "trace", "audit", "state").stdout.splitlines()
+    return {trace["task_id"]: trace["code"] for trace in map(json.loads, lines)}
+
+
+def test_a_write_that_was_killed_is_audited_and_not_run_again(server):
+    with stdio_server(*server, "--allow-writes") as first:
+        first.send("order", task_id="a", die=True)
+        first.wait()
+    assert audit() == {"a": "UNFINISHED"}
+    with stdio_server(*server, "--allow-writes") as second:
+        assert second.call("order", task_id="a", die=True)["code"] == "OUTCOME_UNKNOWN"
+    assert orders() == ["a"]
+
+
+@pytest.mark.full
+def test_kill_9_at_random_moments(server):
+    moments, finished = random.Random(1), {}
+    for turn in range(12):
+        with stdio_server(*server, "--allow-writes") as running:
+            finished[f"{turn}"] = running.call("order", task_id=f"{turn}")
+            for number in range(8):
+                running.send("order", task_id=f"{turn}.{number}")
+            time.sleep(moments.uniform(0, 0.04))
+    assert set(orders()) <= set(audit())
+    with stdio_server(*server, "--allow-writes") as last:
+        assert {task: last.call("order", task_id=task) for task in finished} == finished
+        codes = {last.call("order", task_id=task).get("code") for task in orders()}
+    assert codes <= {None, "OUTCOME_UNKNOWN"}
+    assert len(orders()) == len(set(orders()))
+
+
+def test_a_full_disk(server):
+    """A cap on file size fails writes as a full disk does."""
+    with stdio_server("prlimit", "--fsize=20000", *server, "--allow-writes") as running:
+        results = [running.call("order", task_id=f"{number:0100}") for number in range(50)]
+        assert running.call("fetch", size=0)["ok"]
+        assert running.call("fetch", size=30_000)["code"] == "OUTPUT_LOST"
+    assert {result.get("code") for result in results} == {None, "STATE_UNAVAILABLE"}
+    assert len(orders()) == sum(result["ok"] for result in results)
+    assert set(orders()) <= set(audit()) and os.listdir("state/files") == []
+    with stdio_server(*server, "--allow-writes") as repaired:
+        assert repaired.call("order", task_id=f"{0:0100}") == results[0]
+
+
+def test_a_read_only_folder(server):
+    Path("state").mkdir(0o500)
+    with stdio_server(*AS_A_USER, *server, "--allow-writes") as running:
+        assert running.call("fetch", size=0)["ok"]
+        assert running.call("fetch", size=1)["code"] == "OUTPUT_LOST"
+        refusals = [running.call("order"), running.call("order", task_id="a")]
+    assert [refusal["code"] for refusal in refusals] == ["STATE_UNAVAILABLE"] * 2
+    done = run_command(*AS_A_USER, *server, "allow", "--for", "1h")
+    assert done.returncode == 2 and "--state" in done.stderr and orders() == []
+
+
+def test_without_a_usable_state_folder_reads_work_and_nothing_is_written(adapter, declare):
+    runs = []
+    read = declare(lambda call: 1)
+    write = declare(lambda call: runs.append(1), name="write", writes=True)
+    adapter.allow_writes()
+    adapter.state.folder.write_text("a file")
+    assert read()["ok"]
+    assert write()["code"] == write(task_id="a")["code"] == "STATE_UNAVAILABLE"
+    assert runs == []
