@@ -1,16 +1,17 @@
 """The match key: the fields of a redacted request that decide its answer."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
 from mcpeak_recorder.exchange import Request, header
-from mcpeak_recorder.matching.bodies import Fields, add_body, add_pairs
+from mcpeak_recorder.matching.bodies import Fields, body_fields, pair_fields
 from mcpeak_recorder.redaction import placeholders
 from mcpeak_recorder.redaction.paths import Paths
 from mcpeak_recorder.urls import query_pairs, split_url
 
-SELECTING_HEADERS = {"accept", "accept-language", "range", "x-amz-target", "soapaction"}
+_SELECTING_HEADERS = {"accept", "accept-language", "range", "x-amz-target", "soapaction"}
 _SIGNATURE_NOISE = {
     f"{place}.{name}"
     for place in ("query", "body")
@@ -33,12 +34,12 @@ class Keys:
         # A path that was kept readable has the same key as a hidden one.
         fields = _route(request.method, url.origin, self._paths.labelled(url.path[1:])).copy()
         if url.rest:
-            add_pairs(fields, "query", query_pairs(url.query))
-        fields.update(_selecting(tuple(request.headers)))
+            fields |= pair_fields("query", query_pairs(url.query))
+        fields |= _selecting(tuple(request.headers))
         if request.body:
-            add_body(fields, "body", request.body, header(request.headers, "content-type"))
+            fields |= body_fields(request.body, header(request.headers, "content-type"))
         if placeholders.in_text("".join(fields)):
-            fields = self._with_stable_names(fields)
+            fields = _with_stable_names(fields)
         if self._ignored or not _SIGNATURE_NOISE.isdisjoint(fields):
             return {name: value for name, value in fields.items() if self._counts(name)}
         return fields
@@ -46,13 +47,13 @@ class Keys:
     def _counts(self, name: str) -> bool:
         return name not in _SIGNATURE_NOISE and not (self._ignored and self._ignored(name))
 
-    def _with_stable_names(self, fields: Fields) -> Fields:
-        """A secret can be a JSON key too, and its number differs between runs."""
-        stable: Fields = {}
-        for name, value in fields.items():
-            name = placeholders.SECRET.sub("*", name)
-            stable[name] = f"{stable[name]},{value}" if name in stable else value
-        return stable
+
+def _with_stable_names(fields: Fields) -> Fields:
+    """A secret can be a JSON key too, and its number differs between runs."""
+    grouped = defaultdict(list)
+    for name, value in fields.items():
+        grouped[placeholders.SECRET.sub("*", name)].append(value)
+    return {name: ",".join(values) for name, values in grouped.items()}
 
 
 @lru_cache(maxsize=256)
@@ -63,7 +64,7 @@ def _route(method: str, origin: str, path: str) -> Fields:
 
 @lru_cache(maxsize=64)
 def _selecting(headers: tuple[tuple[str, str], ...]) -> Fields:
-    names = SELECTING_HEADERS.intersection([name.lower() for name, _ in headers])
+    names = _SELECTING_HEADERS.intersection([name.lower() for name, _ in headers])
     return {f"header.{name}": header([*headers], name).replace(" ", "") for name in sorted(names)}
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from mcpeak_recorder.exchange import Exchange, Request
-from mcpeak_recorder.matching.bodies import Fields
+from mcpeak_recorder.matching.bodies import Fields, body_fields
 from mcpeak_recorder.matching.holes import Mask, fits, has_holes, mask_of
 from mcpeak_recorder.matching.key import Keys
 from mcpeak_recorder.matching.miss import Difference, Miss, ignore_rule
 from mcpeak_recorder.redaction import Redactor, placeholders
+from mcpeak_recorder.redaction.text import json_bytes
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import Recording
 
@@ -46,12 +47,15 @@ class Matcher:
     def unused(self) -> list[int]:
         return [id for id in self._ids if id not in self._used]
 
-    def match(self, request: Request, case: str | None = None) -> Exchange | Miss:
+    def match(
+        self, request: Request, case: str | None = None, arguments: object = None
+    ) -> Exchange | Miss:
+        """`case` and `arguments` are those of the tool call that is running."""
         redacted = self._redactor.request(request)
         fields = self._keys.fields(redacted)
         id = self._choose(fields, case, may_repeat=request.method == "GET")
         if id is None:
-            return self._miss(redacted, fields, case)
+            return self._miss(redacted, fields, case, arguments)
         self._used.add(id)
         return self._read(id)
 
@@ -121,17 +125,32 @@ class Matcher:
                 tried.add(holes)
         return None
 
-    def _miss(self, request: Request, fields: Fields, case: str | None) -> Miss:
-        scored = []
-        for rank, id in enumerate(self._candidates(fields, case)):
-            exchange = self._recording.exchange(id)
-            differences = self._differences(self._stored_fields(exchange.request), fields)
-            scored.append((_distance(differences), id in self._used, rank, differences, id))
-        if not scored:
-            return Miss(request, None, [], "")
-        *_, differences, id = min(scored)
-        rule = ignore_rule(differences, self._settings.ignore)
-        return Miss(request, self._recording.exchange(id), differences, rule)
+    def _miss(self, request: Request, fields: Fields, case: str | None, arguments: object) -> Miss:
+        given = None if arguments is None else _json_fields(self._redactor.value(arguments))
+        misses = (self._beside(id, request, fields, given) for id in self._candidates(fields, case))
+        return min(misses, key=self._distance, default=Miss(request, None, [], ""))
+
+    def _beside(self, id: int, request: Request, fields: Fields, arguments: Fields | None) -> Miss:
+        exchange = self._recording.exchange(id)
+        differences = self._differences(self._stored_fields(exchange.request), fields)
+        # Ignoring what follows from the arguments would give one question another's answer.
+        if arguments is not None and self._had_other_arguments(id, arguments):
+            return Miss(request, exchange, differences, "", has_other_arguments=True)
+        return Miss(request, exchange, differences, ignore_rule(differences, self._settings.ignore))
+
+    def _distance(self, miss: Miss) -> tuple[int, ...]:
+        names = [difference.field for difference in miss.differences]
+        route = (
+            "origin" in names,
+            any(name.startswith("path[") for name in names),
+            "method" in names,
+        )
+        is_used = miss.closest is not None and miss.closest.id in self._used
+        return *route, len(names), miss.has_other_arguments, is_used
+
+    def _had_other_arguments(self, id: int, given: Fields) -> bool:
+        call = self._recording.http_call(id)
+        return bool(call.tool and self._differences(_json_fields(call.arguments or {}), given))
 
     def _candidates(self, fields: Fields, case: str | None) -> Iterable[int]:
         """A bounded number, from the narrowest circles around the request that have any."""
@@ -159,14 +178,12 @@ def _key(fields: Fields, mask: Mask = ()) -> int:
     return hash(frozenset(fields.items()))
 
 
+def _json_fields(value: object) -> Fields:
+    return body_fields(json_bytes(value), "json")
+
+
 def _circles(fields: Fields, case: str | None) -> list[int]:
     names = (name for name in fields if name in ("method", "origin") or name.startswith("path["))
     route = placeholders.SECRET.sub("", " ".join(fields[name] for name in names))
     circles = [(route, case), (route,), (fields.get("origin"), case), (fields.get("origin"),), ()]
     return list(map(hash, circles))
-
-
-def _distance(differences: list[Difference]) -> tuple[bool, bool, bool, int]:
-    names = [difference.field for difference in differences]
-    has_other_path = any(name.startswith("path[") for name in names)
-    return "origin" in names, has_other_path, "method" in names, len(names)

@@ -35,6 +35,8 @@ class Miss(NamedTuple):
     differences: list[Difference]
     rule: str
     """The line of mcpeak.toml that would make the closest call match, if one would."""
+    has_other_arguments: bool = False
+    """The closest call was made for a tool call with other arguments."""
 
     def lines(self) -> list[str]:
         first = f"No recorded answer for {_title(self.request)}"
@@ -50,11 +52,13 @@ class Miss(NamedTuple):
             *(f"  {difference}" for difference in self.differences[:_SHOWN_DIFFERENCES]),
             *([f"  and {more:,} more"] if more > 0 else []),
             *([_IGNORE, f"  {self.rule}"] if self.rule else []),
+            *([_OTHER_ARGUMENTS] if self.has_other_arguments else []),
             _RECORD,
         ]
 
 
 _IGNORE = "If that changes in each run, put this under [matching] in mcpeak.toml:"
+_OTHER_ARGUMENTS = "That call was recorded with other tool arguments."
 _RECORD = "If the call is new, run again with --record-missing."
 
 

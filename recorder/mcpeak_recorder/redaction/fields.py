@@ -4,18 +4,20 @@ Nothing is parsed whole. Each function looks around one place where such a name 
 mixed and mislabelled bodies work too, and the bytes around a value stay as they were.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Literal
 
-from mcpeak_recorder.redaction import values
+from mcpeak_recorder.redaction import lines, oauth, values
 from mcpeak_recorder.redaction.escapes import unescaped
 from mcpeak_recorder.redaction.findings import Finding, credential
 from mcpeak_recorder.redaction.names import CERTAIN, Names, Sense
 from mcpeak_recorder.redaction.patterns import lazy
 
-Syntax = Literal["any", "form", "log"]
-"""In a form or a request's URL only `&` ends a value. In a log, `name: value` counts too."""
+Syntax = Literal["any", "form", "log", "location"]
+"""In a form or a request's URL only `&` ends a value. In a log, `name: value` counts too.
+A location is where a redirect leads."""
 Span = tuple[int, int]
 
 PART_HEADER = b"content-disposition:"
@@ -36,6 +38,7 @@ _SCALAR = lazy(
     rb"|(-?[0-9][0-9.eE+-]*+)|null|true|false"
 )
 _ARRAY_GAP = lazy(rb"[\s,\[\]]*+")
+_TICKER = lazy(rb"""token["']\s*+:\s*+["'][A-Z]{2,5}["']""")
 _LOGPROB = lazy(rb"(?i)[\"']logprob\w*+[\"']\s*+:")
 _FORM_VALUE = lazy(rb"[^&\r\n]*+")
 _QUERY_VALUE = lazy(
@@ -65,19 +68,21 @@ class Fields:
 
     def after(self, position: int) -> list[Finding]:
         """`position` is the end of a word that may be the last of a sensitive name."""
-        link = _AFTER_NAME.match(self._data, position - (self._data[position - 1] == ord("=")))
+        link = _AFTER_NAME.match(self._data, position - (self._data[position - 1] in b'="'))
         if not link or not link.lastgroup:
             return []
         kind, name_end = link.lastgroup, link.start(link.lastgroup)
         name_start = self._name_start(name_end, quoted=kind in ("member", "beside"))
         name = unescaped(self._data[name_start:name_end]).decode(errors="replace")
         sense = self._names.sense(name)
+        if sense is Sense.NEVER and name in oauth.NAMES:
+            return self._oauth_code(kind, name, name_start, link.end())
         if sense in (Sense.NEVER, Sense.KEPT, Sense.IN_SETTING):
             return []
         if sense is Sense.IN_URL and not (kind == "pair" and self._is_in_url(name_start)):
             return []
         findings: list[Finding] = []
-        for start, end in self._spans(kind, name_start, link.end(), sense):
+        for start, end in self._spans(kind, name, name_start, link.end(), sense):
             findings += credential(self._data, start, end, name, name_end)
         if sense in CERTAIN and kind != "beside":
             return findings
@@ -88,7 +93,10 @@ class Fields:
         data = self._data
         head = _PART.match(data, position)
         name = head[1].decode(errors="replace") if head else ""
-        if not head or self._names.sense(name) not in CERTAIN:
+        if not head:
+            return []
+        is_code = name in oauth.NAMES and oauth.is_in_token_request(data, position, b"")
+        if not is_code and self._names.sense(name) not in CERTAIN:
             return []
         above = data[max(0, position - 500) : position].splitlines()
         boundary = next((line for line in reversed(above) if line.startswith(b"--")), b"--")
@@ -96,29 +104,56 @@ class Fields:
         end = len(data) if end < 0 else max(head.end(), end - (data[end - 1 : end] == b"\r"))
         return credential(data, head.end(), end, name)
 
+    def _oauth_code(self, kind: str, name: str, name_start: int, start: int) -> list[Finding]:
+        data, is_location = self._data, self._syntax == "location"
+        is_in_url = kind == "pair" and self._is_in_url(name_start)
+        if not (is_in_url or self._mentions_oauth):
+            return []
+        return [
+            finding
+            for span in self._spans(kind, name, name_start, start, Sense.DOUBTFUL)
+            for finding in credential(data, *span, name, name_start + len(name))
+            if (self._mentions_oauth and oauth.is_in_token_request(data, start, finding.value))
+            or (
+                is_in_url
+                and oauth.is_in_redirect(data, start, finding.value, is_location=is_location)
+            )
+        ]
+
+    @cached_property
+    def _mentions_oauth(self) -> bool:
+        return oauth.is_mentioned(self._data)
+
     def _name_start(self, end: int, *, quoted: bool) -> int:
         floor = max(0, end - _MAX_NAME)
         if quoted:
             quote = self._data.rfind(self._data[end], floor, end)
             return end if quote < 0 else quote + 1
-        return floor + len(self._data[floor:end].rstrip(_NAME_BYTES))
+        start = floor + len(self._data[floor:end].rstrip(_NAME_BYTES))
+        return start + self._data.startswith(b"\\n", max(0, start - 1), end)
 
     def _is_in_url(self, position: int) -> bool:
         query = self._data.rfind(b"?", max(0, position - _MAX_URL), position)
         return query >= 0 and not _URL_BREAK.search(self._data, query, position)
 
-    def _spans(self, kind: str, name_start: int, start: int, sense: Sense) -> Iterator[Span]:
+    def _spans(
+        self, kind: str, name: str, name_start: int, start: int, sense: Sense
+    ) -> Iterable[Span]:
         before = self._data[max(0, name_start - 1) : name_start]
         if kind == "member":
-            yield from self._member(name_start, start, is_token=sense is Sense.TOKEN)
-        elif kind == "pair":
-            yield from self._pair(before, name_start, start, self._limit(start, sense))
-        elif kind == "beside" and self._names_a_value(name_start, start):
-            yield from self._quoted(start)
-        elif kind == "line" and (self._syntax == "log" or _MARKED.match(self._data, start)):
-            yield from self._loose(start)
-        elif kind == "element" and before == b"<":
-            yield from self._element(name_start, start)
+            return self._member(name_start, start, is_token=sense is Sense.TOKEN)
+        if kind == "beside":
+            return self._quoted(start) if self._names_a_value(name_start, start) else ()
+        if kind == "element":
+            return self._element(name_start, start) if before == b"<" else ()
+        # At the start of a text, `token=a&b=c` is a form and not a line.
+        is_form = before in b'?&"' and self._data[start - 1] == ord("=") and not name.isupper()
+        if not is_form and (setting := lines.setting_value(self._data, name, name_start, start)):
+            return [setting]
+        if kind == "pair":
+            return self._pair(before, name_start, start, sense)
+        is_marked = lines.is_password(name) or _MARKED.match(self._data, start)
+        return self._loose(start) if is_marked or self._syntax == "log" else ()
 
     def _names_a_value(self, name_start: int, start: int) -> bool:
         """Not so in a model's stream of `{"type": "token", "content": …}`."""
@@ -148,8 +183,7 @@ class Fields:
             if not (scalar := _SCALAR.match(data, gap.end())):
                 return
             position, group = scalar.end(), scalar.lastindex
-            is_count = group == 3 and not (len(scalar[3]) >= 6 and scalar[3].isdigit())
-            if group and not (is_token and (is_count or self._has_logprob(name_start, position))):
+            if group and not (is_token and self._is_other_token(name_start, scalar)):
                 yield scalar.span(group)
             if not depth:
                 return
@@ -158,15 +192,21 @@ class Fields:
     def _mentions_logprob(self) -> bool:
         return b"logprob" in self._data.lower()
 
-    def _has_logprob(self, start: int, end: int) -> bool:
+    def _is_other_token(self, start: int, scalar: re.Match[bytes]) -> bool:
+        """A count, a coin's ticker, or a piece of a language model's text."""
+        if scalar[3] and not (len(scalar[3]) >= 6 and scalar[3].isdigit()):
+            return True
+        end = scalar.end()
+        if _TICKER.fullmatch(self._data, start, end):
+            return True
         if not self._mentions_logprob:
             return False
         earlier = self._data[max(0, start - 300) : start].rpartition(b"{")[2].rpartition(b"}")[2]
         later = self._data[end : end + 300].partition(b"{")[0].partition(b"}")[0]
         return bool(_LOGPROB.search(earlier + later))
 
-    def _pair(self, before: bytes, name_start: int, start: int, limit: int) -> Iterator[Span]:
-        data = self._data
+    def _pair(self, before: bytes, name_start: int, start: int, sense: Sense) -> Iterator[Span]:
+        data, limit = self._data, self._limit(start, sense)
         is_quoted = data[start : start + 1] in (b'"', b"'")
         is_tight = data[start - 1 : start] == b"="
         if (

@@ -2,6 +2,7 @@
 
 from mcpeak_recorder.exchange import Headers
 from mcpeak_recorder.redaction import values
+from mcpeak_recorder.redaction.fields import Syntax
 from mcpeak_recorder.redaction.findings import Finding, cookies, credential
 from mcpeak_recorder.redaction.names import CERTAIN, Names, Sense
 from mcpeak_recorder.redaction.scanner import Notes, Scanner
@@ -44,7 +45,8 @@ class HeaderRedactor:
     def _hide(self, place: str, pair: tuple[str, str]) -> tuple[tuple[str, str], Notes]:
         name, data, notes = pair[0], to_bytes(pair[1]), Notes()
         findings = _findings(self._scanner.names, name, data, in_request=place == "request header")
-        value = to_text(self._scanner.hide(data, "any", place, notes, findings))
+        syntax: Syntax = "location" if name.lower() == "location" else "any"
+        value = to_text(self._scanner.hide(data, syntax, place, notes, findings))
         named = [note._replace(name=note.name or name) for note in notes]
         entry = self._cache[place, pair] = ((self._scanner.text(name, None), value), named)
         return entry

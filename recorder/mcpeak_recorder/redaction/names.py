@@ -11,6 +11,7 @@ _LONG = ("secret", "password", "passwd", "passphrase", "cookie", "authorization"
 _SHORT = ("pwd", "jwt", "otp", "totp")
 _KEY_KINDS = ("api", "private", "access", "secret", "signing", "license", "subscription")
 _IN_URLS = ("key", "appid", "appkey", "servicekey", "authkey", "sig", "signature")
+_OAUTH = ("codeverifier", "oauthverifier", "authcode", "authorizationcode")
 _IN_SETTINGS = ("pat", "pass", "auth")
 
 _TOKEN_KINDS = ("access", "api", "auth", "bearer", "refresh", "security", "session")
@@ -52,8 +53,15 @@ class Names:
     def endings(self) -> set[bytes]:
         """Every name that is hidden in a body or URL ends in one of these, in lower case."""
         built_in = [*_LONG, *_SHORT, "token", "key", "appid", "app_id", "app-id", "signature"]
-        # So many words hold "sig" that its `=` is part of the ending.
-        words = [*built_in, "sig=", *(name[-1] for name in self._extra)]
+        # So many words hold "sig" and "code" that what follows them is part of the ending.
+        words = [
+            *built_in,
+            "verifier",
+            "sig=",
+            "code=",
+            'code"',
+            *(name[-1] for name in self._extra),
+        ]
         return {word.encode().lower() for word in words}
 
     def _sense(self, name: str) -> Sense:
@@ -75,6 +83,8 @@ def _built_in_sense(words: list[str], tails: set[str]) -> Sense:
         if _is_data(words) and not singular.removesuffix("token").endswith(_TOKEN_KINDS):
             return Sense.NEVER
         return Sense.TOKEN if whole == singular else Sense.DOUBTFUL
+    if tails.intersection(_OAUTH):
+        return Sense.DOUBTFUL
     if tails.intersection(_IN_URLS) and not (_PLAIN_KEYS.intersection(words) or _is_data(words)):
         return Sense.IN_URL
     return Sense.IN_SETTING if words[-1] in _IN_SETTINGS else Sense.NEVER

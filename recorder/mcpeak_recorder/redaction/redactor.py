@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mcpeak_recorder.exchange import Exchange, Headers, Request, Response, header
+from mcpeak_recorder.redaction.escapes import layers, unescaped
 from mcpeak_recorder.redaction.headers import HeaderRedactor
 from mcpeak_recorder.redaction.launch import Launch
 from mcpeak_recorder.redaction.names import Names
@@ -13,8 +14,11 @@ from mcpeak_recorder.redaction.placeholders import LABEL, Hidden
 from mcpeak_recorder.redaction.rules import Rules
 from mcpeak_recorder.redaction.scanner import Notes, Scanner
 from mcpeak_recorder.redaction.text import is_json_like, json_bytes, to_bytes, to_text
+from mcpeak_recorder.redaction.values import is_short_secret
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.urls import split_url
+
+_MAX_ECHOES = 100
 
 
 class Redactor:
@@ -45,10 +49,19 @@ class Redactor:
         self.arguments(arguments, [])
 
     def arguments(self, arguments: Any, notes: Notes) -> Any:
-        """Redact a tool's arguments. Ids among them are no secrets when they show up in a path."""
+        """Redact a tool's arguments. Ids among them are no secrets when they show up in a path.
+
+        A secret among them that is too short to chase is still hidden until the next tool call.
+        """
         with self.lock:
-            self.paths.provenance.remember_arguments(json_bytes(arguments))
-            return self.value(arguments, "arguments", notes)
+            data = json_bytes(arguments)
+            self.paths.provenance.remember_arguments(data)
+            self._rules.listen_for(())
+            redacted = self.value(arguments, "arguments", notes)
+            if redacted is not arguments:
+                hidden = {unescaped(finding.value) for finding in self._rules.find(layers(data))}
+                self._rules.listen_for(sorted(filter(is_short_secret, hidden))[:_MAX_ECHOES])
+            return redacted
 
     def value(self, value: Any, place: str = "", notes: Notes | None = None) -> Any:
         """Redact a JSON value. One without secrets is given back as it is."""

@@ -23,6 +23,7 @@ class Rules:
     def __init__(self, names: Names, patterns: Iterable[str] = ()) -> None:
         self.names = names
         self._patterns = [re.compile(pattern) for pattern in patterns]
+        self._echoes: re.Pattern[bytes] | None = None
         self._shapes = shapes()
         triggers = [*(shape.start.lower() for shape in self._shapes), PART_HEADER, *names.endings()]
         self._triggers = BytesAhoCorasick(triggers, implementation=Implementation.ContiguousNFA)
@@ -38,8 +39,15 @@ class Rules:
                 findings += _apart_from_names(placed, findings) if findings else placed
         return findings
 
+    def listen_for(self, secrets: Iterable[bytes]) -> None:
+        """Until the next call of this, find these too, where they stand as whole words."""
+        words = b"|".join(map(re.escape, secrets))
+        self._echoes = re.compile(rb"(?<![\w.])(?:%s)(?!\w|\.\d)" % words) if words else None
+
     def _find_in(self, data: bytes, syntax: Syntax) -> list[Finding]:
         findings = [*self._match_patterns(data)] if self._patterns else []
+        if self._echoes:
+            findings += (found(data, *echo.span(), "value") for echo in self._echoes.finditer(data))
         fields = None
         named_until = shaped_until = 0
         for trigger, start, end in self._hits(data):

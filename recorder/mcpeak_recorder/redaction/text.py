@@ -10,7 +10,12 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=s
 _DECODER = json.JSONDecoder(
     parse_constant=lambda name: sys.float_info.max * (-1 if name.startswith("-") else 1)
 )
-_JSON_START = lazy(rb'(?:\xef\xbb\xbf)?\s*+(?:[{\[]++(?!\x27)|"|data:|event:|id:)')
+# Neither a `[section]` of TOML, nor a dict as Python prints it, nor YAML that begins with `id:`.
+_JSON_START = lazy(
+    rb'(?s)(?:\xef\xbb\xbf)?\s{0,999}+(?:[\[\s]{0,999}+(?:"|\{\s{0,999}+["}]|\Z)'
+    rb"|\[[\[\s]{0,999}+(?:[\[\]]|(?:[-0-9.eE+]{1,99}+|true|false|null)\s{0,999}+[,\]])"
+    rb'|(?=data:|event:|id:).{0,4096}?data: ?[{\["])'
+)
 _INSIDE_STRING = lazy(rb'(?s)(?>[^"\\]++|\\.)*+')
 
 

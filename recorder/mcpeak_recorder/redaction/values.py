@@ -17,6 +17,7 @@ _DATE_OR_URL = lazy(
     rb"|[a-z][a-z0-9+.-]*://\S*|\W*"
 )
 _WORD = lazy(rb"(?:[A-Z]?[a-z']{1,24}|[A-Z]{1,24})[.,:!?]?")
+_SHORT_SECRET = lazy(rb"(?=.*[0-9!@#$*+])(?=.*\w)[\w!@#$*+.-]{6,7}")
 _CONSONANTS = lazy(rb"(?i)[b-df-hj-np-tv-xz]{5}")
 _IDENTIFIER = lazy(
     rb"(?!.*(?:secret|token|key))(?=.{,15}$|.*[./: ])[A-Z]?[a-z]+(?:[-_./: ][A-Z]?[a-z]+)*"
@@ -35,6 +36,11 @@ def is_chaseable(value: bytes) -> bool:
         return False
     is_ascii_date_or_url = value.isascii() and _DATE_OR_URL.fullmatch(value)
     return not (is_ascii_date_or_url or _is_plain_words(value) or placeholders.spans(value))
+
+
+def is_short_secret(value: bytes) -> bool:
+    """Too short to chase everywhere, but no coincidence within one tool call."""
+    return bool(_SHORT_SECRET.fullmatch(value))
 
 
 def could_be_credential(value: bytes) -> bool:

@@ -257,6 +257,17 @@ def test_a_miss_gives_the_rule_that_mends_it(replay_of, vary, rule):
     assert replay_of(*recorded, replay_settings={"ignore": (rule,)})(vary(2)) == "yes"
 
 
+def test_a_difference_that_may_follow_from_the_arguments_gets_no_rule(replay_of):
+    matcher = replay_of(cases={"Seoul": [exchange("/?city=seoul&at=1")]}).matcher
+    miss = matcher.match(request("/?city=busan&at=1"), "Seoul", {"for": "Busan"})
+    assert (miss.rule, miss.lines()[-2]) == (
+        "",
+        "That call was recorded with other tool arguments.",
+    )
+    miss = matcher.match(request("/?city=seoul&at=2"), "Seoul", {"for": "Seoul"})
+    assert miss.rule == 'ignore = ["query.at"]'
+
+
 def test_a_miss_names_what_differs_and_holds_no_secret(replay_of):
     def order(token, **fields):
         body = {"password": "pear", "note": f"{'x' * 100} {token}"} | fields

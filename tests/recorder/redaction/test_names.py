@@ -193,3 +193,90 @@ def test_settings_add_names_and_keep_names():
     assert masked(body, names=("ssn", "비밀번호"), keep=("designToken",)) == expected
     sent = request(headers=[("X-Tenant", "orchard")])
     assert new_redactor(keep=("x-tenant",)).request(sent) == sent
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("db:\n  user: ann\n  password: %s\n  port: 5432\n", "swordfish"),
+        ("password: %s", "hunter2"),
+        ("users:\r\n  - password: %s  # rotate\r\n", 'p@ss(w0rd&"x'),
+        ("db:\n  password: '%s'\n", "correct horse"),
+        ('db:\n  passwd: "%s"\n', "1234"),
+        ("a: 1\nclient_secret: %s\n", "fig-20984-bb"),
+        ("a: 1\napi_key: %s\n", "qzvkhtwnbxrmdlpe"),
+        ("a: 1\nPassword: %s\n", "Tr0ub4dor&3"),
+        ("    POSTGRES_PASSWORD: %s\n", "postgres"),
+        ("DB_PASSWORD=%s\nDB_USER=ann\n", "a&b"),
+        ("A=1\nexport SECRET=%s\n", "plum7731;x#(y"),
+        ('A=1\nSMTP_PASSWORD="%s"\n', "abcd efgh ijkl"),
+        ("[db]\npassword = %s\n", "hunter2"),
+        ('[db]\npassword = "%s"\n', "swordfish"),
+        ('id: 7\npassword: "%s"\n', "swordfish"),
+        ('[INFO] login with password="%s" failed', "pear-5512"),
+        ("a=1\nspring.datasource.password=%s\n", "swordfish"),
+        ("Your login is ann, password: %s. Keep it safe.", "pear-5512"),
+    ],
+)
+@pytest.mark.parametrize("wrap", [str, lambda text: json.dumps({"file": text, "next": "kept"})])
+def test_a_setting_in_a_text_file(text, secret, wrap):
+    assert masked(wrap(text % secret)) == wrap(text % "*")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("password: string", "password: str", "token: Optional[str]", "password: z.string(),"),
+        *("password: required", "token: expired", "token: Uint8Array", "max_token: 4096"),
+        *("password: ${DB_PASSWORD}", 'password: "{{ vault }}"', "password: *default"),
+        *("password: <your password>", "password: ********", "secret: |", "password: !vault |"),
+        *("password = password", "password = typed", "password: user.password", "token = t2"),
+        *("password=password,", "self.token = self.token2", "password = getpass()"),
+        *("Password: must have 8 characters", "Password: forgotten?", "secret: santa"),
+        *('password: "Enter your password"', "API_KEY=your-key-here", "API_KEY=", "PWD=/home/ann"),
+        *("Cookie: chocolate", "Authorization: required", "next_token: page-0123456789"),
+    ],
+)
+def test_code_and_prose_that_look_like_a_setting_stay(line):
+    for body in (f"a: 1\n  {line}\nb: 2", json.dumps(f"a: 1\n{line}\n")):
+        assert masked(body) == body
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        request("/", "grant_type=authorization_code&code=pear&client_id=a", FORM),
+        request("/", "code=pear&grant_type=authorization_code", FORM),
+        request("/", "client_id=a&client_secret=x&code=pear-5512", FORM),
+        request("/", "grant_type=urn%3Aietf%3Aparams%3Aoauth&device_code=pear", FORM),
+        request("/", "code_verifier=pear-5512", FORM),
+        request("/", {"code": "pear", "grant_type": "authorization_code"}),
+        multipart("b0", ('name="grant_type"', b"authorization_code"), ('name="code"', b"pear")),
+        request("/cb?state=xyz&code=pear-5512"),
+        request("/cb?code=4%2F0AbpearQ7zLm2Xc9Vb4"),
+    ],
+)
+def test_an_oauth_code_is_hidden_in_a_request(sent):
+    assert "pear" not in repr(new_redactor().request(sent))
+
+
+def test_an_oauth_code_is_hidden_in_a_redirect_and_followed():
+    answer = exchange(body="Got pear-5512", headers=[("Location", "/cb?code=pear-5512&a=1")])
+    stored = new_redactor().exchange(answer)[0].response
+    assert stored.headers[0][1] == "/cb?code=redacted-secret-00000001&a=1"
+    assert stored.body == b"Got redacted-secret-00000001"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("/a?code=US&state=CA", "/a?code=404", "/a?code=4006381333931", "/a?code=SUMMER2025"),
+        *("/a?code=invalid_request&state=1", "/a?country_code=de-1234-ab&state=1"),
+        '{"code":"e40012-invalid","message":"no grant_type"}',
+        '{"code":"card_declined","client_secret":null}',
+        '{"token":"USDC"}',
+    ],
+)
+def test_other_codes_stay(text):
+    answer = exchange(body=text, headers=[("Location", text)])
+    assert new_redactor().exchange(answer)[0].response == answer.response

@@ -106,6 +106,16 @@ def test_hiding_is_not_chasing(value):
     assert stored == {"password": FIRST, "other": value}
 
 
+def test_a_short_secret_in_arguments_is_hidden_until_the_next_tool_call():
+    redactor = new_redactor()
+    assert redactor.arguments({"password": "hunter2"}, []) == {"password": FIRST}
+    assert redactor.value(["Bad hunter2.", "hunter22"]) == [f"Bad {FIRST}.", "hunter22"]
+    assert redactor.request(request("/?p=hunter2")).url.endswith(FIRST)
+    assert redactor.scrub_value("hunter2") == "hunter2"
+    redactor.arguments({"password": "text"}, [])
+    assert redactor.value(["hunter2", "text"]) == ["hunter2", "text"]
+
+
 def test_sixteen_random_letters_are_no_plain_word():
     assert new_redactor({"PASSWORD": "qzvkhtwnbxrmdlpe"}).text("qzvkhtwnbxrmdlpe") == FIRST
 

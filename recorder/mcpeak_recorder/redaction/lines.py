@@ -1,0 +1,60 @@
+"""Settings that fill a line, as in YAML, TOML, INI and .env files.
+
+Source code and prose look much the same, so the value has to speak for itself too.
+"""
+
+from mcpeak_recorder.redaction import values
+from mcpeak_recorder.redaction.patterns import lazy
+
+_MAX_INDENT = 200
+# A line may be one of a JSON string, so an escaped line break or a quote ends it too.
+_LINE_START = lazy(rb'(?:\A(?:\xef\xbb\xbf)?|\n|\\n|(?P<quote>"))[ \t]*+(?:[-#] |export )?\Z')
+_REST_OF_LINE = lazy(
+    rb"""(?:"([^"\r\n]{1,999}+)"|'([^'\r\n]{1,999}+)'"""
+    rb"""|((?![\\"'])(?>[^\s"\\]|"(?![\s,\]}:]|\Z)|\\(?![nr"])){1,999}+))"""
+    rb"""(?:[ \t]++#|[ \t]*+(?:[\r\n]|\\[nr]|\Z)|(?P<quote>"))"""
+)
+_TEMPLATE = lazy(rb"\$[{(A-Z_]|\{[{%]|%[({]|<.*>\Z|\W*\Z|(?i:x+)\Z")
+_CODE = lazy(rb"[\[{(|>]|[*&!:][A-Za-z_!-]+\Z|.*[,;:(\[{]\Z|[A-Za-z_][\w.]*+[(\[<].*[)\]>]\Z")
+_WORDS = lazy(rb"[A-Za-z_.\x80-\xff' -]++[!?]?")
+_NOT_A_VALUE = lazy(
+    rb"(?i:str(?:ing)?|text|bytes?\d*|u?int(?:eger)?\d*(?:array)?|[iu]\d\d?|number|bool(?:ean)?|any"
+    rb"|object|nil|yes|no|on|off|required|optional|enabled|disabled|empty|unset|missing|invalid"
+    rb"|incorrect|wrong|valid|ok|expired|unknown|hidden|masked|redacted|n/a"
+    rb"|(?:your|my)[ _.-].*|(?:self|this|args|config|env|os|process|settings|var)\..*)"
+)
+_ECHOED_NAME = lazy(rb"(?i)\A(?:\w+[. ])*_?(?:password|passwd|passphrase|pwd)\Z|[ .]password")
+
+
+def setting_value(data: bytes, name: str, name_start: int, start: int) -> tuple[int, int] | None:
+    """Where the secret stands, if a sensitive name and what begins at `start` fill a line."""
+    before = _LINE_START.search(data, max(0, name_start - _MAX_INDENT), name_start)
+    is_folder = name in ("PWD", "OLDPWD")
+    if is_folder or not before or not (rest := _REST_OF_LINE.match(data, start)):
+        return None
+    group = 1 if rest[1] else 2 if rest[2] else 3
+    value, is_bare = rest[group], group == 3
+    if _TEMPLATE.match(value) or _NOT_A_VALUE.fullmatch(value) or (is_bare and _CODE.match(value)):
+        return None
+    if value.isdigit():
+        is_secret = len(value) >= 6 or is_password(name)
+    elif _WORDS.fullmatch(value):
+        is_message = before["quote"] and rest["quote"]
+        is_assignment = is_bare and data.endswith(b" = ", 0, start)
+        is_secret = not (is_message or is_assignment) and _takes_words(name, value)
+    else:
+        is_secret = is_password(name) or values.could_be_credential(value) or name.isupper()
+    return rest.span(group) if is_secret else None
+
+
+def is_password(name: str) -> bool:
+    return name.lower().endswith(("password", "passwd", "passphrase", "pwd"))
+
+
+def _takes_words(name: str, value: bytes) -> bool:
+    """`Password: …` is a label in prose, and `password: user.password` is code."""
+    if name.isupper():
+        return True
+    if name.istitle() or _ECHOED_NAME.search(value):
+        return False
+    return is_password(name) or (b"." not in value and values.could_be_credential(value))
