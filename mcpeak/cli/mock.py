@@ -1,6 +1,5 @@
 """`mcpeak-mock`: serve a definition as an MCP server."""
 
-import gc
 import sys
 import time
 from argparse import ArgumentParser, Namespace
@@ -48,17 +47,11 @@ def _run(args: Namespace) -> int:
 
 
 def _load(path: str, watch: bool) -> MockServer:
-    # A large definition is many objects and no garbage, which the collector would scan in vain.
-    gc.disable()
-    try:
-        if not watch:
-            return MockServer(load_mock(path))
-        from mcpeak.mock.watch import watched_server
+    if not watch:
+        return MockServer(load_mock(path))
+    from mcpeak.mock.watch import watched_server
 
-        return watched_server(path, _report)
-    finally:
-        gc.freeze()
-        gc.enable()
+    return watched_server(path, _report)
 
 
 def _serve_http(server: MockServer, port: int, greeting: str) -> None:

@@ -17,6 +17,9 @@ OFFER_KEY = "mcpeak/mock"
 MAX_OFFERED = 10
 _MAX_TRIED = 50
 
+_Outline = frozenset[tuple[str, "_Outline"]] | None
+"""The keys of an object, at every depth. Any other value has none."""
+
 
 class Answer(NamedTuple):
     """`rule` is "exact", "include" or "catch-all", or else "schema", "miss" or "unknown-tool"."""
@@ -33,29 +36,27 @@ class Mock:
     def __init__(self, definition: Any, subject: str = f"The {WHAT}") -> None:
         self.table = Table(definition)
         self.table.require_valid(subject)
-        self.delayed_tools = {r["tool"] for r in self.table.responses if "delayMs" in r}
-        self._partial: dict[str, list[int]] = {
-            name: [index for claim, index in slots.items() if claim[0] == INCLUDES]
-            for name, slots in self.table.slots.items()
-        }
+        self.delayed_tools: set[str] = set()
+        self._outlines: dict[str, set[_Outline]] = {name: set() for name in self.table.tools}
         self._listing: list[Json] | None = None
+        for response in self.table.responses:
+            if "delayMs" in response or "argsInclude" in response:
+                self._index(response)
 
     def add(self, response: Json, replace: bool = False) -> None:
         """Add a response while serving. With `replace`, it may take over from an equal one."""
         if problems := check_response(response, self.table.tools):
             raise InvalidFile("The response", problems)
         name, claim, responses = response["tool"], slot(response), self.table.responses
-        if "delayMs" in response:
-            self.delayed_tools.add(name)
         if (index := self.table.slots[name].get(claim)) is None:
             responses.append(response)
-            self.table.slots[name][claim] = index = len(responses) - 1
-            self._partial[name] += [index] if claim[0] == INCLUDES else []
+            self.table.slots[name][claim] = len(responses) - 1
         elif replace:
             responses[index] = response
         else:
             message = f"{name} already has a response for these arguments."
             raise UserError(message, "Pass replace=True to change it.")
+        self._index(response)
         self._listing = None
 
     def answer(self, name: str, arguments: Json | None) -> Answer:
@@ -68,9 +69,9 @@ class Mock:
             return self._declared(tool, "exact", index)
         if tool.input and (violations := tool.input.violations(arguments)):
             return _rejection("schema", rejections.broken_schema(name, violations))
-        for index in self._partial[name]:
-            if includes(arguments, self._registered(index)):
-                return self._declared(tool, "include", index)
+        parts = (canonical(_cut(arguments, outline)) for outline in self._outlines[name].copy())
+        if included := [slots[INCLUDES + part] for part in parts if INCLUDES + part in slots]:
+            return self._declared(tool, "include", min(included))
         if CATCH_ALL in slots:
             return self._declared(tool, "catch-all", slots[CATCH_ALL])
         return _rejection("miss", rejections.miss(name, arguments, slots, self.table.responses))
@@ -79,6 +80,13 @@ class Mock:
         if self._listing is None:
             self._listing = [self._listed(tool) for tool in self.table.tools.values()]
         return self._listing
+
+    def _index(self, response: Json) -> None:
+        """With their outlines known, thousands of `argsInclude` take a few look-ups."""
+        if "argsInclude" in response:
+            self._outlines[response["tool"]].add(_outline(response["argsInclude"]))
+        if response.get("delayMs"):
+            self.delayed_tools.add(response["tool"])
 
     def _declared(self, tool: Tool, rule: str, index: int) -> Answer:
         response = self.table.responses[index]
@@ -102,7 +110,7 @@ class Mock:
     def _offered(self, tool: Tool, rejected: bool) -> list[Json]:
         """A few registered arguments that, sent as they are, get that outcome."""
         candidates = (
-            self._registered(index)
+            registered_arguments(self.table.responses[index])
             for claim, index in self.table.slots[tool.name].copy().items()
             if claim != CATCH_ALL and self.table.responses[index].get("isError", False) == rejected
         )
@@ -112,9 +120,6 @@ class Mock:
             if self.answer(tool.name, arguments).result.get("isError", False) == rejected
         )
         return list(islice(proven, MAX_OFFERED))
-
-    def _registered(self, index: int) -> Json:
-        return registered_arguments(self.table.responses[index])
 
 
 def load_mock(path: FilePath) -> Mock:
@@ -143,6 +148,17 @@ def _marked(result: Json, rule: str) -> Json:
 
 def includes(value: object, part: object) -> bool:
     """Objects may have more fields, at any depth. Everything else, arrays too, must be equal."""
-    if isinstance(part, dict) and isinstance(value, dict):
-        return all(key in value and includes(value[key], part[key]) for key in part)
-    return value == part and canonical(value) == canonical(part)
+    return canonical(_cut(value, _outline(part))) == canonical(part)
+
+
+def _outline(value: object) -> _Outline:
+    if not isinstance(value, dict):
+        return None
+    return frozenset((key, _outline(item)) for key, item in value.items())
+
+
+def _cut(value: object, outline: _Outline) -> object:
+    """The value without the fields that the outline lacks."""
+    if outline is None or not isinstance(value, dict):
+        return value
+    return {key: _cut(value[key], inner) for key, inner in outline if key in value}

@@ -41,17 +41,22 @@ def check_response(response: Any, tools: Mapping[str, Tool], hints: bool = True)
     """Every problem but being a duplicate, which takes comparing slots."""
     problems = _shape_problems("response", response)
     if isinstance(response, dict):
-        problems += check_meaning(response, tools, hints)
+        problems += _meaning_problems(response, tools, hints)
     return problems
 
 
-def well_shaped(responses: list[Any]) -> bool:
-    """One pass of the validator over them all, after which only `check_meaning` is left."""
-    every = Schema({"items": card_schemas()["response"], "$defs": card_schemas()})
-    return every.is_valid(responses)
+def all_sound(responses: list[Any], tools: Mapping[str, Tool]) -> bool:
+    """Whether `check_response` would find nothing in any of them, which is quicker to tell."""
+    if not _shape("responses").is_valid(responses):
+        return False
+    # Apart from an outputSchema, a response's meaning depends only on its tool and its keys.
+    samples = list({(response["tool"], *response): response for response in responses}.values())
+    if typed := {name for name, tool in tools.items() if tool.output}:
+        samples += [response for response in responses if response["tool"] in typed]
+    return not any(_meaning_problems(response, tools, hints=False) for response in samples)
 
 
-def check_meaning(response: Json, tools: Mapping[str, Tool], hints: bool) -> list[Problem]:
+def _meaning_problems(response: Json, tools: Mapping[str, Tool], hints: bool) -> list[Problem]:
     problems = []
     if "args" in response and "argsInclude" in response:
         problems.append(Problem(("argsInclude",), "use args or argsInclude, not both."))
@@ -90,17 +95,19 @@ def duplicate_problem(response: Json, other: str) -> Problem:
 
 @cache
 def card_schemas() -> Json:
-    definitions: Json = load_json(SCHEMA_FILE, "schema")["$defs"]
-    return definitions
+    """The parts of the published schema, by name."""
+    published = load_json(SCHEMA_FILE, "schema")
+    parts: Json = published["$defs"] | published["properties"]
+    return parts
 
 
 @cache
-def _shape(card: str) -> Schema:
-    return Schema({**card_schemas()[card], "$defs": card_schemas()})
+def _shape(part: str) -> Schema:
+    return Schema({**card_schemas()[part], "$defs": card_schemas()})
 
 
-def _shape_problems(card: str, value: object) -> list[Problem]:
-    return _as_problems((), _shape(card).violations(value))
+def _shape_problems(part: str, value: object) -> list[Problem]:
+    return _as_problems((), _shape(part).violations(value))
 
 
 def _output_problems(response: Json, schema: Schema) -> list[Problem]:

@@ -5,15 +5,14 @@ from typing import Any
 
 from mcpeak.mock.cards import (
     Tool,
+    all_sound,
     card_schemas,
-    check_meaning,
     check_response,
     duplicate_problem,
     slot,
-    well_shaped,
 )
 from mcpeak.problems import InvalidFile, JsonPath, Problem, preview, suggest
-from mcpeak.protocol.revisions import Json
+from mcpeak.protocol.revisions import Json, member
 
 WHAT = "mock definition"
 # Finding the nearest name takes a look at every tool, so only the first problems get one.
@@ -36,7 +35,8 @@ class Table:
         for index, declaration in enumerate(self._list(definition, "tools")):
             self._report(("tools", index), self._add_tool(Tool(declaration)))
         self.responses = self._list(definition, "responses").copy()
-        self._file_responses()
+        if not self._file_responses():
+            self._explain_responses()
 
     def require_valid(self, subject: str) -> None:
         if self.problems:
@@ -49,17 +49,24 @@ class Table:
             self.tools[tool.name], self.slots[tool.name] = tool, {}
         return tool.problems
 
-    def _file_responses(self) -> None:
-        check = check_meaning if well_shaped(self.responses) else check_response
+    def _file_responses(self) -> bool:
+        """False if any of them has a problem."""
+        if not all_sound(self.responses, self.tools):
+            return False
         for index, response in enumerate(self.responses):
-            problems = check(response, self.tools, len(self.problems) < _MAX_HINTS)
-            name = response.get("tool") if isinstance(response, dict) else None
-            if isinstance(name, str) and name in self.slots:
-                first = self.slots[name].setdefault(slot(response), index)
+            self.slots[response["tool"]][slot(response)] = index
+        return sum(map(len, self.slots.values())) == len(self.responses)
+
+    def _explain_responses(self) -> None:
+        first_claims: dict[tuple[str, str], int] = {}
+        for index, response in enumerate(self.responses):
+            problems = check_response(response, self.tools, len(self.problems) < _MAX_HINTS)
+            name = member(response, "tool")
+            if isinstance(name, str) and name in self.tools:
+                first = first_claims.setdefault((name, slot(response)), index)
                 if first != index:
                     problems.append(duplicate_problem(response, f"responses[{first}]"))
-            if problems:
-                self._report(("responses", index), problems)
+            self._report(("responses", index), problems)
 
     def _list(self, definition: Json, key: str) -> list[Any]:
         if isinstance(cards := definition.get(key, []), list):

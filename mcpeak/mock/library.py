@@ -86,6 +86,6 @@ def _snapshot(value: object) -> Any:
     """A copy that holds only JSON, and that the test's later changes cannot reach."""
     try:
         return jsontext.parse(jsontext.compact(value))
-    except (ValueError, RecursionError) as error:
+    except (TypeError, ValueError, RecursionError) as error:
         hint = "Use dicts, lists, strings, numbers, booleans and None; ANY replaces all arguments."
         raise UserError(f"A mock holds only JSON: {error}.", hint) from None

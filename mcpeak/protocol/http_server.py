@@ -36,6 +36,9 @@ class HttpServer:
         threading.Thread(target=self._listener.serve_forever, args=(0.02,), daemon=True).start()
 
     def close(self) -> None:
+        # Where the system allows it, this wakes the listener before its next poll.
+        with suppress(OSError):
+            self._listener.socket.shutdown(socket.SHUT_RDWR)
         self._listener.shutdown()
         self._listener.server_close()
         for connection in self._listener.connections.copy():
@@ -131,24 +134,25 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _reply(self, status: HTTPStatus, response: Json | list[Json] | None) -> None:
         body = b"" if response is None else encode_response(response)
-        self.send_response_only(status)
+        headers = {"Content-Length": str(len(body))}
         if body:
-            self.send_header("Content-Type", "application/json")
+            headers["Content-Type"] = "application/json"
         if status == HTTPStatus.METHOD_NOT_ALLOWED:
-            self.send_header("Allow", "POST")
-        if self.close_connection:
-            self.send_header("Connection", "close")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
+            headers["Allow"] = "POST"
+        self._send(status, headers, body)
 
     def _open_stream(self) -> None:
-        self._streaming = True
-        self.send_response_only(HTTPStatus.OK)
-        self.send_header("Content-Type", "text/event-stream")
-        self.send_header("Cache-Control", "no-cache")
-        self.send_header("Connection", "close")
-        self.end_headers()
+        self._streaming = self.close_connection = True
+        self._send(
+            HTTPStatus.OK, {"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
+        )
+
+    def _send(self, status: HTTPStatus, headers: dict[str, str], body: bytes = b"") -> None:
+        """In one write, so that the client is woken once."""
+        if self.close_connection:
+            headers["Connection"] = "close"
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        self.wfile.write(f"HTTP/1.1 {status.value} {status.phrase}\r\n{lines}\r\n".encode() + body)
 
     def _send_event(self, message: Json) -> None:
         with suppress(OSError):

@@ -11,7 +11,7 @@ from mcpeak.shown import Shown
 from mcpeak.suite.body import NoBody, body_of
 from mcpeak.suite.diff import differences
 from mcpeak.suite.events import Diagnostic
-from mcpeak.suite.rows import difference_rows, left_out, violation_rows
+from mcpeak.suite.rows import MAX_ROWS, difference_rows, left_out, violation_rows
 from mcpeak.suite.schemas import violations_of
 
 _SCALAR = r"-?\d[\d.eE+-]*|true|false|null"
@@ -86,7 +86,7 @@ def _is_error(assertion: Json, answer: Json, shown: Shown) -> Diagnostic | None:
 
 def _body_equals(assertion: Json, answer: Json, shown: Shown) -> Diagnostic | None:
     expected, body = assertion["expected"], body_of(answer)
-    if not (found := differences(expected, body, assertion.get("ignore", ()))):
+    if not (found := differences(expected, body, assertion.get("ignore", ()), MAX_ROWS + 1)):
         return None
     hint = 'Fix the server, or update "expected".'
     if found[0].path:

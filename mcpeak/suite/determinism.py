@@ -8,7 +8,7 @@ from mcpeak.shown import Shown
 from mcpeak.suite.body import NoBody, body_of
 from mcpeak.suite.diff import Difference, differences
 from mcpeak.suite.events import CaseFinished, Unstable
-from mcpeak.suite.rows import difference_rows
+from mcpeak.suite.rows import MAX_ROWS, difference_rows
 
 
 def compare(
@@ -20,7 +20,7 @@ def compare(
     found = [
         Difference((part, *path), *sides)
         for part in before
-        for path, *sides in differences(before[part], after[part], ignore)
+        for path, *sides in differences(before[part], after[part], ignore, MAX_ROWS)
     ]
     if not found:
         return None

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from mcpeak import jsontext
 from mcpeak.problems import JsonPath
 
 _STEP = r'(?:^|(?<!^)\.)([^.\[\]]+)|\[(\*|[0-9]+|"(?:[^"\\]|\\.)*")\]'
+_SCALARS = {str, int, float, bool, type(None)}
 
 ABSENT: Any = object()
 """Stands for the side of a difference that has no such field or item."""
@@ -22,9 +24,12 @@ class Difference(NamedTuple):
     actual: Any
 
 
-def differences(expected: Any, actual: Any, ignore: Iterable[str] = ()) -> list[Difference]:
+def differences(
+    expected: Any, actual: Any, ignore: Iterable[str] = (), limit: int | None = None
+) -> list[Difference]:
     """Key order is free, array order counts, `1.0` is `1`, and `true` is not `1`."""
-    return list(_compare(expected, actual, (), [parse_pattern(text) for text in ignore]))
+    ignored = [parse_pattern(text) for text in ignore]
+    return list(islice(_compare(expected, actual, (), ignored), limit))
 
 
 def parse_pattern(text: str) -> Pattern:
@@ -55,7 +60,8 @@ def _compare(
     for pattern in ignored:
         below.setdefault(pattern[0], []).append(pattern[1:])
     for step in expected | actual:
-        rest = [*below.get(step, ()), *below.get(None, ())]
-        yield from _compare(
-            expected.get(step, ABSENT), actual.get(step, ABSENT), (*path, step), rest
-        )
+        left, right = expected.get(step, ABSENT), actual.get(step, ABSENT)
+        # Most values are equal strings and numbers, which need no closer look.
+        if not (type(left) is type(right) and type(left) in _SCALARS and left == right):
+            rest = [*below.get(step, ()), *below.get(None, ())] if below else []
+            yield from _compare(left, right, (*path, step), rest)

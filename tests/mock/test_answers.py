@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from mcpeak import jsontext
 from mcpeak.mock.answers import MAX_OFFERED, Mock
+from mcpeak_recorder.canonical import canonical
 from tests.support.mocks import ADD, SUM_SCHEMA, definition, text_of
 
 LAYERED = definition(
@@ -177,3 +178,26 @@ def test_deep_arguments_under_a_recursive_choice_are_rejected_promptly(kinds, de
     answer = Mock(definition(inputSchema=schema)).answer("add", arguments)
     assert answer.rule == "schema"
     assert words in text_of(answer.result)
+
+
+nested = st.recursive(
+    st.sampled_from([0, False, "x", [0]]),
+    lambda inner: st.dictionaries(st.sampled_from("abc"), inner),
+    max_leaves=5,
+)
+fields = st.dictionaries(st.sampled_from("abc"), nested)
+
+
+def holds(value, part):
+    if isinstance(part, dict) and isinstance(value, dict):
+        return all(key in value and holds(value[key], part[key]) for key in part)
+    return repr(value) == repr(part)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.lists(fields, unique_by=canonical), fields)
+def test_the_first_included_response_in_the_file_answers(parts, arguments):
+    responses = [{"argsInclude": part, "result": 1} for part in parts]
+    answer = Mock(definition(*responses, inputSchema={})).answer("add", arguments)
+    included = (index for index, part in enumerate(parts) if holds(arguments, part))
+    assert answer.response_index == next(included, None)
