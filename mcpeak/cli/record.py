@@ -15,7 +15,7 @@ from mcpeak.record.conversation import Conversation
 from mcpeak.record.relay import Relay
 from mcpeak.terminal import printable
 from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.session import Session, open_session
+from mcpeak_recorder.session import Session
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.files import is_locked
 
@@ -67,7 +67,7 @@ def _open(args: Namespace) -> Session:
     while is_locked(args.out) and monotonic() < deadline:
         sleep(0.05)
     command, settings = args.server_command, _settings(args)
-    return open_session(
+    return Session(
         args.out, "append", command=command, forwarded=_own_variables(), settings=settings
     )
 

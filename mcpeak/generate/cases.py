@@ -7,6 +7,8 @@ from typing import Any
 
 Case = dict[str, Any]
 
+_WORD = re.compile(r"[^\W_]+")
+
 
 class Ids:
     """Hands out ids, numbering those that are taken."""
@@ -25,7 +27,7 @@ class Ids:
 
 
 def slug(text: str) -> str:
-    return "-".join(re.findall(r"[^\W_]+", text.lower())) or "case"
+    return "-".join(_WORD.findall(text.lower())) or "case"
 
 
 def suite_of(suite_id: str, name: str, cases: list[Case]) -> dict[str, Any]:

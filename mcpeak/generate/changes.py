@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from mcpeak.generate.costs import fewest_items
 from mcpeak.generate.numbers import Numbers
 from mcpeak.generate.samples import Sample, Sampler
-from mcpeak.generate.shapes import Node, Shape, is_of_kind
+from mcpeak.generate.shapes import Node, Shape, type_of
 from mcpeak.generate.strings import strings
 from mcpeak.problems import preview
 
@@ -44,8 +44,8 @@ def wrong_type(node: Node, current: Any) -> Iterator[Change]:
     if isinstance(current, str) and not any(shape.every("format") for shape in node.shapes):
         # Most code reads ["a"] as "a", so a server without the check succeeds and is found out.
         options[1] = [current]
-    values = [v for v in options if not any(is_of_kind(v, shape.kind) for shape in node.shapes)]
-    if values:
+    allowed = {shape.json_type for shape in node.shapes}
+    if values := [value for value in options if type_of(value) not in allowed]:
         yield Change("type-{}", "{} of the wrong type", values)
 
 
@@ -68,10 +68,11 @@ def _of_choices(shape: Shape) -> Iterator[Change]:
     ends = {0: "first", len(members) - 1: "last"} if shape.kind == "enum" else {}
     for index, member in enumerate(members if len(members) > 1 else ()):
         if index in ends or len(members) <= MAX_ENUM_CASES:
-            label = f"branch-{shape.kind}-{{}}-{ends.get(index) or preview(member, 40)}"
-            yield Change(label, f"{{}} set to {preview(member, 40)}", [member])
+            shown = preview(member, 40)
+            label = f"branch-{shape.kind}-{{}}-{ends.get(index, shown)}"
+            yield Change(label, f"{{}} set to {shown}", [member])
     if shape.kind == "enum":
-        numbers = [member for member in members if is_of_kind(member, "number")]
+        numbers = [member for member in members if type_of(member) == "number"]
         others = [max(numbers) + 2] if numbers else []
         others += [not member for member in members if isinstance(member, bool)]
         yield Change("enum-{}", "{} outside its listed values", [*others, "not-in-enum", "?"])

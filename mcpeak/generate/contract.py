@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from mcpeak.generate.budget import TooComplex
 from mcpeak.generate.changes import Change
 from mcpeak.generate.costs import MAX_VALUE_DEPTH, MAX_VALUE_SIZE
-from mcpeak.generate.probes import Place, Probe, Prober, field_names
+from mcpeak.generate.places import Place, field_names
+from mcpeak.generate.probes import Probe, Prober
 from mcpeak.generate.real import Arguments, registered_in
 from mcpeak.generate.samples import Sampler
 from mcpeak.generate.shapes import Document
@@ -17,6 +19,7 @@ from mcpeak_recorder.canonical import canonical
 
 MAX_CASES_PER_TOOL = 1_000
 
+_SIMPLIFY = "Simplify its unions, patterns or sizes, or write its cases by hand."
 _UNSATISFIED = (
     "no valid input was found, so it has no cases. Its schema allows none, needs a fixture, or "
     f"demands over {MAX_VALUE_DEPTH} levels or {MAX_VALUE_SIZE:,} values and characters."
@@ -35,9 +38,23 @@ class Contract:
         self._mock = registered_in(tool)
         try:
             self._document = Document(tool.get("inputSchema"))
+            self._derive(fixtures, calls)
         except InvalidSchema as error:
             self.notes.append(f"its input schema is invalid, so it has no cases: {error}.")
-            return
+        except (TooComplex, RecursionError):
+            extent = "cases for only some of its rules" if self._testers else "no cases"
+            self.notes.append(f"its schema takes too much work, so it has {extent}. {_SIMPLIFY}")
+
+    def rules(self, held: list[Probe]) -> dict[str, tuple[int, int]]:
+        """For each kind of rule, how many the `held` probes test, and how many there are."""
+        counts: dict[str, tuple[int, int]] = {}
+        in_suite = set(held)
+        for rule, tester in self._testers:
+            done, total = counts.get(rule, (0, 0))
+            counts[rule] = (done + (tester in in_suite), total + 1)
+        return counts
+
+    def _derive(self, fixtures: Arguments, calls: list[Arguments]) -> None:
         accepted = sorted(self._mock.accepted, key=len) if self._mock else []
         sampler = Sampler()
         start = Start(self._document, sampler, fixtures, calls + accepted)
@@ -46,15 +63,6 @@ class Contract:
             self._collect(self._probes(Prober(self._document, sampler), place))
         else:
             self.notes.append(_UNSATISFIED)
-
-    def rules(self, held: list[Probe]) -> dict[str, tuple[int, int]]:
-        """For each kind of rule, how many the `held` probes test, and how many there are."""
-        counts: dict[str, tuple[int, int]] = {}
-        in_suite = set(map(id, held))
-        for rule, tester in self._testers:
-            done, total = counts.get(rule, (0, 0))
-            counts[rule] = (done + (id(tester) in in_suite), total + 1)
-        return counts
 
     def _probes(self, prober: Prober, start: Place) -> Iterator[Probe]:
         yield Probe(Change("success", "a valid input", ()), (), start.input, start.made_up)
@@ -79,7 +87,7 @@ class Contract:
         firsts: dict[tuple[str, bool], Probe] = {}
         for probe in probes:
             first = firsts.setdefault((canonical(probe.input), probe.is_valid), probe)
-            self._testers.append((probe.change.rule, first))
+            self._testers.append((probe.rule, first))
             if probe.input is None:
                 self.untested.append(probe)
             elif first is probe:

@@ -1,5 +1,6 @@
 """How large the smallest value of a schema is, which tells the way out of a recursion."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from mcpeak.generate.shapes import Node, Shape
@@ -35,21 +36,24 @@ class Costs:
     def of_shape(self, shape: Shape, room: int = MAX_VALUE_DEPTH) -> Cost:
         depth, size = 0, 1 + (shape.least("minLength") if shape.kind == "string" else 0)
         if shape.kind in ("object", "array"):
-            costs = [self.of_node(child, room - 1) for child in _children(shape)]
-            depth = 1 + max((cost.depth for cost in costs), default=0)
-            size += sum(cost.size for cost in costs) + shape.least("minProperties")
+            depth, size = 1, 1 + shape.least("minProperties")
+            for child, times in _children(shape):
+                cost = self.of_node(child, room - 1)
+                depth, size = max(depth, 1 + cost.depth), size + times * cost.size
         fits = depth <= MAX_VALUE_DEPTH and size <= MAX_VALUE_SIZE
         return Cost(depth, size) if fits else BEYOND_LIMITS
 
 
 def fewest_items(shape: Shape) -> int:
     """A tuple counts in full: Zod demands all of it without saying so."""
-    contained = (shape.least("minContains") or 1) if shape.every("contains") else 0
-    wanted = max(shape.least("minItems"), shape.tuple_length + contained)
-    return min([wanted, *map(int, shape.every("maxItems"))])
+    wanted, most = max(shape.least("minItems"), shape.alike_from), shape.most("maxItems")
+    return wanted if most is None else min(wanted, most)
 
 
-def _children(shape: Shape) -> list[Node]:
+def _children(shape: Shape) -> list[tuple[Node, int]]:
+    """What the smallest value holds, and how many times."""
     if shape.kind == "object":
-        return [shape.field(name) for name in shape.required]
-    return [shape.item(index) for index in range(min(fewest_items(shape), MAX_VALUE_SIZE))]
+        return [(shape.field(name), 1) for name in shape.required]
+    fewest = fewest_items(shape)
+    edges = sorted({*range(shape.tuple_length + 1), shape.alike_from, fewest})
+    return [(shape.item(start), end - start) for start, end in pairwise(edges) if end <= fewest]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import reduce
-from math import floor, gcd, lcm
+from math import ceil, gcd, lcm
 from typing import NamedTuple
 
 from mcpeak.generate.shapes import Shape
@@ -12,14 +12,17 @@ from mcpeak.generate.shapes import Shape
 _UNLIMITED = 2**53 - 1
 _NEAR = 12
 _MAX_STEPS = 2_000
+# Leaves room to add steps without passing the largest float.
+_LARGEST = 1e300
 
 Number = int | float
+Exact = int | Fraction
 
 
 class Limit(NamedTuple):
     """`outward` is 1 for a maximum and -1 for a minimum."""
 
-    value: Fraction
+    value: Exact
     exclusive: bool
     outward: int
 
@@ -42,7 +45,7 @@ class Numbers:
     def __init__(self, shape: Shape) -> None:
         self._divisors = shape.every("multipleOf")
         self._is_integer = shape.kind == "integer"
-        steps = [*map(_exact, self._divisors), *[Fraction(1)] * self._is_integer]
+        steps = [*map(_exact, self._divisors), *[1] * self._is_integer]
         self._step = reduce(_common_multiple, steps) if steps else None
         self.lower, self.upper = limit_of(shape, -1), limit_of(shape, 1)
 
@@ -50,8 +53,8 @@ class Numbers:
         """Upward from the allowed number nearest to 1, then downward."""
         low, high = (limit and self._edge(limit) for limit in (self.lower, self.upper))
         width = None if low is None or high is None else high - low
-        step = self._step or (width / 4 if width and width < 4 else Fraction(1))
-        start = step * -(-1 // step) if self._step else Fraction(1)
+        step = self._step or (Fraction(width, 4) if width and width < 4 else 1)
+        start = step * ceil(Fraction(1, step)) if self._step else 1
         start = start if low is None else max(start, low)
         start = start if high is None else min(start, high)
         for direction, value, end in ((1, start, high), (-1, start - step, low)):
@@ -71,32 +74,32 @@ class Numbers:
         return self._agreed(first + n * step for n in range(_NEAR))
 
     def between_multiples(self, value: Number) -> Iterator[Number]:
-        offset = 1 if self._is_integer else (self._step or Fraction(1)) / 2
+        offset = 1 if self._is_integer else Fraction(self._step or 1, 2)
         return (_number(_exact(value) + sign * offset) for sign in (1, -1))
 
-    def _edge(self, limit: Limit) -> Fraction:
+    def _edge(self, limit: Limit) -> Exact:
         """The last allowed number, or one close to a limit that has no last."""
         if self._step:
-            steps = limit.value * limit.outward / self._step
-            whole = floor(steps) - (limit.exclusive and steps.denominator == 1)
-            return whole * self._step * limit.outward
+            steps, rest = divmod(limit.value * limit.outward, self._step)
+            return (steps - (limit.exclusive and not rest)) * self._step * limit.outward
         width = self.upper.value - self.lower.value if self.upper and self.lower else 1
-        return limit.value - limit.exclusive * limit.outward * min(width, 1) / Fraction(100)
+        return limit.value - limit.exclusive * limit.outward * Fraction(min(width, 1), 100)
 
-    def _agreed(self, values: Iterable[Fraction]) -> Iterator[Number]:
+    def _agreed(self, values: Iterable[Exact]) -> Iterator[Number]:
         """Leave out multiples that float division denies, as it denies 0.3 of 0.1."""
         for number in map(_number, values):
             if all(isinstance(by, int) or (number / by).is_integer() for by in self._divisors):
                 yield number
 
 
-def _exact(number: Number) -> Fraction:
-    return Fraction(str(number))
+def _exact(number: Number) -> Exact:
+    number = max(-_LARGEST, min(number, _LARGEST))
+    return number if isinstance(number, int) else Fraction(str(number))
 
 
-def _number(value: Fraction) -> Number:
+def _number(value: Exact) -> Number:
     return value.numerator if value.denominator == 1 else float(value)
 
 
-def _common_multiple(a: Fraction, b: Fraction) -> Fraction:
+def _common_multiple(a: Exact, b: Exact) -> Fraction:
     return Fraction(lcm(a.numerator, b.numerator), gcd(a.denominator, b.denominator))

@@ -3,13 +3,17 @@
 import re
 import string
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from importlib import import_module
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
+from mcpeak.generate.budget import Budget
+
+T = TypeVar("T")
 ATTEMPTS = 30
+_MAX_REPEATED = 100_000
 
 _parser: Any = import_module("re._parser")
 _ALPHABET = string.ascii_lowercase + "1234567890" + string.ascii_uppercase + "-_.!@#$%&*+/:= "
@@ -18,12 +22,13 @@ _PROPERTIES = {"Lu": "A-Z", "N": "0-9", "Nd": "0-9", "P": "!", "S": "+", "Hangul
 _ECMA_ONLY = re.compile(r"\\p\{(?:\w+=)?(\w+)\}|\\u\{(\w+)\}|\(\?<(?![=!])|\\k<(\w+)>|\\.|\[|\]")
 
 
-def matches(pattern: str, length: int) -> Iterator[str]:
+def matches(pattern: str, length: int, budget: Budget) -> Iterator[str]:
     """Plain ones first, then varied; each as near to `length` as the pattern allows."""
     tree = _parse(pattern)
     for attempt in range(ATTEMPTS if tree else 0):
-        shortest = _Writer(attempt, 0).write(tree)
-        yield _Writer(attempt, length - len(shortest)).write(tree)
+        shortest = _Writer(attempt, 0, budget).write(tree)
+        spare = length - len(shortest)
+        yield _Writer(attempt, spare, budget).write(tree) if spare > 0 else shortest
 
 
 @lru_cache(maxsize=1024)
@@ -54,36 +59,38 @@ def _in_python_syntax(pattern: str) -> str:
 class _Writer:
     """Attempt 0 takes the first of every choice. `spare` characters go to the first repeats."""
 
-    def __init__(self, attempt: int, spare: int) -> None:
+    def __init__(self, attempt: int, spare: int, budget: Budget) -> None:
         self._random = Random(attempt) if attempt else None
-        self._spare = spare
+        self._spare, self._budget = spare, budget
         self._groups: dict[int, str] = {}
 
     def write(self, tree: Any) -> str:
-        return "".join(self._piece(str(operation), argument) for operation, argument in tree)
+        self._budget.spend(1 + len(tree))
+        return "".join([self._piece(operation.name, argument) for operation, argument in tree.data])
 
     def _piece(self, operation: str, argument: Any) -> str:
         match operation:
             case "LITERAL":
                 return chr(argument)
             case "ANY" | "NOT_LITERAL":
-                return str(self._choose([c for c in _ALPHABET if ord(c) != argument]))
+                return self._choose(_ALPHABET.replace(chr(argument or 0), ""))
             case "IN":
-                return str(self._choose(_members(tuple(argument)) or [""]))
+                return self._choose(_members(tuple(argument)) or [""])
             case "BRANCH":
                 return self.write(self._choose(argument[1]))
             case "SUBPATTERN":
                 self._groups[argument[0]] = self.write(argument[-1])
                 return self._groups[argument[0]]
             case "GROUPREF":
-                return self._groups.get(argument, "")
+                self._budget.spend(len(text := self._groups.get(argument, "")))
+                return text
             case "MAX_REPEAT" | "MIN_REPEAT":
                 return self._repeat(*argument)
         return ""
 
     def _repeat(self, least: int, most: int, tree: Any) -> str:
         width = max(tree.getwidth()[0], 1)
-        if least * width > 100_000:
+        if least * width > _MAX_REPEATED:
             return ""
         pieces = [self.write(tree) for _ in range(least)]
         while len(pieces) < most and self._spare >= width:
@@ -91,7 +98,7 @@ class _Writer:
             pieces.append(self.write(tree))
         return "".join(pieces)
 
-    def _choose(self, options: Any) -> Any:
+    def _choose(self, options: Sequence[T]) -> T:
         # Only `random()` is promised to give the same sequence on every Python version.
         return options[int(self._random.random() * len(options)) if self._random else 0]
 

@@ -3,68 +3,46 @@
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from mcpeak.generate.cases import slug
 from mcpeak.generate.changes import VALID_RULES, Change, changes, wrong_type
+from mcpeak.generate.places import Place, field_name, is_within
 from mcpeak.generate.samples import Sample, Sampler
 from mcpeak.generate.shapes import Document, Node, Shape
-from mcpeak.problems import JsonPath, format_path
+from mcpeak.problems import JsonPath
 
 MAX_FIELD_DEPTH = 10
 MAX_USES_OF_A_DEFINITION = 3
 _TRIES = 8
+# These changes set a limit or a member, which is not made up.
 _FROM_THE_SCHEMA = ("bound", "branch-enum", "branch-boolean", "branch-without")
 
 
-class Probe(NamedTuple):
-    """`input` is None when no input tests this rule alone."""
+class Probe:
+    """The input for one rule, or None when no input tests that rule alone."""
 
-    change: Change
-    path: JsonPath
-    input: dict[str, Any] | None
-    made_up: tuple[JsonPath, ...] = ()
-
-    @property
-    def is_valid(self) -> bool:
-        return self.change.rule in VALID_RULES
+    def __init__(
+        self,
+        change: Change,
+        path: JsonPath,
+        input: dict[str, Any] | None,
+        made_up: Sequence[JsonPath] = (),
+    ) -> None:
+        self._label, self._words = change.label, change.words
+        self.rule, self.path, self.input = change.rule, path, input
+        self.is_valid = self.rule in VALID_RULES
+        if change.label.startswith(_FROM_THE_SCHEMA):
+            made_up = [field for field in made_up if not is_within(field, path)]
+        self.made_up = made_up if self.is_valid else ()
+        """The fields for which a server may refuse a valid case."""
 
     @property
     def words(self) -> str:
-        return self.change.words.replace("{}", field_name(self.path), 1)
+        return self._words.replace("{}", field_name(self.path), 1)
 
     def case_id(self, tool: str) -> str:
-        return slug(f"{tool}-{self.change.label.replace('{}', '-'.join(map(str, self.path)), 1)}")
-
-    def made_up_fields(self) -> list[JsonPath]:
-        """Those for which a server may refuse a valid case. A limit or member is not made up."""
-        is_set = self.change.label.startswith(_FROM_THE_SCHEMA)
-        paths = self.made_up if self.is_valid else ()
-        return [path for path in paths if not (is_set and path[: len(self.path)] == self.path)]
-
-
-class Place(NamedTuple):
-    """A path in a valid input, and the paths there whose values were made up."""
-
-    input: dict[str, Any]
-    path: JsonPath = ()
-    made_up: tuple[JsonPath, ...] = ()
-    above: frozenset[object] = frozenset()
-
-    @property
-    def sample(self) -> Sample:
-        made_up = any(self.path[: len(path)] == path for path in self.made_up)
-        return Sample(value_at(self.input, self.path), made_up)
-
-    def holding(self, value: Any) -> "Place":
-        return self._replace(input=_replaced(self.input, self.path, value))
-
-    def step(self, key: str | int) -> "Place":
-        return self._replace(path=(*self.path, key))
-
-    def marked(self, made_up: bool) -> "Place":
-        others = tuple(path for path in self.made_up if path[: len(self.path)] != self.path)
-        return self._replace(made_up=(*others, self.path) if made_up else others)
+        return slug(f"{tool}-{self._label.replace('{}', '-'.join(map(str, self.path)), 1)}")
 
 
 class Prober:
@@ -84,10 +62,10 @@ class Prober:
     def _of_node(self, node: Node, place: Place) -> Iterator[Probe]:
         self._visited.add((node, place.path))
         if place.path:
-            for change in wrong_type(node, place.sample.value):
-                yield self._probe(place, change)
+            for change in wrong_type(node, place.value):
+                yield self._probe(change, place)
         for shape in node.shapes:
-            there = place if shape.accepts(place.sample.value) else self._as(shape, place)
+            there = place if shape.accepts(place.value) else self._as_variant(shape, place)
             if len(node.shapes) > 1:
                 name = _variant_name(shape)
                 yield _branch(f"variant-{{}}-{name}", f"{{}} as {name}", place.path, there)
@@ -119,7 +97,7 @@ class Prober:
                 if shape.item(index).schemas and index != shape.most("maxItems"):
                     yield from self._of_child(shape.item(index), shape, place, index)
         for change in changes(shape, current, self._sampler):
-            yield self._probe(place, change, shape)
+            yield self._probe(change, place, shape)
 
     def _entries(self, shape: Shape, current: Sample) -> Iterator[str]:
         """One key for each rule that a map has about its values."""
@@ -134,7 +112,7 @@ class Prober:
                 yield key
 
     def _of_child(self, node: Node, parent: Shape, place: Place, key: str | int) -> Iterator[Probe]:
-        child, container = place.step(key), place.sample.value
+        child, container = place.step(key), place.value
         is_present = key in (container if isinstance(container, dict) else range(len(container)))
         if is_present and isinstance(key, str) and key in parent.named:
             yield self._removal(parent, place, key, is_needed=key in parent.required)
@@ -151,15 +129,16 @@ class Prober:
         yield from self._of_node(node, child)
 
     def _removal(self, parent: Shape, place: Place, name: str, *, is_needed: bool) -> Probe:
+        rest = {key: value for key, value in place.value.items() if key != name}
         label = "missing-{}" if is_needed else "branch-without-{}"
-        rest = {key: value for key, value in place.sample.value.items() if key != name}
-        probe = self._probe(place, Change(label, "an input without {}", [rest]), parent)
-        return probe._replace(path=(*place.path, name))
+        change = Change(label, "an input without {}", [rest])
+        found = self._input_for(change, place, parent)
+        return Probe(change, (*place.path, name), found, place.made_up)
 
     def _additions(
         self, node: Node, parent: Shape, place: Place, key: str | int
     ) -> Iterator[Place]:
-        container = Sample(place.sample.value)
+        container = Sample(place.value)
         if isinstance(key, int):
             if longer := self._sampler.with_length(parent, container, key + 1):
                 yield place.holding(longer.value).step(key).marked(longer.made_up)
@@ -170,7 +149,7 @@ class Prober:
                 return
             yield place.holding(wider.value).step(key).marked(sample.made_up)
 
-    def _as(self, shape: Shape, place: Place) -> Place | None:
+    def _as_variant(self, shape: Shape, place: Place) -> Place | None:
         options = (place.holding(s.value).marked(s.made_up) for s in self._sampler.of_shape(shape))
         return self._first_valid(options)
 
@@ -178,39 +157,25 @@ class Prober:
         tried = islice(places, _TRIES)
         return next((place for place in tried if self._document.verdict(place.input)), None)
 
-    def _probe(self, place: Place, change: Change, shape: Shape | None = None) -> Probe:
+    def _probe(self, change: Change, place: Place, shape: Shape | None = None) -> Probe:
+        return Probe(change, place.path, self._input_for(change, place, shape), place.made_up)
+
+    def _input_for(
+        self, change: Change, place: Place, shape: Shape | None
+    ) -> dict[str, Any] | None:
         is_valid = change.rule in VALID_RULES
-        values = (v for v in change.values if is_valid or not shape or shape.rules_broken_by(v) < 2)
-        inputs = (place.holding(value).input for value in values)
-        found = next((one for one in inputs if self._document.verdict(one) is is_valid), None)
-        return Probe(change, place.path, found, place.made_up)
+        for value in change.values:
+            changed = place.input_with(value)
+            if self._document.verdict(changed) is is_valid and (
+                is_valid or not shape or not shape.breaks_several_rules(value)
+            ):
+                return changed
+        return None
 
 
 def _branch(label: str, words: str, path: JsonPath, place: Place | None) -> Probe:
     change = Change(f"branch-{label}", words, ())
     return Probe(change, path, place.input, place.made_up) if place else Probe(change, path, None)
-
-
-def field_name(path: JsonPath) -> str:
-    return format_path(path) or "the input"
-
-
-def field_names(paths: Sequence[JsonPath]) -> str:
-    return ", ".join(map(field_name, paths[:5])) + ", …" * (len(paths) > 5)
-
-
-def value_at(value: Any, path: JsonPath) -> Any:
-    for step in path:
-        value = value[step]
-    return value
-
-
-def _replaced(whole: Any, path: JsonPath, value: Any) -> Any:
-    if not path:
-        return value
-    copy = whole.copy()
-    copy[path[0]] = _replaced(whole[path[0]], path[1:], value)
-    return copy
 
 
 def _variant_name(shape: Shape) -> str:

@@ -43,8 +43,9 @@ class Sampler:
 
     def of_node(self, node: Node, depth_below: int = BEYOND_LIMITS.depth) -> Iterator[Sample]:
         """Different values, the simplest first and null last among its equals."""
-        ranks = {s: (self._costs.of_shape(s).depth, s.kind == "null") for s in node.shapes}
-        shapes = sorted((s for s in ranks if ranks[s][0] < depth_below), key=ranks.__getitem__)
+        depths = {shape: self._costs.of_shape(shape).depth for shape in node.shapes}
+        shapes = [shape for shape in node.shapes if depths[shape] < depth_below]
+        shapes.sort(key=lambda shape: (depths[shape], shape.kind == "null"))
         offered = (sample for shape in node.shapes for sample in _offered(shape))
         return chain(offered, *map(self._built, shapes))
 
@@ -78,9 +79,13 @@ class Sampler:
     def free_keys(self, shape: Shape) -> Iterator[str]:
         """Names for the entries of a map."""
         patterns = [pattern for group in shape.every("patternProperties") for pattern in group]
-        rules = shape.node.document.node([*shape.every("propertyNames"), _A_STRING], "key")
+        rules = shape.document.node([*shape.every("propertyNames"), _A_STRING], "key")
         names = chain(
-            (key for pattern in patterns for key in islice(matches(pattern, 1), 5)),
+            (
+                key
+                for pattern in patterns
+                for key in islice(matches(pattern, 1, shape.document.budget), 5)
+            ),
             () if shape.is_closed else (sample.value for sample in self.of_node(rules)),
         )
         return (name for name in names if isinstance(name, str) and name not in shape.declared)

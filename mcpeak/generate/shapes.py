@@ -1,23 +1,26 @@
 """A schema seen as plain alternatives, with references and combinators taken apart."""
 
-import re
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+import json
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import unquote
 
+from mcpeak.generate.budget import Budget
 from mcpeak.schema import Schema, subschema_checks
 
 Part = dict[str, Any]
 MAX_ALTERNATIVES = 64
 
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
-_CLASSES: dict[str, Any] = {
-    "boolean": bool,
-    "number": int | float,
-    "string": str,
-    "array": list,
-    "object": dict,
+_TYPE_OF_CLASS: dict[type, str] = {
+    bool: "boolean",
+    int: "number",
+    float: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+    type(None): "null",
 }
 _TELLTALES = {
     "object": {"properties", "required", "additionalProperties", "patternProperties"},
@@ -25,10 +28,12 @@ _TELLTALES = {
     "number": {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
 }
 _STRUCTURAL = _TELLTALES["object"] | _TELLTALES["array"]
-_OWN_RULE = re.compile(
-    r"type|enum|const|pattern|multipleOf|uniqueItems|required|dependentRequired"
-    r"|(min|max|exclusiveMin|exclusiveMax)(imum|Length|Items|Properties)"
-)
+_OWN_RULES = {
+    *_TELLTALES["number"],
+    *(side + count for side in ("min", "max") for count in ("Length", "Items", "Properties")),
+    *("type", "enum", "const", "pattern", "uniqueItems", "required", "dependentRequired"),
+}
+_LARGEST_COUNT = 2**53
 _AN_OBJECT = {"type": "object"}
 
 
@@ -41,34 +46,39 @@ class _Unchecked:
 
 
 class Document:
-    """A tool's input schema. Raises InvalidSchema."""
+    """A tool's input schema. Raises InvalidSchema at once, and TooComplex at any time."""
 
     def __init__(self, schema: Any) -> None:
         self.schema, self.validator = schema, Schema(schema)
-        self._fits = subschema_checks(schema)
+        self.budget = Budget()
+        self._has_formats = False
         self._pointers: dict[int, str] = {}
         self._targets: dict[str, Any] = {}
         self._nodes: dict[tuple[object, ...], Node] = {}
         self._index(schema, "#")
         self.root = self.node([schema, _AN_OBJECT], "")
-        has_formats = any(pointer.endswith("/format") for pointer in self._targets)
-        self._lenient = Schema(schema, {"format": _Unchecked}) if has_formats else None
 
     def verdict(self, value: Any) -> bool | None:
         """Whether a value is valid; None if that depends on whether a server checks formats."""
+        self.budget.spend_on_checking(value)
         is_valid = self.validator.is_valid(value)
-        return None if self._lenient and self._lenient.is_valid(value) != is_valid else is_valid
+        is_disputed = self._has_formats and self._without_formats.is_valid(value) != is_valid
+        return None if is_disputed else is_valid
 
     def node(self, schemas: list[Any], name: str) -> "Node":
-        return self._nodes.setdefault((name, *map(id, schemas)), Node(self, schemas, name))
+        key = (name, *map(id, schemas))
+        if key not in self._nodes:
+            self._nodes[key] = Node(self, schemas, name)
+        return self._nodes[key]
 
-    def fits(self, schemas: Iterable[Any], value: Any) -> bool:
-        return all(
-            self._fits(self._pointers[id(schema)], value)
-            if id(schema) in self._pointers
-            else schema is not False
-            for schema in schemas
-        )
+    def fits(self, schemas: list[Any], value: Any) -> bool:
+        self.budget.spend_on_checking(value)
+        self.budget.spend(len(schemas))
+        for schema in schemas:
+            pointer = self._pointers.get(id(schema))
+            if schema is False or (pointer and not self._fits_at(pointer, value)):
+                return False
+        return True
 
     def alternatives(self, schema: Part) -> Iterator[list[Part]]:
         """Each way to choose among the unions. A tuple in `pending` is a choice still open."""
@@ -77,17 +87,29 @@ class Document:
             pending, parts = ways.pop()
             while pending and pending[-1] is not False:
                 if isinstance(step := pending.pop(), tuple):
-                    ways += [([*pending, one], dict(parts)) for one in step[MAX_ALTERNATIVES:0:-1]]
+                    later = step[MAX_ALTERNATIVES:0:-1]
+                    self.budget.spend(len(later) * (len(pending) + len(parts)) // 10)
+                    ways += [([*pending, one], dict(parts)) for one in later]
                     pending += step[:1]
                 elif isinstance(step, dict) and id(step) not in parts:
                     parts[id(step)] = step
                     pending += reversed(self._applied(step))
+            self.budget.spend(len(parts))
             if not pending:
                 yield list(parts.values())
             if not ways:
                 return
 
+    @cached_property
+    def _fits_at(self) -> Callable[[str, Any], bool]:
+        return subschema_checks(self.schema)
+
+    @cached_property
+    def _without_formats(self) -> Schema:
+        return Schema(self.schema, {"format": _Unchecked})
+
     def _applied(self, schema: Part) -> list[Any]:
+        """The schemas that apply along with this one, and its choices as tuples."""
         references = [schema[key] for key in ("$ref", "$dynamicRef") if key in schema]
         applied = [self._targets.get(unquote(str(reference))) for reference in references]
         applied += schema.get("allOf", ())
@@ -101,13 +123,16 @@ class Document:
         self._targets[pointer] = value
         if isinstance(value, list):
             for index, item in enumerate(value):
-                self._index(item, f"{pointer}/{index}")
+                if isinstance(item, (dict, bool)):
+                    self._index(item, f"{pointer}/{index}")
         elif isinstance(value, dict):
             self._pointers[id(value)] = pointer
+            self._has_formats |= "format" in value
             for key, item in value.items():
-                if key in ("$id", "$anchor", "$dynamicAnchor") and isinstance(item, str):
+                if isinstance(item, (dict, list, bool)):
+                    self._index(item, f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}")
+                elif key in ("$id", "$anchor", "$dynamicAnchor"):
                     self._targets[item if key == "$id" else f"#{item}"] = value
-                self._index(item, f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}")
 
 
 class Node:
@@ -130,22 +155,29 @@ class Shape:
     """One alternative of a node: a JSON type or "enum", and the parts that constrain it."""
 
     def __init__(self, node: Node, parts: list[Part], kind: str) -> None:
-        self.node, self.parts, self.kind = node, parts, kind
+        self.node, self.document, self.parts, self.kind = node, node.document, parts, kind
+        self.json_type = "number" if kind == "integer" else kind
+        self._rules: dict[str, list[Any]] = {}
+        for part in parts:
+            for keyword, rule in part.items():
+                self._rules.setdefault(keyword, []).append(rule)
+        self._fields: dict[str, Node] = {}
+        self.document.budget.spend(10 + len(parts))
 
     def accepts(self, value: Any) -> bool:
-        return is_of_kind(value, self.kind) and self.node.document.fits(self.parts, value)
+        is_of_kind = self.kind == "enum" or type_of(value) == self.json_type
+        return is_of_kind and self.document.fits(self.parts, value)
 
-    def rules_broken_by(self, value: Any) -> int:
+    def breaks_several_rules(self, value: Any) -> bool:
         """Of its own: explaining a whole input takes exponential time in a recursive union."""
-        return len({(one.path, one.expected) for one in self._own_rules.violations(value)})
+        return len({(one.path, one.expected) for one in self._own_rules.violations(value)}) > 1
 
     @cached_property
     def _own_rules(self) -> Schema:
-        rules = [
-            {key: part[key] for key in part if _OWN_RULE.fullmatch(key)} for part in self.parts
-        ]
-        root = self.node.document.schema
-        return Schema({key: root[key] for key in root if key == "$schema"} | {"allOf": rules})
+        rules = [{key: part[key] for key in part if key in _OWN_RULES} for part in self.parts]
+        root = self.document.schema
+        draft = {"$schema": root["$schema"]} if "$schema" in root else {}
+        return _compiled(json.dumps(draft | {"allOf": rules}))
 
     @cached_property
     def definition(self) -> tuple[int, ...]:
@@ -153,13 +185,15 @@ class Shape:
         return tuple(id(part) for part in self.parts if _STRUCTURAL & part.keys())
 
     def every(self, keyword: str) -> list[Any]:
-        return [part[keyword] for part in self.parts if keyword in part]
+        return self._rules.get(keyword, [])
 
     def least(self, keyword: str) -> int:
-        return int(max(self.every(keyword), default=0))
+        counts = self.every(keyword)
+        return int(min(max(counts), _LARGEST_COUNT)) if counts else 0
 
     def most(self, keyword: str) -> int | None:
-        return min(map(int, self.every(keyword)), default=None)
+        counts = self.every(keyword)
+        return int(min(*counts, _LARGEST_COUNT)) if counts else None
 
     @cached_property
     def members(self) -> list[Any]:
@@ -191,26 +225,45 @@ class Shape:
         return False in self.every("additionalProperties") + self.every("unevaluatedProperties")
 
     def field(self, name: str) -> Node:
-        schemas = [schema for part in self.parts for schema in _field_schemas(part, name)]
-        return self.node.document.node(schemas, name)
+        if name not in self._fields:
+            patterns = sum(map(len, self.every("patternProperties")))
+            self.document.budget.spend(10 + len(self.parts) + patterns)
+            schemas = [schema for part in self.parts for schema in _field_schemas(part, name)]
+            self._fields[name] = self.document.node(schemas, name)
+        return self._fields[name]
 
     @cached_property
     def tuple_length(self) -> int:
         return max(len(_positions(part)) for part in self.parts)
 
+    @cached_property
+    def alike_from(self) -> int:
+        """The index from which all items have one schema: past a tuple, and what it `contains`."""
+        contained = (self.least("minContains") or 1) if self.every("contains") else 0
+        return self.tuple_length + contained
+
     def item(self, index: int) -> Node:
+        self.document.budget.spend(1 + len(self.parts))
         schemas = [_item_schema(part, index) for part in self.parts]
-        if 0 <= index - self.tuple_length < (self.least("minContains") or 1):
+        if self.tuple_length <= index < self.alike_from:
             schemas += self.every("contains")
-        return self.node.document.node([s for s in schemas if s is not True], self.node.name)
-
-
-def is_of_kind(value: Any, kind: str) -> bool:
-    return kind == "enum" or type_of(value) == ("number" if kind == "integer" else kind)
+        return self.document.node([s for s in schemas if s is not True], self.node.name)
 
 
 def type_of(value: Any) -> str:
-    return next((name for name, kind in _CLASSES.items() if isinstance(value, kind)), "null")
+    """Numbers that keep their spelling have classes of their own."""
+    return _TYPE_OF_CLASS.get(type(value), "number")
+
+
+@lru_cache(maxsize=1024)
+def _compiled(schema: str) -> Schema:
+    """Most fields have the same few rules."""
+    return Schema(json.loads(schema))
+
+
+@lru_cache(maxsize=1024)
+def _pattern_check(pattern: str) -> Schema:
+    return Schema({"pattern": pattern})
 
 
 def _kinds(parts: list[Part]) -> list[str]:
@@ -232,7 +285,7 @@ def _field_schemas(part: Part, name: str) -> list[Any]:
     schemas = [
         schema
         for pattern, schema in part.get("patternProperties", {}).items()
-        if Schema({"pattern": pattern}).is_valid(name)
+        if _pattern_check(pattern).is_valid(name)
     ]
     if name in part.get("properties", ()):
         return [part["properties"][name], *schemas]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from mcpeak.generate.probes import Place
+from mcpeak.generate.places import Place
 from mcpeak.generate.real import Arguments
 from mcpeak.generate.samples import Sample, Sampler
 from mcpeak.generate.shapes import Document, Node

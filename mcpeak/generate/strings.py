@@ -8,6 +8,7 @@ from mcpeak.generate.numbers import Numbers
 from mcpeak.generate.patterns import matches
 from mcpeak.generate.shapes import Shape
 
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _UUID = "00000000-0000-4000-8000-{:012}"
 _URL = "https://example.com/{}"
 _FORMATS = {
@@ -61,10 +62,10 @@ def strings(shape: Shape, length: int | None = None) -> Iterator[str]:
         yield fitted(hint)
     # Beside a number, a string is likely to be read as one, as Pydantic reads a Decimal.
     for other in shape.node.shapes:
-        if other.kind in ("integer", "number"):
+        if other.json_type == "number":
             yield from (fitted(str(number)) for number in islice(Numbers(other).inside(), 1))
     yield fitted("example")
-    varied = [matches(pattern, max(least, 1)) for pattern in patterns]
+    varied = [matches(pattern, max(least, 1), shape.document.budget) for pattern in patterns]
     for texts in zip(*varied, strict=False):
         joined = ["".join(texts), "".join(texts[::-1]), texts[0].rjust(least, "a")]
         yield from map(fitted, dict.fromkeys([*texts, *joined]))
@@ -74,4 +75,4 @@ def strings(shape: Shape, length: int | None = None) -> Iterator[str]:
 
 def words_of(name: str) -> list[str]:
     """`maxAPIKeys` and `max_api_keys` both give max, api, keys. Never empty."""
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)] or [""]
+    return [word.lower() for word in _WORD.findall(name)] or [""]

@@ -14,7 +14,8 @@ from mcpeak.generate.cases import (
     suite_of,
 )
 from mcpeak.generate.contract import Contract
-from mcpeak.generate.probes import Probe, field_name, field_names, value_at
+from mcpeak.generate.places import field_name, field_names, value_at
+from mcpeak.generate.probes import Probe
 from mcpeak.generate.real import Arguments
 from mcpeak.generate.update import Existing
 from mcpeak.problems import JsonPath, preview, suggest
@@ -82,11 +83,11 @@ def generate_suite(
 
 def _case(ids: Ids, tool: dict[str, Any], probe: Probe) -> Case:
     name = f"{tool['name']} {'accepts' if probe.is_valid else 'rejects'} {probe.words}"
-    if made_up := probe.made_up_fields():
-        name += f" (made up: {field_names(made_up)})"
+    if probe.made_up:
+        name += f" (made up: {field_names(probe.made_up)})"
     case_id = ids.take(probe.case_id(tool["name"]))
     case = call_case(case_id, name, tool["name"], probe.input, is_error=not probe.is_valid)
-    output = tool.get("outputSchema") if probe.change.rule == "success" else None
+    output = tool.get("outputSchema") if probe.rule == "success" else None
     if isinstance(output, dict) and not schema_problems(output):
         case["assertions"].append({"type": "structuredContentMatchesSchema", "schema": output})
     return case
@@ -98,15 +99,17 @@ def _notes_on(
     yield from contract.notes
     made_up: dict[JsonPath, str] = {}
     for probe in new:
-        for path in probe.made_up_fields():
-            made_up.setdefault(path, preview(value_at(probe.input, path), 40))
+        for path in probe.made_up:
+            if path not in made_up:
+                made_up[path] = preview(value_at(probe.input, path), 40)
     if made_up:
         yield f"made up {', '.join(f'{field_name(path)} = {made_up[path]}' for path in made_up)}."
+    rules = {probe.rule for probe in new}
     for rule, leniency in _LENIENCIES.items():
-        if any(probe.change.rule == rule for probe in new):
+        if rule in rules:
             yield f"{leniency}. If the server is meant to, delete the {rule} cases."
-    formats = [probe for probe in contract.untested if probe.change.rule == "format"]
-    others = [probe for probe in contract.untested if probe.change.rule != "format"]
+    formats = [probe for probe in contract.untested if probe.rule == "format"]
+    others = [probe for probe in contract.untested if probe.rule != "format"]
     for lead, probes in (
         ("left out, since a server may ignore a format", formats),
         ("left out, since no sound input tests the rule alone", others),

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from mcpeak.generate.budget import TooComplex
 from mcpeak.generate.cases import Case, slug
 from mcpeak.generate.probes import Probe
 from mcpeak.generate.real import Arguments
@@ -12,7 +14,9 @@ from mcpeak.problems import JsonPath, preview
 from mcpeak.schema import InvalidSchema
 from mcpeak_recorder.canonical import canonical
 
-_VIOLATION = "missing|type|enum|range|multiple|length|pattern|items|unique|fields|undeclared"
+_VIOLATION = re.compile(
+    r"(missing|type|enum|range|multiple|length|pattern|items|unique|fields|undeclared)\b"
+)
 
 
 class Existing:
@@ -29,15 +33,15 @@ class Existing:
 
     def split(self, tool: str, probes: list[Probe]) -> tuple[list[Probe], list[Probe], list[Probe]]:
         """Those that it holds, those for a new tool or field, and those perhaps deleted by hand."""
-        cases = self._calls.get(tool, [])
+        if not (cases := self._calls.get(tool)):
+            return [], probes, []
+        prefix = f"{slug(tool)}-"
         calls = {(canonical(_input(case)), _expected(case) is not True) for case in cases}
-        ours = {case["id"]: case for case in cases if case["id"].startswith(f"{slug(tool)}-")}
+        ours = {case["id"]: case for case in cases if case["id"].startswith(prefix)}
         fields = {path for case in ours.values() for path in _fields_in(_input(case), ())}
         held, new, absent = list[Probe](), list[Probe](), list[Probe]()
         for probe in probes:
-            if cases and (
-                probe.case_id(tool) in ours or (canonical(probe.input), probe.is_valid) in calls
-            ):
+            if (canonical(probe.input), probe.is_valid) in calls or probe.case_id(tool) in ours:
                 held.append(probe)
             else:
                 (absent if _without_indexes(probe.path) in fields else new).append(probe)
@@ -52,31 +56,34 @@ class Existing:
                 elif name in withheld and name == names[0]:
                     yield f"{case['id']} calls {name}, which is destructive."
         for name in (name for name in self._calls if name in tools):
-            try:
+            # The tool's own notes say what is wrong with such a schema.
+            with suppress(InvalidSchema, TooComplex):
                 document = Document(tools[name].get("inputSchema"))
-            except InvalidSchema:
-                continue
-            for case in self._calls[name]:
-                if reason := _misfit(case, document):
-                    yield f"{case['id']} no longer fits: {reason}."
+                for case in self._calls[name]:
+                    if reason := _misfit(case, document):
+                        yield f"{case['id']} no longer fits: {reason}."
 
 
 def _misfit(case: Case, document: Document) -> str:
-    violations = document.validator.violations(_input(case))
     if _expected(case) is not True:
-        if violations:
-            return str(violations[0])
-        shapes = document.root.shapes
-        gone = (
-            n for n in _input(case) if all(s.declared and not s.field(n).schemas for s in shapes)
-        )
-        return next((f"there is no field {preview(name)}" for name in gone), "")
+        return _why_not_valid(_input(case), document)
+    prefix = f"{slug(case['operation']['tool'])}-"
     # Other rejections are the server's own business, such as an unknown city.
-    if not re.match(rf"{slug(case['operation']['tool'])}-({_VIOLATION})\b", case["id"]):
+    if not case["id"].startswith(prefix) or not _VIOLATION.match(case["id"], len(prefix)):
         return ""
+    violations = document.validator.violations(_input(case))
     if len(violations) > 1:
         return f"it now breaks several rules ({violations[0]}; {violations[1]})"
     return "" if violations else "the schema now allows its input"
+
+
+def _why_not_valid(arguments: Arguments, document: Document) -> str:
+    if violations := document.validator.violations(arguments):
+        return str(violations[0])
+    for name in arguments:
+        if all(shape.declared and not shape.field(name).schemas for shape in document.root.shapes):
+            return f"there is no field {preview(name)}"
+    return ""
 
 
 def _input(case: Case) -> Arguments:

@@ -14,6 +14,7 @@ ADVICE = {
     "missing-description": "Add a description that says what it is for and when to use it.",
     "no-maximum": "Add a maximum.",
     "internal-parameter": "Move it to the server's settings.",
+    "tangled-schema": "Flatten its unions, or split the tool.",
     "unannotated-write": "Add the annotations readOnlyHint and destructiveHint.",
     "oversized-answer": "Return a page or a summary, with a way to ask for more.",
     "base64-answer": "Return an image, audio or resource_link block, or a file's path.",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from mcpeak.generate.budget import TooComplex
 from mcpeak.generate.numbers import limit_of
 from mcpeak.generate.shapes import Document, Node
 from mcpeak.generate.strings import words_of
@@ -27,9 +28,13 @@ _VAGUE = re.compile(r"args?|data|input|obj|options|opts|param(eter)?s?|payload|v
 
 
 def parameter_findings(tool: str, document: Document) -> Iterator[Finding]:
-    for path, node in _parameters(document):
-        for rule, reason in _faults(node, is_nested=len(path) > 1):
-            yield Finding(rule, tool, reason, format_path(path))
+    try:
+        for path, node in _parameters(document):
+            for rule, reason in _faults(node, is_nested=len(path) > 1):
+                yield Finding(rule, tool, reason, format_path(path))
+    except TooComplex:
+        reason = "It has too many combinations for an agent to follow, or for lint to check all."
+        yield Finding("tangled-schema", tool, reason, "inputSchema")
 
 
 def _parameters(document: Document) -> Iterator[tuple[JsonPath, Node]]:
@@ -37,6 +42,8 @@ def _parameters(document: Document) -> Iterator[tuple[JsonPath, Node]]:
     places: list[tuple[JsonPath, Node]] = [((), document.root)]
     seen = {document.root}
     for path, node in places:
+        if path and isinstance(path[-1], str):
+            yield path, node
         for shape in node.shapes:
             children: dict[str | int, Node] = {name: shape.field(name) for name in shape.declared}
             if shape.kind == "array":
@@ -45,12 +52,11 @@ def _parameters(document: Document) -> Iterator[tuple[JsonPath, Node]]:
                 if child not in seen:
                     seen.add(child)
                     places.append(((*path, key), child))
-    return (place for place in places[1:] if isinstance(place[0][-1], str))
 
 
 def _faults(node: Node, is_nested: bool) -> Iterator[tuple[str, str]]:
     words, kinds = " ".join(words_of(node.name)), {shape.kind for shape in node.shapes}
-    numbers = [shape for shape in node.shapes if shape.kind in ("integer", "number")]
+    numbers = [shape for shape in node.shapes if shape.json_type == "number"]
     if "string" in kinds and _NAMES.sense(node.name) in (Sense.ALWAYS, Sense.TOKEN):
         yield "credential-parameter", "A credential passed here ends up in prompts and transcripts."
     elif not is_nested and _INTERNAL.fullmatch(words):

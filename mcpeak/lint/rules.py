@@ -1,7 +1,7 @@
 """Lint for a list of tools."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from mcpeak.generate.cases import hints_of, named_tools
@@ -39,7 +39,7 @@ def lint_tools(
 
 
 def unusable(tool: str, key: str, fault: str) -> Finding:
-    return Finding("invalid-schema", tool, f"Clients cannot use it: {fault}.", key)
+    return Finding("invalid-schema", tool, f"Clients cannot use it: {fault.rstrip('.')}.", key)
 
 
 def _of_tool(tool: Any, by_name: dict[str, dict[str, Any]]) -> Iterator[Finding]:
@@ -56,28 +56,24 @@ def _of_tool(tool: Any, by_name: dict[str, dict[str, Any]]) -> Iterator[Finding]
     if not hints_of(tool) and _seems_to_write(name):
         reason = "Its name says that it writes, and clients cannot tell whether that is harmless."
         yield Finding("unannotated-write", name, reason)
-    if fault := _input_fault(tool.get("inputSchema")):
-        yield unusable(name, "inputSchema", fault)
-    else:
-        yield from parameter_findings(name, Document(tool["inputSchema"]))
-    if tool.get("outputSchema") is not None and (fault := _schema_fault(tool["outputSchema"])):
-        yield unusable(name, "outputSchema", fault)
+    yield from _of_input(name, tool.get("inputSchema"))
+    if tool.get("outputSchema") is not None:
+        try:
+            Schema(tool["outputSchema"])
+        except InvalidSchema as error:
+            yield unusable(name, "outputSchema", str(error))
 
 
-def _input_fault(schema: Any) -> str | None:
-    if fault := _schema_fault(schema):
-        return fault
-    if not isinstance(schema, dict) or schema.get("type") != "object":
-        return 'its root does not say "type": "object"'
-    return annotation_problem(schema)
-
-
-def _schema_fault(schema: Any) -> str | None:
+def _of_input(name: str, schema: Any) -> Iterable[Finding]:
     try:
-        Schema(schema)
+        document = Document(schema)
     except InvalidSchema as error:
-        return str(error).rstrip(".")
-    return None
+        return [unusable(name, "inputSchema", str(error))]
+    if not isinstance(schema, dict) or schema.get("type") != "object":
+        return [unusable(name, "inputSchema", 'its root does not say "type": "object"')]
+    if fault := annotation_problem(schema):
+        return [unusable(name, "inputSchema", fault)]
+    return parameter_findings(name, document)
 
 
 def _seems_to_write(name: str) -> bool:
