@@ -23,6 +23,8 @@ from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.summary import Notes, Summary, summarise
 
 if TYPE_CHECKING:
+    from ssl import SSLContext
+
     from mcpeak_recorder.capture.recorder import Recorder
     from mcpeak_recorder.redaction.redactor import Redactor
     from mcpeak_recorder.replay.replayer import Replayer
@@ -64,7 +66,7 @@ class Session:
                 held.enter_context(self._source.recording)
             self._stand_ins = self._source.stand_ins if self._source else {}
             known = self._source.recording.addresses() if self._source and mode == "replay" else {}
-            self._gate = Gate(self._serve, self._notes, relays=not sealed)
+            self._gate = Gate(self._serve, self._tls_for, self._notes, relays=not sealed)
             held.callback(self._gate.close)
             self._launcher = Launcher(self._gate, self._trust, known)
             held.callback(self._launcher.close)
@@ -156,10 +158,10 @@ class Session:
                 self._recorder()
 
     def _serve(self, client: Client) -> None:
-        if self._writer:
-            self._recorder().serve(client, self._launcher.context_for)
-        else:
-            self._replayer().serve(client, self._launcher.context_for)
+        (self._recorder() if self._writer else self._replayer()).serve(client)
+
+    def _tls_for(self, host: str) -> "SSLContext":
+        return self._launcher.context_for(host)
 
     def _make_redactor(self) -> "Redactor":
         from mcpeak_recorder.redaction.redactor import Redactor

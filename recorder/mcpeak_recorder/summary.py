@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.plural import plural
 
 if TYPE_CHECKING:
@@ -34,7 +35,8 @@ class Notes:
         self.problems: set[str] = set()
 
     def dropped(self, error: object) -> None:
-        self.problems.add(f"MCPeak had to drop a connection: {error!r}.")
+        cause = error.message.rstrip(".") if isinstance(error, UserError) else repr(error)
+        self.problems.add(f"MCPeak had to drop a connection: {cause}.")
 
 
 class Summary(NamedTuple):

@@ -32,9 +32,9 @@ class Engine:
         self._client, self._flows, self._upstream, self._notes = client, flows, upstream, notes
         nowhere = ("", 0)
         self._peer = connection.Client(
-            peername=nowhere, sockname=nowhere, state=ConnectionState.OPEN, tls=client.tls
+            peername=nowhere, sockname=nowhere, state=ConnectionState.OPEN, tls=bool(client.tls)
         )
-        self.link = Link(self, self._peer, client.already_read)
+        self.link = Link(self, self._peer, client.head)
         self._links: dict[connection.Connection, Link] = {self._peer: self.link}
         self._dials: set[asyncio.Task[None]] = set()
         self._secure: set[Address] = set()
@@ -55,6 +55,7 @@ class Engine:
                     self._obey(command, event)
         except Exception as error:  # The engine raises on what it cannot carry.
             self._notes.dropped(error)
+            self._flows.abandon(self._peer, "connection dropped")
             self._events.clear()
             self.link.close()
         self._send()
@@ -88,7 +89,7 @@ class Engine:
             self._peer.sni = getattr(secured, "requested_name", None)
         if data.startswith(HTTP2_PREFACE):
             self._peer.alpn = b"h2"
-        context.server.address, context.server.tls = self._client.tunnel, self._client.tls
+        context.server.address, context.server.tls = self._client.tunnel, self._peer.tls
         if looks_like_http(data):
             return HttpWithoutTls(context, HTTPMode.transparent, self._secure)
         self._notes.not_http.add(str(self._client.tunnel))

@@ -81,10 +81,10 @@ class Flows:
     def tcp_message(self, flow: tcp.TCPFlow) -> None:
         flow.messages.clear()
 
-    def abandon(self, client: connection.Connection | None = None) -> None:
+    def abandon(self, client: connection.Connection | None = None, failure: str = "") -> None:
         """Keep what has arrived of the calls still open: one client's, or all."""
         for flow in [flow for flow in self._open if client in (None, flow.client_conn)]:
-            self._finish(flow, "unfinished")
+            self.fail(flow, failure)
 
     def _start(self, flow: http.HTTPFlow) -> None:
         sent = flow.request

@@ -9,14 +9,11 @@ from mitmproxy import connection
 from mitmproxy.connection import ConnectionState
 from mitmproxy.proxy import events
 
-from mcpeak_recorder.capture.adjustments import mend_start
-
 if TYPE_CHECKING:
     from mcpeak_recorder.capture.engine import Engine
 
 
 class Link(asyncio.Protocol):
-    _begins_message = True
     transport: asyncio.Transport | None = None
 
     def __init__(
@@ -31,11 +28,7 @@ class Link(asyncio.Protocol):
             self.data_received(self._already_read)
 
     def data_received(self, data: bytes) -> None:
-        if self._begins_message:
-            data = mend_start(data)
-        if data:
-            self._begins_message = False
-            self._engine.handle(events.DataReceived(self._peer, data))
+        self._engine.handle(events.DataReceived(self._peer, data))
 
     def eof_received(self) -> bool:
         self._end(self._peer.state & ~ConnectionState.CAN_READ)
@@ -54,7 +47,6 @@ class Link(asyncio.Protocol):
     def flush(self) -> None:
         if self.outgoing and self.transport and not self.transport.is_closing():
             self.transport.write(b"".join(self.outgoing))
-            self._begins_message = True
         self.outgoing.clear()
 
     def close(self, only_writing: bool = False) -> None:

@@ -3,8 +3,7 @@
 import asyncio
 import socket
 import threading
-from collections.abc import Callable, Coroutine
-from ssl import SSLContext
+from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 from mcpeak_recorder.capture.engine import Engine
@@ -26,10 +25,9 @@ class Recorder:
         self._thread.start()
         self._opened = asyncio.run_coroutine_threadsafe(writer.open(), self._loop)
 
-    def serve(self, client: Client, context_for: Callable[[str], SSLContext]) -> None:
-        context = context_for(client.tunnel.host) if client.tunnel and client.tls else None
+    def serve(self, client: Client) -> None:
         adopted = client._replace(socket=socket.socket(fileno=client.socket.detach()))
-        asyncio.run_coroutine_threadsafe(self._adopt(adopted, context), self._loop)
+        asyncio.run_coroutine_threadsafe(self._adopt(adopted), self._loop)
 
     def flush(self) -> None:
         self._opened.result()
@@ -46,11 +44,11 @@ class Recorder:
     def _wait_for(self, work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
-    async def _adopt(self, client: Client, context: SSLContext | None) -> None:
+    async def _adopt(self, client: Client) -> None:
         engine = Engine(client, self._flows, self._upstream, self._notes)
         try:
             await self._loop.connect_accepted_socket(
-                lambda: engine.link, client.socket, ssl=context
+                lambda: engine.link, client.socket, ssl=client.tls
             )
         except OSError:
             self._notes.refused.add(str(client.tunnel))
@@ -61,7 +59,7 @@ class Recorder:
         try:
             return str(await self._writer.close(finished))
         finally:
-            for task in (others := asyncio.all_tasks() - {asyncio.current_task()}):
-                if task:
-                    task.cancel()
-            await asyncio.gather(*filter(None, others), return_exceptions=True)
+            others = [task for task in asyncio.all_tasks() if task is not asyncio.current_task()]
+            for task in others:
+                task.cancel()
+            await asyncio.gather(*others, return_exceptions=True)

@@ -66,7 +66,7 @@ class Launcher:
         start = functools.partial(subprocess.Popen, command, env=env, **options)
         if not self._trust and (started := start_isolated(start, self._gate.port, prepare)):
             process, listener = started
-            self._gate.add_private_listener(listener)
+            self._gate.listen(listener, guarded=False)
             self.isolated = True
             return process
         return start()

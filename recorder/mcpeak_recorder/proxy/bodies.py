@@ -10,31 +10,34 @@ from mcpeak_recorder.exchange import Headers, header
 
 BODY_LIMIT = 128 * 2**20
 TOO_LARGE = f"larger than {BODY_LIMIT // 2**20} MiB"
+_MOST_ENCODINGS = 5
 
 
 class Body:
     """Collects chunks up to the limit, and past it lets them go."""
 
     def __init__(self) -> None:
-        self._chunks: list[bytes] = []
+        self._kept = io.BytesIO()
         self.size = 0
 
     def add(self, chunk: bytes) -> bytes:
         self.size += len(chunk)
         if self.size > BODY_LIMIT:
-            self._chunks.clear()
+            self._kept.close()
         else:
-            self._chunks.append(chunk)
+            self._kept.write(chunk)
         return chunk
 
     def decode(self, headers: Headers) -> tuple[bytes, str]:
         """The plain bytes, or none and the reason. A stream cut short gives what it held."""
         if self.size > BODY_LIMIT:
             return b"", TOO_LARGE
-        data = b"".join(self._chunks)
-        self._chunks = [data]
-        listed = header(headers, "content-encoding")
-        for encoding in reversed(listed.lower().replace(",", " ").split()):
+        if not (data := self._kept.getvalue()):
+            return data, ""
+        encodings = header(headers, "content-encoding").lower().replace(",", " ").split()
+        if len(encodings) > _MOST_ENCODINGS:
+            return b"", f"in more than {_MOST_ENCODINGS} content encodings"
+        for encoding in reversed(encodings):
             if data and encoding != "identity":
                 data, reason = _decode(data, encoding)
                 if reason:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.exchange import Headers, Request, header
 from mcpeak_recorder.proxy.bodies import Body
 from mcpeak_recorder.urls import DEFAULT_PORTS
 
 HEAD_LIMIT = 2**20
 HTTP2_PREFACE = b"PRI * HTTP/2.0"
-_REQUEST_LINE = re.compile(rb"[A-Z_-]+ (?:/|\*|https?://)[^ \r\n]*(?: HTTP/|\Z)")
+_REQUEST_LINE = re.compile(rb"[A-Za-z_-]+ (?:/|\*|https?://)[^ \r\n]*(?: HTTP/|\Z)")
 _ABSOLUTE = re.compile(r"(https?)://([^/?]*)(.*)", re.IGNORECASE | re.DOTALL)
 PROXY_HEADERS = ("proxy-authorization", "proxy-connection")
 
@@ -32,12 +33,17 @@ def looks_like_http(data: bytes) -> bool:
     return _REQUEST_LINE.match(data) is not None
 
 
-def parse_head(head: bytes) -> tuple[str, str, Headers]:
-    """The method, target and headers of an HTTP/1 request. Raises ValueError on anything else."""
+def limit_head(size: int) -> None:
+    if size > HEAD_LIMIT:
+        raise UserError(f"its headers went on past {HEAD_LIMIT // 2**20} MiB")
+
+
+def parse_head(head: bytes) -> tuple[str, str, str, Headers]:
+    """The method, target, version and headers of an HTTP/1 request, or else a ValueError."""
     first, *lines = head.decode("latin-1").strip("\r\n").split("\r\n")
-    method, target, _ = first.split(" ")
+    method, target, version = first.split(" ")
     fields = (line.partition(":") for line in lines)
-    return method, target, [(name, value.strip(" \t")) for name, _, value in fields]
+    return method, target, version, [(name, value.strip(" \t")) for name, _, value in fields]
 
 
 def as_text(fields: Iterable[tuple[bytes, bytes]]) -> Headers:

@@ -1,28 +1,25 @@
 """Passing a connection that is not HTTP on to its destination, untouched."""
 
 import contextlib
-import select
+import selectors
 import socket
 import threading
 
-from mcpeak_recorder.proxy.messages import Address
+
+def speaking(sockets: list[socket.socket], seconds: float | None = None) -> list[object]:
+    """Wait for some of these to have something to read."""
+    with selectors.DefaultSelector() as selector:
+        for each in sockets:
+            selector.register(each, selectors.EVENT_READ)
+        return [key.fileobj for key, _ in selector.select(seconds)]
 
 
-def greeted_by(client: socket.socket, address: Address) -> socket.socket | None:
-    """A connection to `address` if that side speaks first, as MySQL and SMTP do."""
-    server = socket.create_connection(address)
-    if client in select.select([client, server], [], [])[0]:
-        server.close()
-        return None
-    return server
-
-
-def relay(client: socket.socket, address: Address, server: socket.socket | None = None) -> None:
-    with server or socket.create_connection(address) as upstream:
-        upstream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        replies = threading.Thread(target=_copy, args=(upstream, client), daemon=True)
+def relay(client: socket.socket, server: socket.socket) -> None:
+    with server:
+        server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        replies = threading.Thread(target=_copy, args=(server, client), daemon=True)
         replies.start()
-        _copy(client, upstream)
+        _copy(client, server)
         replies.join()
 
 

@@ -1,74 +1,75 @@
 """Answering HTTP/1 requests on one connection."""
 
-import socket
+from io import BufferedReader
 
 from mcpeak_recorder.exchange import Headers, Response, header
 from mcpeak_recorder.proxy.bodies import Body
+from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import (
     HEAD_LIMIT,
     build_request,
+    limit_head,
     parse_head,
     request_url,
 )
 from mcpeak_recorder.replay.reply import Answer, has_body, headers_to_send
 
 
-class _Incoming:
-    def __init__(self, connection: socket.socket, already_read: bytes) -> None:
-        self._connection, self._buffer = connection, already_read
-
-    def until(self, end: bytes) -> bytes:
-        while end not in self._buffer:
-            if len(self._buffer) > HEAD_LIMIT:
-                raise ValueError("The request's head is too long.")
-            self._buffer += self._receive()
-        found, _, self._buffer = self._buffer.partition(end)
-        return found
-
-    def copy(self, size: int, body: Body) -> None:
-        while size > 0:
-            data = self._buffer or self._receive()
-            self._buffer = data[size:]
-            size -= len(body.add(data[:size]))
-
-    def _receive(self) -> bytes:
-        if data := self._connection.recv(2**16):
-            return data
-        raise ConnectionResetError
-
-
-def serve_http1(
-    connection: socket.socket, already_read: bytes, scheme: str, authority: str, answer: Answer
-) -> None:
-    incoming = _Incoming(connection, already_read)
+def serve_http1(client: Client, incoming: BufferedReader, answer: Answer) -> None:
+    head, authority = client.head, str(client.tunnel)
     while True:
-        head = incoming.until(b"\r\n\r\n")
-        method, target, headers = parse_head(head)
+        # Some clients send a blank line after a body.
+        while not head:
+            head = _read_fields(incoming)
+        method, target, version, headers = parse_head(head)
         if header(headers, "expect").lower() == "100-continue":
-            connection.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
-        url = request_url(scheme, authority, target, headers)
+            client.socket.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
+        url = request_url(client.scheme, authority, target, headers)
         request, _ = build_request(method, url, headers, _read_body(incoming, headers))
         response, ending = answer(request)
-        closes = header(headers, "connection").lower() == "close" or b" HTTP/1.0\r" in head
+        closes = version == "HTTP/1.0" or header(headers, "connection").lower() == "close"
         if response:
-            connection.sendall(_serialise(method, response, ending == "complete", closes))
+            client.socket.sendall(_serialise(method, response, ending == "complete", closes))
         if ending == "open":
-            connection.recv(1)
+            incoming.read(1)
         if closes or ending != "complete":
             return
+        head = b""
 
 
-def _read_body(incoming: _Incoming, headers: Headers) -> Body:
+def _read_line(incoming: BufferedReader) -> bytes:
+    if not (line := incoming.readline(HEAD_LIMIT + 1)):
+        raise ConnectionResetError
+    limit_head(len(line))
+    return line
+
+
+def _read_fields(incoming: BufferedReader) -> bytes:
+    """The lines up to a blank one: a head, or trailers."""
+    lines = bytearray()
+    while (line := _read_line(incoming)) != b"\r\n":
+        lines += line
+        limit_head(len(lines))
+    return bytes(lines)
+
+
+def _read_body(incoming: BufferedReader, headers: Headers) -> Body:
     body = Body()
     if "chunked" not in header(headers, "transfer-encoding").lower():
-        incoming.copy(int(header(headers, "content-length") or 0), body)
+        _copy(incoming, int(header(headers, "content-length") or 0), body)
         return body
-    while size := int(incoming.until(b"\r\n").partition(b";")[0], 16):
-        incoming.copy(size, body)
-        incoming.until(b"\r\n")
-    while incoming.until(b"\r\n"):
-        pass
+    while size := int(_read_line(incoming).partition(b";")[0], 16):
+        _copy(incoming, size, body)
+        _read_line(incoming)
+    _read_fields(incoming)
     return body
+
+
+def _copy(incoming: BufferedReader, size: int, body: Body) -> None:
+    while size:
+        if size < 0 or not (data := incoming.read(min(size, 2**20))):
+            raise ValueError("The body is not as long as its request says.")
+        size -= len(body.add(data))
 
 
 def _serialise(method: str, response: Response, complete: bool, closes: bool) -> bytes:

@@ -1,7 +1,7 @@
 """Answering HTTP/2 requests on one connection."""
 
 import contextlib
-import socket
+from io import BufferedReader
 
 from h2 import events
 from h2.config import H2Configuration
@@ -11,16 +11,16 @@ from h2.exceptions import H2Error
 
 from mcpeak_recorder.exchange import Headers
 from mcpeak_recorder.proxy.bodies import Body
+from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import as_bytes, as_text, build_request, request_url
 from mcpeak_recorder.replay.reply import Answer, has_body, headers_to_send
 
 
-def serve_http2(connection: socket.socket, data: bytes, scheme: str, answer: Answer) -> None:
-    streams = _Streams(scheme, answer)
+def serve_http2(client: Client, incoming: BufferedReader, answer: Answer) -> None:
+    streams = _Streams(client.scheme, answer)
     with contextlib.suppress(H2Error):
-        while data:
-            connection.sendall(streams.receive(data))
-            data = connection.recv(2**16)
+        while data := incoming.read1(2**16):
+            client.socket.sendall(streams.receive(data))
 
 
 class _Streams:

@@ -1,8 +1,6 @@
 """Looking requests up in a recording, and keeping count of hits and misses."""
 
 import threading
-from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from mcpeak_recorder.calls import Call, Calls
 from mcpeak_recorder.errors import UserError
@@ -17,9 +15,6 @@ from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import Recording
 from mcpeak_recorder.store.schema import STAND_IN
 from mcpeak_recorder.summary import MOST_NAMED, Notes
-
-if TYPE_CHECKING:
-    from ssl import SSLContext
 
 # Of the statuses that say "not the API's answer", this is the one that clients do not retry.
 _MISS = Reply(
@@ -54,8 +49,8 @@ class Replayer:
         self._matcher = Matcher(recording, redactor, settings)
         self.cases = self._matcher.cases
 
-    def serve(self, client: Client, context_for: Callable[[str], "SSLContext"]) -> None:
-        respond(client, context_for, self._answer, self._notes)
+    def serve(self, client: Client) -> None:
+        respond(client, self._answer, self._notes)
 
     def answer_if_recorded(self, request: Request) -> Reply | None:
         """None lets the request go to the API."""

@@ -1,0 +1,97 @@
+"""What mitmproxy's HTTP/1 layers lack: a limit on heads, interim responses, and trailers."""
+
+import re
+from typing import Any
+
+import h11
+from h11._readers import ChunkedReader
+from h11._receivebuffer import ReceiveBuffer
+from mitmproxy.http import Headers
+from mitmproxy.proxy import commands, events
+from mitmproxy.proxy.layer import CommandGenerator
+from mitmproxy.proxy.layers import http as layer
+from mitmproxy.proxy.layers.http import _http1
+
+from mcpeak_recorder.proxy.messages import limit_head
+
+Commands = CommandGenerator[None]
+
+_INTERIM_RESPONSE = re.compile(rb"HTTP/1\.1 1(?!01)\d\d")
+_BEFORE_BARE_QUERY = re.compile(rb"\S+ https?://[^/? ]+(?=\?)")
+_LAST_CHUNK = b"0\r\n\r\n"
+
+
+def install() -> None:
+    vars(_http1).update(ReceiveBuffer=_LimitedBuffer, ChunkedReader=_ReaderWithTrailers)
+    vars(layer).update(Http1Client=_TowardsApi, Http1Server=_TowardsServer)
+
+
+class _LimitedBuffer(ReceiveBuffer):
+    def __iadd__(self, data: bytes | bytearray) -> ReceiveBuffer:  # type: ignore[misc]
+        """Bodies are taken out as they come, so what remains is a head that has not ended."""
+        limit_head(len(self))
+        return super().__iadd__(data)
+
+
+class _ReaderWithTrailers(ChunkedReader):
+    """Sets trailers aside, since the engine raises when it meets them."""
+
+    trailers: Headers | None = None
+
+    def __call__(self, buffer: ReceiveBuffer) -> h11.Data | h11.EndOfMessage | None:
+        event = super().__call__(buffer)
+        if isinstance(event, h11.EndOfMessage):
+            self.trailers = Headers(event.headers.raw_items())
+            return h11.EndOfMessage()
+        return event
+
+
+class _WithTrailers(_http1.Http1Connection):
+    ReceiveTrailers: type[layer.RequestTrailers | layer.ResponseTrailers]
+    _trailers_to_send: Headers | None = None
+
+    def read_body(self, event: events.Event) -> Commands:
+        reader = self.body_reader
+        for command in super().read_body(event):
+            if isinstance(reader, _ReaderWithTrailers) and reader.trailers and self.stream_id:
+                yield layer.ReceiveHttp(self.ReceiveTrailers(self.stream_id, reader.trailers))
+                reader.trailers = None
+            yield command
+
+    def send(self, event: Any) -> Commands:
+        if isinstance(event, layer.RequestTrailers | layer.ResponseTrailers):
+            self._trailers_to_send = event.trailers
+            return
+        trailers, self._trailers_to_send = self._trailers_to_send, None
+        for command in super().send(event):  # type: ignore[safe-super]
+            if trailers and isinstance(command, commands.SendData) and command.data == _LAST_CHUNK:
+                command.data = b"0\r\n%s\r\n" % bytes(trailers)
+            yield command
+
+
+class _TowardsServer(_WithTrailers, _http1.Http1Server):
+    ReceiveTrailers = layer.RequestTrailers
+
+    def read_headers(self, event: events.ConnectionEvent) -> Commands:
+        """The engine refuses `http://host?query`."""
+        if origin := _BEFORE_BARE_QUERY.match(self.buf._data):
+            self.buf._data.insert(origin.end(), ord("/"))
+        return super().read_headers(event)
+
+
+class _TowardsApi(_WithTrailers, _http1.Http1Client):
+    ReceiveTrailers = layer.ResponseTrailers
+
+    def send(self, event: Any) -> Commands:
+        """HTTP/2 needs no length for a body. The engine would send it so, and the API see none."""
+        has_body = isinstance(event, layer.RequestHeaders) and not event.end_stream
+        if has_body and event.request.is_http2 and "content-length" not in event.request.headers:
+            event.request.headers["Transfer-Encoding"] = "chunked"
+        return super().send(event)
+
+    def read_headers(self, event: events.ConnectionEvent) -> Commands:
+        """The engine would take 103 Early Hints for the answer."""
+        while _INTERIM_RESPONSE.match(self.buf._data) and (lines := self.buf.maybe_extract_lines()):
+            if self.request and not self.request.is_http2:
+                yield commands.SendData(self.context.client, b"\r\n".join([*lines, b"", b""]))
+        yield from super().read_headers(event)
