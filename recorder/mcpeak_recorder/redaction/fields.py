@@ -128,7 +128,7 @@ class Fields:
         floor = max(0, end - _MAX_NAME)
         if quoted:
             quote = self._data.rfind(self._data[end], floor, end)
-            return end if quote < 0 else quote + 1
+            return max(floor, quote + 1)
         start = floor + len(self._data[floor:end].rstrip(_NAME_BYTES))
         return start + self._data.startswith(b"\\n", max(0, start - 1), end)
 
@@ -147,7 +147,8 @@ class Fields:
         if kind == "element":
             return self._element(name_start, start) if before == b"<" else ()
         # At the start of a text, `token=a&b=c` is a form and not a line.
-        is_form = before in b'?&"' and self._data[start - 1] == ord("=") and not name.isupper()
+        starts_pair = before in b'?&"' and self._data[start - 1] == ord("=")
+        is_form = starts_pair and (self._syntax == "form" or not name.isupper())
         if not is_form and (setting := lines.setting_value(self._data, name, name_start, start)):
             return [setting]
         if kind == "pair":

@@ -7,15 +7,19 @@ from mcpeak_recorder.redaction import values
 from mcpeak_recorder.redaction.patterns import lazy
 
 _MAX_INDENT = 200
+_FOLDERS = ("PWD", "OLDPWD")
 # A line may be one of a JSON string, so an escaped line break or a quote ends it too.
-_LINE_START = lazy(rb'(?:\A(?:\xef\xbb\xbf)?|\n|\\n|(?P<quote>"))[ \t]*+(?:[-#] |export )?\Z')
+_LINE_BREAKS = (b"\n", b"\\n", b'"', b"\xef\xbb\xbf")
 _REST_OF_LINE = lazy(
     rb"""(?:"([^"\r\n]{1,999}+)"|'([^'\r\n]{1,999}+)'"""
     rb"""|((?![\\"'])(?>[^\s"\\]|"(?![\s,\]}:]|\Z)|\\(?![nr"])){1,999}+))"""
     rb"""(?:[ \t]++#|[ \t]*+(?:[\r\n]|\\[nr]|\Z)|(?P<quote>"))"""
 )
 _TEMPLATE = lazy(rb"\$[{(A-Z_]|\{[{%]|%[({]|<.*>\Z|\W*\Z|(?i:x+)\Z")
-_CODE = lazy(rb"[\[{(|>]|[*&!:][A-Za-z_!-]+\Z|.*[,;:(\[{]\Z|[A-Za-z_][\w.]*+[(\[<].*[)\]>]\Z")
+_CODE = lazy(
+    rb"[\[{(|>]|[*&!:][A-Za-z_!-]+\Z|.*[,;:(\[{]\Z|[A-Za-z_][\w.]*+[(\[<].*[)\]>]\Z"
+    rb"|.*&[A-Z_]{2,}="  # A form with names in capitals.
+)
 _WORDS = lazy(rb"[A-Za-z_.\x80-\xff' -]++[!?]?")
 _NOT_A_VALUE = lazy(
     rb"(?i:str(?:ing)?|text|bytes?\d*|u?int(?:eger)?\d*(?:array)?|[iu]\d\d?|number|bool(?:ean)?|any"
@@ -28,9 +32,11 @@ _ECHOED_NAME = lazy(rb"(?i)\A(?:\w+[. ])*_?(?:password|passwd|passphrase|pwd)\Z|
 
 def setting_value(data: bytes, name: str, name_start: int, start: int) -> tuple[int, int] | None:
     """Where the secret stands, if a sensitive name and what begins at `start` fill a line."""
-    before = _LINE_START.search(data, max(0, name_start - _MAX_INDENT), name_start)
-    is_folder = name in ("PWD", "OLDPWD")
-    if is_folder or not before or not (rest := _REST_OF_LINE.match(data, start)):
+    before = data[max(0, name_start - _MAX_INDENT) : name_start]
+    before = before.removesuffix(b"export ").rstrip(b" \t#-")
+    if (before and not before.endswith(_LINE_BREAKS)) or name in _FOLDERS:
+        return None
+    if not (rest := _REST_OF_LINE.match(data, start)):
         return None
     group = 1 if rest[1] else 2 if rest[2] else 3
     value, is_bare = rest[group], group == 3
@@ -39,7 +45,7 @@ def setting_value(data: bytes, name: str, name_start: int, start: int) -> tuple[
     if value.isdigit():
         is_secret = len(value) >= 6 or is_password(name)
     elif _WORDS.fullmatch(value):
-        is_message = before["quote"] and rest["quote"]
+        is_message = before.endswith(b'"') and rest["quote"]
         is_assignment = is_bare and data.endswith(b" = ", 0, start)
         is_secret = not (is_message or is_assignment) and _takes_words(name, value)
     else:

@@ -30,13 +30,17 @@ class Rules:
 
     def find(self, layers: list[Layer], syntax: Syntax = "any") -> list[Finding]:
         """Findings at their place in the original text. They may overlap."""
-        findings: list[Finding] = []
-        for depth, layer in enumerate(layers):
+        original = layers[0].data
+        findings = self._find_in(original, syntax)
+        if findings and text.is_json_like(original):
+            findings = [*_within_strings(findings, original)]
+        for layer in layers[1:]:
             # Once its escapes are undone, a form's `&` no longer tells where a value ends.
-            fresh = self._find_in(layer.data, "any" if depth and syntax == "form" else syntax)
-            if fresh:
-                placed = _in_original(fresh, layer, layers[0].data)
-                findings += _apart_from_names(placed, findings) if findings else placed
+            if fresh := self._find_in(layer.data, "any" if syntax == "form" else syntax):
+                fresh = [_placed(finding, layer) for finding in fresh]
+                if text.is_json_like(original):
+                    fresh = self._judged_as_json(fresh, original)
+                findings += _apart_from_names(fresh, findings)
         return findings
 
     def listen_for(self, secrets: Iterable[bytes]) -> None:
@@ -67,6 +71,14 @@ class Rules:
                     named_until = named[-1].end
         return findings
 
+    def _judged_as_json(self, findings: list[Finding], original: bytes) -> list[Finding]:
+        """Without its escapes a real member's value has no clear end, so the original decides."""
+        keys = {each.name_end for each in findings if _has_real_key(each, original)}
+        others = (finding for finding in findings if finding.name_end not in keys)
+        fields = Fields(original, self.names, "any")
+        members = (finding for key in sorted(keys) for finding in fields.after(key))
+        return [*_within_strings(others, original), *members]
+
     def _hits(self, data: bytes) -> Iterable[tuple[int, int, int]]:
         search = self._triggers.find_matches_as_indexes
         if len(data) <= _WINDOW:
@@ -94,36 +106,35 @@ class Rules:
                     characters, offset = end, offset + size
 
 
-def _in_original(findings: list[Finding], layer: Layer, original: bytes) -> list[Finding]:
-    is_json = text.is_json_like(original)
-    placed = []
-    for finding in findings:
-        start, end = layer.original(finding.start, finding.end)
-        if is_json and (kept := _json_end(finding, layer, original, start, end)) < end:
-            end, value = kept, original[start:kept]
-            finding = finding._replace(value=value, chase=(value,))
-        if start < end:
-            placed.append(Finding(start, end, *finding[2:]))
-    return placed
+def _placed(finding: Finding, layer: Layer) -> Finding:
+    start, end, rule, name, value, chase, name_end = finding
+    if name_end > 0:
+        name_end = layer.original(name_end - 1, name_end)[1]
+    return Finding(*layer.original(start, end), rule, name, value, chase, name_end)
 
 
-def _json_end(finding: Finding, layer: Layer, original: bytes, start: int, end: int) -> int:
+def _has_real_key(finding: Finding, original: bytes) -> bool:
+    return finding.name_end >= 0 and original[finding.name_end] == ord('"')
+
+
+def _within_strings(findings: Iterable[Finding], original: bytes) -> Iterator[Finding]:
     """What is found inside a JSON string must not run out of it."""
-    if finding.name_end >= 0 and layer.data is original:
-        if original[finding.name_end] == ord('"'):
-            return end
-        start = finding.name_end
-    elif finding.name_end >= 0:
-        size = len(finding.name.encode())
-        name_start, start = layer.original(max(0, finding.name_end - size), finding.name_end)
-        if original[start] == ord('"'):
-            # A real key was judged in the first view, unless escapes hid its name there.
-            return end if start - name_start > size else 0
-    return text.string_end(original, start, end)
+    for finding in findings:
+        start, end = finding[:2]
+        if not _has_real_key(finding, original):
+            end = text.string_end(
+                original, start if finding.name_end < 0 else finding.name_end, end
+            )
+        if end == finding.end:
+            yield finding
+        elif start < end:
+            yield finding._replace(end=end, value=original[start:end], chase=[original[start:end]])
 
 
 def _apart_from_names(fresh: list[Finding], earlier: list[Finding]) -> list[Finding]:
     """A deeper view shows a named value again, but no longer where it ends."""
+    if not earlier:
+        return fresh
     named = sorted((finding.start, finding.end) for finding in earlier if finding.rule == "name")
 
     def is_new(finding: Finding) -> bool:

@@ -11,10 +11,13 @@ from mcpeak_recorder.redaction.findings import Finding
 from mcpeak_recorder.redaction.names import CERTAIN
 from mcpeak_recorder.redaction.placeholders import Hidden
 from mcpeak_recorder.redaction.rules import Rules
-from mcpeak_recorder.redaction.secrets import Secrets, splice
+from mcpeak_recorder.redaction.secrets import Edit, Secrets, splice
 from mcpeak_recorder.redaction.text import json_bytes, parse_json, to_bytes, to_text
 
 Notes = list[Hidden]
+
+_MAX_READINGS = 5
+_CLOSERS = (b'",', b'"}', b'"]', b'"\n', b'\\",', b'\\"}')
 
 
 class Scanner:
@@ -33,14 +36,20 @@ class Scanner:
         notes: Notes | None = None,
         findings: Iterable[Finding] = (),
     ) -> bytes:
-        views = layers(data)
-        if syntax:
-            findings = [*findings, *self.rules.find(views, syntax)]
-        edits = self.secrets.edits(views, findings)
-        if edits and notes is not None:
-            for rule, name, placeholder in dict.fromkeys(edit[2:] for edit in edits):
-                notes.append(Hidden(place, self._safe_name(name), rule, placeholder.decode()))
-        return splice(data, edits)
+        # A placeholder can change how its neighbours read, so unclear text is read again.
+        for _ in range(_MAX_READINGS):
+            views = layers(data)
+            if syntax:
+                findings = [*findings, *self.rules.find(views, syntax)]
+            if not (edits := self.secrets.edits(views, findings)):
+                break
+            if notes is not None:
+                notes += self._notes(place, edits)
+            is_settled = not syntax or all(_fills_string(data, *edit[:2]) for edit in edits)
+            data, findings = splice(data, edits), ()
+            if is_settled:
+                break
+        return data
 
     def text(
         self, text: str, syntax: Syntax | None, place: str = "", notes: Notes | None = None
@@ -84,5 +93,13 @@ class Scanner:
         hidden = self.text(str(value), syntax)
         return value if hidden == str(value) else hidden
 
-    def _safe_name(self, name: str) -> str:
-        return self.text(name, None) if len(name) > 12 else name
+    def _notes(self, place: str, edits: list[Edit]) -> Notes:
+        """A name can hold a secret too."""
+        names = {edit[3] for edit in edits}
+        safe = {name: self.text(name, None) if len(name) > 12 else name for name in names}
+        distinct = dict.fromkeys(edit[2:] for edit in edits)
+        return [Hidden(place, safe[name], rule, text.decode()) for rule, name, text in distinct]
+
+
+def _fills_string(data: bytes, start: int, end: int) -> bool:
+    return data[start - 1 : start] in b'"' and (end == len(data) or data.startswith(_CLOSERS, end))

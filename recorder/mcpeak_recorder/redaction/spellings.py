@@ -49,16 +49,15 @@ class Spellings(Generic[T]):
         block = int.from_bytes(tail, byteorder)
         if not (lengths := self._lengths.get(block, ())):
             self._automaton, self._searched_without = None, 0
-        self._lengths[block] = _longest_first(*lengths, len(spelling))
+        self._lengths[block] = _distinct(*lengths, len(spelling))
 
     def find(self, data: bytes) -> Iterator[tuple[int, int, T]]:
-        """Start, end and entry of the longest spelling that ends at each place."""
+        """Start, end and entry of each spelling, wherever it stands."""
         for start in self._tails(data):
             end = start + _TAIL
             for length in self._lengths[int.from_bytes(data[start:end], byteorder)]:
                 if length <= end and (entry := self.get(data[end - length : end])) is not None:
                     yield end - length, end, entry
-                    break
         for spelling in self._short:
             start = -1
             while (start := data.find(spelling, start + 1)) >= 0:
@@ -102,9 +101,9 @@ def _all_blocks(data: bytes) -> Iterable[int]:
 
 
 @lru_cache(maxsize=4096)
-def _longest_first(*lengths: int) -> tuple[int, ...]:
+def _distinct(*lengths: int) -> tuple[int, ...]:
     """Cached, so that spellings of one length share one tuple."""
-    return tuple(sorted(set(lengths), reverse=True))
+    return tuple(set(lengths))
 
 
 @lru_cache(maxsize=8)

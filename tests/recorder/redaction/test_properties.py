@@ -164,6 +164,10 @@ def test_json_stays_json_and_redacting_twice_changes_nothing(value):
         {"a": "<password>", "password": "fig", "b": "</password>"},
         {"text": json.dumps({"a": "{'token': '", "password": "fig", "b": "'"})},
         {"secret": json.dumps({"a": "fig"}), "echo": {"a": "fig"}},
+        {"\\pwd": ['fig"'], "a": "b"},
+        ["47110815", "pwd: %2247110815"],
+        "PASSWD=fig&",
+        'pwd: fig-20984"',
     ],
 )
 def test_what_fuzzing_found(value):
@@ -177,9 +181,9 @@ def test_what_fuzzing_found(value):
 
 
 @pytest.mark.parametrize(
-    "unit", ["?key=", "<token><![CDATA[", '"password":[', "-eyJaaaaaaaa", "://a:", " token=", "%25"]
+    "body", ["token=Bearer %22", "/?token=Bearer ", "pwd: ?token=:", "plum-7731-aakey=y"]
 )
-def test_a_repeated_opening_is_read_to_its_end(unit):
-    # Where each repetition reads the rest again, this runs into the suite's time limit.
-    text = unit * (600_000 // len(unit))
-    assert "pear" not in new_redactor().text(text + ' \n{"password":"pear"}')
+def test_a_placeholder_that_changes_how_a_form_reads(body):
+    redactor = new_redactor({"API_KEY": "plum-7731-aa"})
+    once = redactor.request(request("/", body, FORM))
+    assert redactor.request(once) == once

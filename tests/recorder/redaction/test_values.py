@@ -191,4 +191,4 @@ def test_spellings_are_found_alike_with_and_without_an_automaton():
         spellings.add(b"filler %04d" % number, -1)
     for padding in (0, 100_000):
         found = list(spellings.find(b"abcdefgh xyz 0abcdefgh" + b" " * padding))
-        assert sorted(found) == [(0, 8, 0), (9, 12, 2), (13, 22, 1)]
+        assert sorted(found) == [(0, 8, 0), (9, 12, 2), (13, 22, 1), (14, 22, 0)]
