@@ -1,8 +1,11 @@
 """What every format is read into. Any text here may hold `{{variables}}`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
+from mcpeak import jsontext
+
+Headers = list[tuple[str, str]]
 Pairs = tuple[tuple[str, str | None], ...]
 BODY_MODES = ("raw", "urlencoded", "formdata", "graphql", "file")
 BASE_NAMES = ("base_url", "baseUrl", "BASE_URL")
@@ -36,6 +39,11 @@ class Auth(NamedTuple):
     secret: str = ""
     prefix: str = ""
 
+    @property
+    def target(self) -> str:
+        """The header or query parameter that it sets."""
+        return self.name if self.place in ("header", "query") else "Authorization"
+
 
 class Parameter(NamedTuple):
     """A declared parameter. A list is joined by `separator`, or else repeats the name."""
@@ -66,6 +74,10 @@ class Request(NamedTuple):
     follows_redirects: bool = True
     documentation: Mapping[str, Any] = {}
 
+    @property
+    def auths(self) -> list[Auth]:
+        return [auth for alternative in self.auth or () for auth in alternative]
+
 
 class Overrides(NamedTuple):
     """What one call lays over a request. None takes a header, parameter or field out."""
@@ -85,12 +97,29 @@ class Values(NamedTuple):
 
 
 class Collection(NamedTuple):
+    """`folders` are those that the source declares, with requests in them or not."""
+
     name: str
     format: Literal["postman", "openapi"]
     requests: tuple[Request, ...]
     values: Values
+    folders: tuple[tuple[str, ...], ...] = ()
     schemas: Mapping[str, Any] = {}
 
 
 def bearer(secret: str) -> Auth:
     return Auth("header", "Authorization", secret, "Bearer ")
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else "" if value is None else jsontext.compact(value)
+
+
+def header_values(headers: Iterable[tuple[str, str | None]], name: str) -> list[str]:
+    """`name` is in lower case."""
+    return [value or "" for key, value in headers if key.lower() == name]
+
+
+def without_headers(headers: Headers, *names: str) -> Headers:
+    unwanted = {name.lower() for name in names}
+    return [header for header in headers if header[0].lower() not in unwanted]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from mcpeak.config import is_of_strings
 from mcpeak.files import json_bytes, load_json, write_atomic
 from mcpeak.problems import suggest
 from mcpeak_recorder.errors import UserError
@@ -49,8 +50,7 @@ def load_settings(path: Path) -> Settings:
     for key, value in document.items():
         if key not in defaults:
             raise UserError(f"{path} has an unknown setting {key}.{suggest(key, defaults)}", hint)
-        items = value.values() if isinstance(value, dict) else value
-        if type(value) is not type(defaults[key]) or any(type(item) is not str for item in items):
+        if not is_of_strings(value, type(defaults[key])):
             raise UserError(f"In {path}, the setting {key} has the wrong type.", hint)
     return Settings(**document)
 

@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Mapping
 from getpass import getpass
 
-from mcpeak.bridge.secrecy import without_credentials
+from mcpeak.bridge.credentials.recognition import without_credentials
 from mcpeak.bridge.settings import Settings, absolute, for_source
 from mcpeak_recorder.errors import UserError
 

@@ -6,13 +6,14 @@ from typing import Any
 
 from mcpeak import __version__
 from mcpeak.adapter import Adapter, Call, Failure, Verbatim, listing
-from mcpeak.bridge import schemas, views
+from mcpeak.bridge import tool_schemas, views
 from mcpeak.bridge.base import base_of
-from mcpeak.bridge.model import Overrides
-from mcpeak.bridge.prepare import prepare
-from mcpeak.bridge.selection import endpoint
+from mcpeak.bridge.catalog import endpoint
+from mcpeak.bridge.model import Overrides, as_text
+from mcpeak.bridge.sending.caller import Outgoing
+from mcpeak.bridge.sending.prepare import prepare
 from mcpeak.bridge.settings import Settings
-from mcpeak.bridge.variables import Scope, Variable, as_text, layer
+from mcpeak.bridge.variables import Scope, Variable, layer
 from mcpeak.bridge.workspace import Workspace
 from mcpeak.problems import preview, suggest
 
@@ -33,18 +34,23 @@ class Bridge:
         self.adapter.router.task_context = self._task_context
         loaded = self.workspace.loaded
         self._prefix = loaded.collection.format if loaded else "postman"
-        self._declare(self.load_collection, schemas.LOAD, timeout=TIMEOUT)
-        self._declare(self.set_config, schemas.CONFIG, lint_exceptions=_CONFIG_EXCEPTIONS)
+        self._declare(self.load_collection, tool_schemas.LOAD, timeout=TIMEOUT)
+        self._declare(self.set_config, tool_schemas.CONFIG, lint_exceptions=_CONFIG_EXCEPTIONS)
         self._declare(self.list_folders, {})
-        self._declare(self.list_requests, schemas.LIST_REQUESTS)
-        self._declare(self.get_request, schemas.GET_REQUEST)
+        self._declare(self.list_requests, tool_schemas.LIST_REQUESTS)
+        self._declare(self.get_request, tool_schemas.GET_REQUEST)
         self._declare(
-            self.call_api, schemas.CALL, writes="sometimes", retries=2, timeout=TIMEOUT, tasks=True
+            self.call_api,
+            tool_schemas.CALL,
+            writes="sometimes",
+            retries=2,
+            timeout=TIMEOUT,
+            tasks=True,
         )
         self._declare(self.status, {})
         if self._prefix == "openapi":
-            self._declare(self.list_schemas, schemas.LIST_SCHEMAS)
-            self._declare(self.get_schema, schemas.GET_SCHEMA)
+            self._declare(self.list_schemas, tool_schemas.LIST_SCHEMAS)
+            self._declare(self.get_schema, tool_schemas.GET_SCHEMA)
 
     def load_collection(self, call: Call, source: str, environment: str = "") -> Result:
         """Load a Postman collection or an OpenAPI description, in place of the one in memory."""
@@ -64,7 +70,7 @@ class Bridge:
 
     def list_folders(self, call: Call) -> Result:
         """Show the tree of folders, with the number of requests in and below each."""
-        tree = views.folder_tree(self.workspace.current().collection.requests)
+        tree = views.folder_tree(self.workspace.current().collection)
         return tree | {"folders": listing(tree["folders"], limit=500)}
 
     def list_requests(
@@ -78,16 +84,8 @@ class Bridge:
     ) -> Result:
         """List requests with their index, name, folder, method and path."""
         catalog = self.workspace.current().catalog
-        wanted = f"/{folder.strip('/')}/".casefold() if folder else ""
-        found = [
-            catalog.summary(index)
-            for index, request in enumerate(catalog.requests)
-            if wanted in f"/{'/'.join(request.folder)}/".casefold()
-            and method.upper() in ("", request.method)
-            and search.casefold()
-            in f"{request.name} {endpoint(request)} {request.description}".casefold()
-        ]
-        return {"requests": listing(found, offset, limit)}
+        page = listing(catalog.search(folder, method, search), offset, limit)
+        return {"requests": page | {"items": [*map(catalog.summary, page["items"])]}}
 
     def get_request(self, call: Call, name: str | None = None, index: int | None = None) -> Result:
         """Show one request: its parameters, headers, body, auth and the variables that it uses."""
@@ -117,10 +115,8 @@ class Bridge:
         request = loaded.catalog.requests[loaded.catalog.choose(name, index)]
         given = {key: Variable(v if v is None else as_text(v)) for key, v in variables.items()}
         scope = Scope([layer(given), *self.workspace.layers(loaded)])
-        outgoing = prepare(request, Overrides(**overrides), scope, self.workspace.folders)
-        for _, value in outgoing.headers if outgoing.origins else ():
-            if value.startswith("Basic "):
-                self.adapter.credentials.add(value.removeprefix("Basic "))
+        outgoing = prepare(request, Overrides(**overrides), scope, self.workspace.files)
+        self._hide_basic_auth(outgoing)
         if outgoing.writes:
             call.begin_write()
         call.keep_result = True
@@ -152,6 +148,13 @@ class Bridge:
     def _declare(self, action: Any, schema: Mapping[str, Any], **policy: Any) -> None:
         name = f"{self._prefix}_{action.__name__}"
         self.adapter.tool(schema, name=name, **{"tasks": False, **policy})(action)
+
+    def _hide_basic_auth(self, outgoing: Outgoing) -> None:
+        """A password too short to be hidden by itself must not show in an echoed header."""
+        if outgoing.origins:
+            for _, value in outgoing.headers:
+                if value.startswith("Basic "):
+                    self.adapter.credentials.add(value.removeprefix("Basic "))
 
     def _task_context(self) -> list[Any]:
         loaded = self.workspace.loaded

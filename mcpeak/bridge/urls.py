@@ -4,7 +4,8 @@ import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from urllib.parse import quote, urlsplit
+from typing import NamedTuple
+from urllib.parse import quote, unquote, urlsplit
 
 from mcpeak.bridge.model import BASE_NAMES, Pairs
 
@@ -16,6 +17,19 @@ _PATH_PARAMETER = re.compile(r"(?<=/):([^/.{}]+)|(?<!\{)\{([^/{}]+)\}")
 _PATH_SAFE = "!$%&'()*+,/:;=@[\\]^|"
 _QUERY_SAFE = "!$%()*+,/:;?@[\\]^`{|}"
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+# Only an IPv6 address may hold `%`, before its zone.
+_NOT_IN_HOSTS = re.compile(r"[\x00-\x20\x7f]|^[^:]*%")
+
+
+class Login(NamedTuple):
+    """As written in a URL."""
+
+    user: str
+    password: str
+
+    @property
+    def authorization(self) -> str:
+        return basic_authorization(unquote(self.user), unquote(self.password))
 
 
 def split_root(url: str) -> tuple[str, str]:
@@ -31,13 +45,13 @@ def split_query(url: str) -> tuple[str, Pairs]:
     return url, tuple((name, value if equals else None) for name, equals, value in parts)
 
 
-def split_login(url: str) -> tuple[str, tuple[str, str] | None]:
+def split_login(url: str) -> tuple[str, Login | None]:
     """The URL without its `user:password@`, and those two."""
     match = _ROOT.match(url)
     assert match
     login, at, host = match[2].rpartition("@")
     user, _, password = login.partition(":")
-    return match[1] + host + url[match.end() :], (user, password) if at else None
+    return match[1] + host + url[match.end() :], Login(user, password) if at else None
 
 
 def path_parameters(url: str) -> list[str]:
@@ -67,10 +81,10 @@ def origin_of(url: str) -> str:
     """Empty for anything but an HTTP or HTTPS address."""
     with suppress(ValueError):
         parts = urlsplit(url)
-        if parts.hostname and parts.scheme in _DEFAULT_PORTS:
-            host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
+        host = (parts.hostname or "").encode("idna").decode()
+        if host and parts.scheme in _DEFAULT_PORTS and not _NOT_IN_HOSTS.search(host):
             port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
-            return f"{parts.scheme}://{host}{port}"
+            return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}{port}"
     return ""
 
 

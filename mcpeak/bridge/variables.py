@@ -8,8 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from mcpeak import jsontext
-from mcpeak.adapter.failure import Failure
+from mcpeak.adapter import Failure
 from mcpeak.bridge.model import BASE_NAMES
 from mcpeak.problems import preview
 
@@ -27,7 +26,7 @@ DYNAMIC: dict[str, Callable[[], object]] = {
 
 
 class Variable(NamedTuple):
-    """A credential has `origins`, the only ones that it may be sent to. No value means as is."""
+    """A credential may go only to its `origins`. Without a value, `{{name}}` stays as written."""
 
     value: str | None
     origins: frozenset[str] | None = None
@@ -36,15 +35,15 @@ class Variable(NamedTuple):
 Layer = Mapping[str, Variable]
 
 
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else "" if value is None else jsontext.compact(value)
-
-
 def layer(variables: Mapping[str, Variable]) -> Layer:
     """Each spelling of the base stands for the others."""
     bases = (variables[name] for name in BASE_NAMES if name in variables)
     base = next((variable for variable in bases if variable.value), None)
     return {**dict.fromkeys(BASE_NAMES, base), **variables} if base else variables
+
+
+def unbound(variables: Mapping[str, str]) -> Layer:
+    return layer({name: Variable(value) for name, value in variables.items()})
 
 
 class Scope:

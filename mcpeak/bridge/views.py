@@ -1,5 +1,6 @@
 """What agents are shown: templates and names, never a credential's value."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -8,12 +9,11 @@ from mcpeak import jsontext
 from mcpeak.adapter import Verbatim
 from mcpeak.adapter.results import MAX_RESULT_BYTES, JsonText, is_text
 from mcpeak.bridge.base import base_of
-from mcpeak.bridge.caller import Answer, Outgoing
-from mcpeak.bridge.model import Auth, Body, Pairs, Request
-from mcpeak.bridge.secrecy import HIDDEN, without_credentials
-from mcpeak.bridge.stack import Loaded
+from mcpeak.bridge.credentials.recognition import HIDDEN, without_credentials
+from mcpeak.bridge.model import Auth, Body, Collection, Pairs, Request
+from mcpeak.bridge.sending.caller import Answer, Outgoing
 from mcpeak.bridge.variables import REFERENCE, Layer
-from mcpeak.bridge.workspace import Workspace
+from mcpeak.bridge.workspace import Loaded, Workspace
 
 SCRIPT_NOTE = "This request has scripts, which the bridge does not run."
 
@@ -34,37 +34,33 @@ def status(workspace: Workspace, loaded: Loaded | None) -> dict[str, Any]:
         "token_set_by": token,
         "variables": sorted(names),
         "trusted_origins": sorted(workspace.operator.origins),
-        "upload_folders": [str(folder) for folder in workspace.folders.allowed],
+        "upload_folders": [str(folder) for folder in workspace.files.folders],
     }
 
 
-def folder_tree(requests: Sequence[Request]) -> dict[str, Any]:
-    root: dict[str, Any] = {"requests": 0, "folders": {}}
-    for request in requests:
-        node = root
-        node["requests"] += 1
-        for name in request.folder:
-            node = node["folders"].setdefault(name, {"requests": 0, "folders": {}})
-            node["requests"] += 1
-    return {"requests": root["requests"], "folders": _branches(root)}
-
-
-def _branches(node: dict[str, Any]) -> list[dict[str, Any]]:
-    return [
-        {"name": name, "requests": child["requests"], "folders": _branches(child)}
-        for name, child in node["folders"].items()
-    ]
+def folder_tree(collection: Collection) -> dict[str, Any]:
+    """Each node counts the requests in and below it."""
+    counts = Counter(dict.fromkeys(collection.folders, 0))
+    counts.update(request.folder for request in collection.requests)
+    nodes: dict[tuple[str, ...], dict[str, Any]] = {(): {"requests": 0, "folders": []}}
+    for folder, count in counts.items():
+        for depth in range(len(folder) + 1):
+            path = folder[:depth]
+            if path not in nodes:
+                nodes[path] = {"name": path[-1], "requests": 0, "folders": []}
+                nodes[path[:-1]]["folders"].append(nodes[path])
+            nodes[path]["requests"] += count
+    return nodes[()]
 
 
 def request_details(request: Request, layers: Sequence[Layer]) -> dict[str, Any]:
-    auths = [auth for alternative in request.auth or () for auth in alternative]
     templates = {
         "url": request.url,
         "path_params": dict(request.path_params),
         "query_params": _grouped(request.query),
         "headers": _grouped(request.headers),
         "body": _body(request.body),
-        "auth": [_auth(auth, request.auth_is_optional) for auth in auths],
+        "auth": [_auth(auth, request.auth_is_optional) for auth in request.auths],
     }
     names = REFERENCE.findall(jsontext.compact(templates))
     details = {
@@ -110,8 +106,8 @@ def answer_details(request: Request, outgoing: Outgoing, answer: Answer) -> dict
     notes = [SCRIPT_NOTE] if request.has_script else []
     if answer.status == 401 and outgoing.origins is None:
         notes.append("No stored credential was sent: none is set for this request and origin.")
-    if answer.location and request.follows_redirects:
-        notes.append("The redirect was not followed: it would send data to another origin.")
+    if answer.not_followed:
+        notes.append(f"The redirect was not followed: {answer.not_followed}.")
     return details | ({"note": " ".join(notes)} if notes else {})
 
 
@@ -132,12 +128,12 @@ def _content(answer: Answer, media_type: str) -> Verbatim | JsonText:
         text = answer.body.decode(charset).removeprefix("\ufeff")
     except (ValueError, LookupError):
         return Verbatim(answer.body, media_type)
-    data = jsontext.to_bytes(text.strip())
-    if len(data) > 4 * MAX_RESULT_BYTES:
+    if len(answer.body) > 4 * MAX_RESULT_BYTES:
+        # It would become a file anyway, so it is not parsed.
         return Verbatim(jsontext.to_bytes(text), media_type)
     if "json" in media_type:
         with suppress(ValueError):
-            value = jsontext.parse(text)
+            value, text = jsontext.parse(text), text.strip()
             # Indentation is worth removing, since an agent pays for it.
-            return JsonText(jsontext.encode(value) if b"\n" in data else data)
+            return JsonText(jsontext.to_bytes(jsontext.compact(value) if "\n" in text else text))
     return Verbatim(text)

@@ -1,63 +1,73 @@
 """The one collection in memory, and what an agent has configured."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpeak.adapter import Failure
 from mcpeak.adapter.credentials import Credentials
-from mcpeak.bridge import urls
-from mcpeak.bridge.base import origins_of, with_base
-from mcpeak.bridge.caller import Caller
-from mcpeak.bridge.documents import parse_collection, parse_environment
-from mcpeak.bridge.folders import Folders
-from mcpeak.bridge.model import BASE_NAMES, Collection, Values
-from mcpeak.bridge.secrecy import learn, lift_credentials
+from mcpeak.bridge import sources, urls
+from mcpeak.bridge.allowed_files import AllowedFiles
+from mcpeak.bridge.base import with_base
+from mcpeak.bridge.catalog import Catalog
+from mcpeak.bridge.credentials.binding import Bound, Operator, origins_of
+from mcpeak.bridge.credentials.lifting import lift_credentials
+from mcpeak.bridge.credentials.recognition import learn_variables
+from mcpeak.bridge.credentials.tokens import with_token
+from mcpeak.bridge.formats.documents import parse_collection, parse_environment
+from mcpeak.bridge.model import BASE_NAMES, Collection, Values, as_text
+from mcpeak.bridge.sending.caller import Caller
 from mcpeak.bridge.settings import Settings, absolute, is_file
-from mcpeak.bridge.sources import Sources
-from mcpeak.bridge.stack import Loaded, Operator
-from mcpeak.bridge.variables import Layer, Variable, as_text, layer
+from mcpeak.bridge.variables import Layer, Variable, layer
+from mcpeak.files import read_text
+from mcpeak_recorder.proxy.bodies import BODY_LIMIT
 
-Locate = Callable[[str], Path]
+
+class Loaded(NamedTuple):
+    source: str
+    collection: Collection
+    catalog: Catalog
+    bound: Bound
 
 
 class Workspace:
     def __init__(self, settings: Settings, settings_path: Path, credentials: Credentials) -> None:
-        self.settings, self.credentials = settings, credentials
-        self.caller = Caller(credentials.found_in)
-        self.folders = Folders(map(Path, settings.files), [settings_path])
+        self.settings = settings
+        self.caller = Caller(credentials)
+        self.files = AllowedFiles(map(Path, settings.files), [settings_path])
         self.token: Variable | None = None
         self.configured: Layer = {}
-        self._sources = Sources(settings, self.caller)
         self._changing = threading.Lock()
+        self._operators = {"collection": settings.source, "environment": settings.environment}
         credentials.add(settings.token)
         credentials.add(settings.api_key)
-        addresses = {"source": settings.source, "environment": settings.environment}
-        learn(credentials, Values(addresses), plain_words=True)
-        environment = self._read_environment(settings.environment, Path)
-        own = self._read_collection(settings.source, Path) if settings.source else None
-        self.operator = Operator(settings, environment, own, credentials)
-        self.loaded = self.operator.stack(settings.source, own, Values()) if own else None
+        learn_variables(credentials, Values(self._operators))
+        environment = self._read_environment(settings.environment)
+        collection = self._read_collection(settings.source) if settings.source else None
+        self.operator = Operator(settings, environment, collection, credentials)
+        self.loaded = self._bind(settings.source, collection, Values()) if collection else None
 
     def load(self, source: str, environment: str) -> None:
         """On a failure the earlier collection stays."""
         source = self.settings.source if absolute(source) == self.settings.source else source
         environment = "" if absolute(environment) == self.settings.environment else environment
-        collection = self._read_collection(source, self._locate)
-        values = self._read_environment(environment, self.folders.source)
+        collection, values = self._read_collection(source), self._read_environment(environment)
         with self._changing:
-            self.loaded = self.operator.stack(source, collection, values)
+            self.loaded = self._bind(source, collection, values)
             self._bind_token()
 
     def configure(self, base_url: str | None, token: str | None, given: Mapping[str, Any]) -> None:
         if base_url and not urls.origin_of(base_url):
-            raise Failure("INVALID_REQUEST", "`base_url` must start with http:// or https://.")
-        changes = {**given, **({} if base_url is None else {"baseUrl": base_url or None})}
-        replaced = {*changes, *(BASE_NAMES if changes.keys() & set(BASE_NAMES) else ())}
+            raise Failure("INVALID_REQUEST", "`base_url` must be an http:// or https:// address.")
+        changes = dict(given)
+        if base_url is not None:
+            changes["baseUrl"] = base_url or None
+        if changes.keys() & BASE_NAMES:
+            changes = dict.fromkeys(BASE_NAMES) | changes
         new = {name: Variable(as_text(v)) for name, v in changes.items() if v is not None}
         with self._changing:
-            self.configured = {k: v for k, v in self.configured.items() if k not in replaced} | new
+            self.configured = {k: v for k, v in self.configured.items() if k not in changes} | new
             if token is not None:
                 # It may go nowhere until it is bound.
                 self.token = Variable(token, frozenset()) if token else None
@@ -69,8 +79,16 @@ class Workspace:
         return self.loaded
 
     def layers(self, loaded: Loaded | None) -> list[Layer]:
-        token = dict.fromkeys(loaded.token_names, self.token) if loaded and self.token else {}
-        return [layer(self.configured), token, *(loaded or self.operator).layers]
+        """All variables but a call's own, the strongest first."""
+        if not loaded:
+            return [layer(self.configured), *self.operator.layers]
+        token = self.token
+        tokens = dict.fromkeys(loaded.bound.token_names, token) if token else {}
+        return [layer(self.configured), tokens, *loaded.bound.layers]
+
+    def _bind(self, source: str, collection: Collection, environment: Values) -> Loaded:
+        bound = self.operator.bind(source, collection, environment)
+        return Loaded(source, collection, Catalog(collection.requests), bound)
 
     def _bind_token(self) -> None:
         """An agent's token is for the API that it has chosen then, and not for later ones."""
@@ -78,21 +96,18 @@ class Workspace:
             origins = origins_of(self.loaded.collection, self.layers(self.loaded))
             self.token = self.token._replace(origins=origins)
 
-    def _read_collection(self, source: str, locate: Locate) -> Collection:
-        text = self._read(source, "collection", locate)
+    def _read_collection(self, source: str) -> Collection:
         address = "" if is_file(source) else source
-        return with_base(lift_credentials(parse_collection(text, "The source", address)))
+        collection = parse_collection(self._read(source, "collection"), address)
+        return with_token(with_base(lift_credentials(collection)))
 
-    def _read_environment(self, source: str, locate: Locate) -> Values:
-        if not source:
-            return Values()
-        return parse_environment(self._read(source, "environment", locate), "The environment")
+    def _read_environment(self, source: str) -> Values:
+        return parse_environment(self._read(source, "environment")) if source else Values()
 
-    def _read(self, source: str, kind: str, locate: Locate) -> str:
-        text = self._sources.read(source, kind, locate)
-        if is_file(source):
-            self.folders.private.add(locate(source).resolve())
+    def _read(self, source: str, kind: str) -> str:
+        if not is_file(source):
+            return sources.fetch(source, kind, self.settings, self.caller)
+        path = Path(source) if source == self._operators[kind] else self.files.source(source)
+        text = read_text(path, kind, BODY_LIMIT)
+        self.files.private.add(path.resolve())
         return text
-
-    def _locate(self, name: str) -> Path:
-        return Path(name) if name == self.settings.source else self.folders.source(name)

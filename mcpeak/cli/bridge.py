@@ -131,7 +131,8 @@ def _setup(args: Namespace) -> int:
 def _register(args: Namespace) -> int:
     _load(args)
     # Without -P, modules in the client's working folder would run with the stored credentials.
-    arguments = ["-P", "-m", "mcpeak.cli.bridge", *["--allow-writes"] * args.allow_writes]
+    arguments = ["-P", "-m", "mcpeak.cli.bridge"]
+    arguments += ["--allow-writes"] if args.allow_writes else []
     arguments += ["--settings", str(_settings_path(args))] if args.settings else []
     claude = None if args.print else shutil.which("claude")
     if not claude:
@@ -152,13 +153,13 @@ def _register(args: Namespace) -> int:
 def _status(args: Namespace) -> int:
     path, settings = _settings_path(args), stored.with_environment(_load(args))
     _row("Settings", f"{path}{'' if path.exists() else f' (none yet: run `{NAME} setup`)'}")
-    _row("Postman API key", "set" * bool(settings.api_key))
-    _row("Token", "set" * bool(settings.token))
+    _row("Postman API key", settings.api_key and "set")
+    _row("Token", settings.token and "set")
     _row("Variables", ", ".join([*settings.variables, *settings.secrets]))
     _row("Upload folders", ", ".join(settings.files))
-    workspace = Bridge(_checked(settings), path).workspace
-    state = views.status(workspace, workspace.loaded)
-    state = workspace.credentials.hide_in(state)
+    bridge = Bridge(_checked(settings), path)
+    state = views.status(bridge.workspace, bridge.workspace.loaded)
+    state = bridge.adapter.credentials.hide_in(state)
     if loaded := state["collection"]:
         _row("Collection", f"{loaded['name']} ({plural(loaded['requests'], 'request')})")
     _row("Source", loaded and loaded["source"])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.adapters import AS_A_USER, stdio_server
+from tests.support.adapters import AS_A_USER, on_a_full_disk, stdio_server
 from tests.support.commands import run_command
 
 
@@ -49,8 +49,7 @@ def test_kill_9_at_random_moments(server):
 
 
 def test_a_full_disk(server):
-    """A cap on file size fails writes as a full disk does."""
-    with stdio_server("prlimit", "--fsize=20000", *server, "--allow-writes") as running:
+    with stdio_server(*on_a_full_disk(20_000), *server, "--allow-writes") as running:
         results = [running.call("order", task_id=f"{number:0100}") for number in range(50)]
         assert running.call("fetch", size=0)["ok"]
         assert running.call("fetch", size=30_000)["code"] == "OUTPUT_LOST"

@@ -13,7 +13,7 @@ SECRETS = {"T": "plum-7731-aa", "K": "plum-7731-kk", "P": "plum-7731-pp"}
 
 def bridge(*words, **options):
     done = run_command(BIN / "mcpeak-bridge", *words, **options)
-    assert "7731" not in done.stdout + done.stderr and "Traceback" not in done.stderr
+    assert "plum" not in done.stdout + done.stderr and "Traceback" not in done.stderr
     return done
 
 
@@ -29,7 +29,7 @@ def stored(api):
 def test_what_setup_stores_is_private_and_loads_at_start(stored, api, tmp_path):
     assert stored.stat().st_mode & 0o777 == 0o600
     with stdio_server("mcpeak-bridge", cwd=tmp_path) as server:
-        assert "7731" not in str(server.call("postman_call_api", name="a"))
+        assert "plum" not in str(server.call("postman_call_api", name="a"))
     [sent] = api.requests
     assert (sent.path, sent.headers["X-Pin"]) == ("/east", SECRETS["P"])
     assert sent.headers["Authorization"] == f"Bearer {SECRETS['T']}"

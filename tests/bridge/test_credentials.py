@@ -1,6 +1,8 @@
 """Stored credentials are never shown, and reach only the operator's origins."""
 
+import re
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
@@ -29,8 +31,8 @@ USES = {
 
 
 def assert_hidden(*shown):
-    text = str(shown)
-    assert "7731" not in text and "cGx1bS03NzMx" not in text and "OnBsdW0tNzcz" not in text
+    # Digits alone would now and then turn up in a port or a trace's id.
+    assert not re.search("plum|7731.{1,3}aa|cGx1bS03NzMx|OnBsdW0tNzcz", str(shown))
 
 
 @pytest.mark.parametrize("store", ["literal", "collection", "environment", "settings"])
@@ -47,7 +49,7 @@ def test_wherever_it_is_kept_and_however_it_is_used(start, api, stranger, tmp_pa
     agent = start(document, environment=environment, variables=kept["settings"])
     echoed = agent.call_api(name="a")
     [sent] = api.requests
-    assert "7731" in f"{sent.path}{sent.headers}{sent.body}" or "Basic" in str(sent.headers)
+    assert "plum-7731" in f"{sent.path}{sent.headers}{sent.body}" or "Basic" in str(sent.headers)
     refusals = [agent.call_api(name="a", variables={"baseUrl": stranger.url})]
     configured = agent.set_config(base_url=stranger.url)
     refusals.append(agent.call_api(name="a"))
@@ -118,7 +120,8 @@ def test_no_error_or_view_shows_it(agent):
 
 def test_a_short_credential_is_not_shown_through_the_base(start):
     agent = start(collection(item("a", "/")), secrets={"pin": "7731"})
-    assert_hidden(agent.set_config(variables={"baseUrl": "http://127.0.0.1/{{pin}}"})["base_url"])
+    base = "http://127.0.0.1/{{pin}}"
+    assert agent.set_config(variables={"baseUrl": base})["base_url"] == base
 
 
 def test_a_later_collection_gets_none_of_it_and_keeps_its_own(agent, api, stranger):
@@ -177,6 +180,25 @@ def test_a_redirect_elsewhere_takes_nothing_along(agent, api, stranger):
     assert (with_body["status"], in_url["status"], stranger.requests) == (307, 302, [])
     assert "not followed" in in_url["note"] and "kiwi" not in str(in_url)
     assert_hidden(in_url)
+
+
+@pytest.mark.parametrize(
+    "cookie",
+    [
+        "sid=kiwi-88310",
+        "PHPSESSID=kiwi88310; Path=/",
+        'a="kiwi%2B88310qx7Tz4"; Domain=other.invalid',
+    ],
+)
+def test_a_session_cookie_that_the_api_echoes_is_hidden(agent, api, cookie, tmp_path):
+    cookies = [("Set-Cookie", cookie), ("Set-Cookie", "user=20471133")]
+    echo = f"{unquote(cookie)} belongs to 20471133".encode()
+    api.handler = lambda request: (200, cookies, echo)
+    first = agent.call_api(name="a", task_id="t")
+    api.handler = lambda request: (200, [], echo)
+    later = agent.call_api(name="a")
+    assert "kiwi" not in f"{first} {later}" and later["body"].endswith("20471133")
+    assert b"kiwi" not in next(tmp_path.rglob("state.db")).read_bytes()
 
 
 def test_the_postman_key_does_not_follow_a_redirect(start, api, stranger):

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from mcpeak.bridge import yaml_text
+from mcpeak.bridge.formats import yaml_text
+from mcpeak_recorder.errors import UserError
 
 DESCRIPTION = """\
 openapi: 3.1.0
@@ -123,6 +124,17 @@ def test_yaml_past_the_limits_is_refused(text, cause):
 
 def described(operation):
     return {"openapi": "3.0.3", "paths": {"/a": {"put": operation}}}
+
+
+def test_a_server_variable_without_a_default_is_the_users_to_set(start, api):
+    agent = start(described({}) | {"servers": [{"url": api.url + "/{shop}"}]}, base_url="")
+    assert agent.call_api(index=0)["code"] == "VARIABLE_MISSING"
+    assert agent.call_api(index=0, variables={"shop": "east"})["body"]["path"] == "/east/a"
+
+
+def test_a_malformed_operation_is_named(start):
+    with pytest.raises(UserError, match=r"""The path "/a" .* 'name' is missing"""):
+        start(described({"parameters": [{"in": "query"}]}))
 
 
 def test_a_declared_authorization_header_takes_the_stored_token(start, api):

@@ -36,7 +36,7 @@ def test_v2_0_and_v2_1_send_the_same_bytes(start, api):
         ({"swagger": "2.0"}, "Swagger 2.0"),
         ({"values": []}, "is a Postman environment"),
         ([1], "neither"),
-        ({"item": [{"request": {"header": 5}}]}, "break its format"),
+        ({"item": [{"name": "Odd", "request": {"header": 5}}]}, '"Odd" .* break its format'),
     ],
 )
 def test_other_documents_get_a_clear_message(start, document, cause):

@@ -1,14 +1,14 @@
 import gzip
 import json
 import socket
-import threading
 from pathlib import Path
 
 import pytest
 
-from mcpeak.bridge import connections, tools
+from mcpeak.bridge.sending import connections
 from tests.support.adapters import collection, item, pairs, write
 from tests.support.api import serve_api
+from tests.support.sockets import serve_company_proxy
 
 GARDEN = collection(
     {
@@ -54,6 +54,16 @@ def test_folders_and_requests_are_listed(start):
     page = agent.list_requests(offset=1, limit=1)["requests"]
     entry = {"index": 1, "name": "Get", "folder": "Pots", "method": "GET", "path": "/pots/:id"}
     assert page == {"items": [entry], "count": 4, "truncated": True}
+
+
+def test_empty_folders_are_listed_in_their_place(start):
+    later = {"name": "Later", "item": [{"name": "Spring", "item": []}]}
+    tree = start(collection(later, {"name": "Now", "item": [item("a", "/")]})).list_folders()
+    spring = {"name": "Spring", "requests": 0, "folders": []}
+    assert tree["folders"]["items"] == [
+        {"name": "Later", "requests": 0, "folders": [spring]},
+        {"name": "Now", "requests": 1, "folders": []},
+    ]
 
 
 @pytest.mark.parametrize(
@@ -117,6 +127,7 @@ def test_a_path_parameter_stays_one_segment(start):
     [
         ("GET", {"headers": {"A": "1\r\nB: 2"}}),
         ("GET", {"query_params": {"a": "\ud800"}}),
+        ("GET", {"variables": {"baseUrl": "http://a b"}}),
         ("GET /b", {}),
     ],
 )
@@ -224,30 +235,12 @@ def test_binary_and_large_answers_become_files(start, api, media_type, body):
     assert (Path(reference["file"]).read_bytes(), reference["media_type"]) == (body, media_type)
 
 
-def test_a_dropped_read_is_retried_and_a_dropped_write_is_not(start, api):
-    api.handler = lambda request: None
-    agent = start(GARDEN)
-    read, write = agent.call_api(index=0), agent.call_api(name="Water", path_params={"id": 1})
-    assert [(f["code"], f["attempts"], f["retryable"]) for f in (read, write)] == [
-        ("NETWORK_ERROR", 3, True),
-        ("NETWORK_ERROR", 1, False),
-    ]
-    assert len(api.requests) == 4
-
-
 def test_a_connection_is_kept_until_the_api_closes_it(start, api):
     agent, water = start(GARDEN), {"name": "Water", "path_params": {"id": 1}}
     agent.call_api(**water)
     agent.call_api(**water)
     api.requests[0].connection.shutdown(socket.SHUT_RDWR)
     assert (agent.call_api(**water)["status"], api.connections) == (200, 2)
-
-
-def test_an_answer_cut_short_is_no_result(start, api):
-    api.handler = lambda request: request.connection.sendall(
-        b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n[1"
-    )
-    assert start(GARDEN).call_api(index=0)["code"] == "NETWORK_ERROR"
 
 
 def test_the_users_proxy_is_used(start, api, stranger, monkeypatch):
@@ -261,14 +254,22 @@ def test_the_users_proxy_is_used(start, api, stranger, monkeypatch):
     )
 
 
-def test_an_answer_without_end_times_out(start, api, monkeypatch):
-    monkeypatch.setattr(tools, "TIMEOUT", 0.3)
-    api.handler = lambda request: (
-        200,
-        [],
-        iter(lambda: threading.Event().wait(0.01) or b"x", None),
-    )
-    assert start(GARDEN).call_api(index=0)["code"] == "TIMEOUT"
+def test_a_proxy_that_is_not_plain_http_is_sent_nothing(start, stranger, monkeypatch):
+    monkeypatch.setenv("http_proxy", stranger.url.replace("http://", "https://ann:pear@"))
+    monkeypatch.setenv("no_proxy", "other.invalid")
+    assert "HTTP_PROXY" in start(GARDEN).call_api(index=0)["message"]
+    assert stranger.connections == 0
+
+
+def test_https_is_tunnelled_through_the_users_proxy(start, monkeypatch):
+    with serve_api(lambda request: {}, tls=True) as secure, serve_company_proxy() as proxy:
+        monkeypatch.setenv("https_proxy", proxy.url.replace("//", "//ann:pear@"))
+        monkeypatch.setenv("no_proxy", "other.invalid")
+        monkeypatch.setenv("SSL_CERT_FILE", str(secure.ca_file))
+        connections._trust.cache_clear()
+        assert start(GARDEN, base_url=secure.url).call_api(index=0)["status"] == 200
+    assert "Basic YW5uOnBlYXI=" in proxy.heads[0]
+    assert secure.requests[0].headers["Proxy-Authorization"] is None
 
 
 def test_certificates_are_verified(start, monkeypatch):

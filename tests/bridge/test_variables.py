@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from mcpeak.adapter import Failure
 from mcpeak.bridge import urls
-from mcpeak.bridge.stack import unbound
-from mcpeak.bridge.variables import Scope
+from mcpeak.bridge.variables import Scope, unbound
 
 PIECES = ["{{", "}}", "{", "}", "a", "b", "{{a}}", "{{b}}", ":", "/", "?", "#", "@", "&", "=", "é"]
 texts = st.lists(st.sampled_from(PIECES), max_size=10).map("".join)

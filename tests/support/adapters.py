@@ -10,6 +10,11 @@ from tests.support.commands import start_command
 AS_A_USER = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)
 
 
+def on_a_full_disk(room):
+    """A cap on file size fails writes as a full disk does. Python would save bytecode cut short."""
+    return ["env", "PYTHONDONTWRITEBYTECODE=1", "prlimit", f"--fsize={room}"]
+
+
 def body_of(result):
     body = json.loads(result["content"][0]["text"])
     assert body["ok"] != result.get("isError", False)

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import unquote, urljoin
 
 from mcpeak.bridge import urls
+from mcpeak.bridge.formats.faults import well_formed
 from mcpeak.bridge.model import (
     BASE,
     TOKEN,
@@ -16,9 +17,10 @@ from mcpeak.bridge.model import (
     Parameter,
     Request,
     Values,
+    as_text,
     bearer,
 )
-from mcpeak.bridge.variables import as_text
+from mcpeak.problems import preview
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 _MODES = {
@@ -26,6 +28,7 @@ _MODES = {
     "multipart/form-data": "formdata",
 }
 _BINARY_TYPE = re.compile(r"(image|audio|video)/.*|application/(octet-stream|pdf|g?zip)")
+_SERVER_VARIABLE = re.compile(r"(?<!\{)\{([^{}]+)\}")
 _SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 _MAX_REFERENCE_CHAIN = 32
 
@@ -34,32 +37,49 @@ def read_description(document: dict[str, Any], address: str) -> Collection:
     """`address` is the URL that the document came from, if any: relative servers start there."""
     base = _server(document.get("servers") or [{"url": "/"}], address)
     return Collection(
-        as_text(document.get("info", {}).get("title")),
+        as_text((document.get("info") or {}).get("title")),
         "openapi",
         tuple(_requests(document, address)),
         Values({"baseUrl": base} if urls.origin_of(base) else {}),
-        (document.get("components") or {}).get("schemas") or {},
+        schemas={**_components(document, "schemas")},
     )
 
 
 def _server(servers: list[dict[str, Any]], address: str) -> str:
+    """A variable of the first server that has no default is left to the user, as `{{name}}`."""
     variables = servers[0].get("variables") or {}
-    url = re.sub(r"\{([^{}]+)\}", lambda m: as_text(variables[m[1]]["default"]), servers[0]["url"])
+
+    def default(match: re.Match[str]) -> str:
+        return as_text((variables.get(match[1]) or {}).get("default", "{" + match[0] + "}"))
+
+    url = _SERVER_VARIABLE.sub(default, servers[0]["url"])
     return urljoin(urls.split_login(address)[0].partition("?")[0], url).rstrip("/")
+
+
+def _components(document: dict[str, Any], kind: str) -> dict[str, Any]:
+    return (document.get("components") or {}).get(kind) or {}
 
 
 def _requests(document: dict[str, Any], address: str) -> Iterator[Request]:
     for path, item in (document.get("paths") or {}).items():
-        item = _follow(document, item) if path.startswith("/") else {}
-        operations = {key.upper(): item[key] for key in item if key in _METHODS}
-        for method, operation in (operations | item.get("additionalOperations", {})).items():
-            servers = operation.get("servers") or item.get("servers")
-            base = _server(servers, address) if servers else ""
-            url = (base if urls.origin_of(base) else BASE) + path
-            declared = [*(item.get("parameters") or ()), *(operation.get("parameters") or ())]
-            followed = (_follow(document, parameter) for parameter in declared)
-            parameters = list({(p["in"], p["name"]): p for p in followed if "in" in p}.values())
-            yield _request(document, method, url, operation, parameters)
+        if path.startswith("/"):
+            with well_formed(f"The path {preview(path)}"):
+                yield from _operations(document, address, path, _follow(document, item))
+
+
+def _operations(
+    document: dict[str, Any], address: str, path: str, item: dict[str, Any]
+) -> Iterator[Request]:
+    operations = {key.upper(): item[key] for key in item if key in _METHODS}
+    for method, operation in (operations | item.get("additionalOperations", {})).items():
+        servers = operation.get("servers") or item.get("servers")
+        base = _server(servers, address) if servers else ""
+        url = (base if urls.origin_of(base) else BASE) + path
+        declared = [*(item.get("parameters") or ()), *(operation.get("parameters") or ())]
+        followed = (_follow(document, parameter) for parameter in declared)
+        # An operation's parameter replaces that of its path.
+        parameters = {(p["in"], p["name"]): p for p in followed if "in" in p}
+        yield _request(document, method, url, operation, list(parameters.values()))
 
 
 def _request(
@@ -69,31 +89,28 @@ def _request(
     operation: dict[str, Any],
     parameters: list[dict[str, Any]],
 ) -> Request:
-    body = _follow(document, operation.get("requestBody") or {})
-    security = operation.get("security", document.get("security"))
+    name = as_text(operation.get("operationId") or operation.get("summary"))
+    texts = [as_text(operation[key]) for key in ("summary", "description") if operation.get(key)]
+    body = _follow(document, operation.get("requestBody"))
     responses = (operation.get("responses") or {}).items()
     in_path = dict(_defaults(document, parameters, "path"))
+    path_names = [key for key in urls.path_parameters(url) if "{" + key + "}" in url]
     return Request(
-        as_text(operation.get("operationId") or operation.get("summary"))
-        or f"{method} {urls.split_root(url)[1]}",
-        tuple(map(as_text, operation.get("tags") or ()))[:1],
-        method,
-        url,
-        _defaults(document, parameters, "query"),
-        tuple(
-            (name, in_path.get(name)) for name in urls.path_parameters(url) if f"{{{name}}}" in url
-        ),
-        _defaults(document, parameters, "header"),
-        _body(list(body.get("content") or ())),
-        None if security is None else tuple(_schemes(document, way) for way in security if way),
+        name=name or f"{method} {urls.split_root(url)[1]}",
+        folder=tuple(map(as_text, operation.get("tags") or ()))[:1],
+        method=method,
+        url=url,
+        query=_defaults(document, parameters, "query"),
+        path_params=tuple((key, in_path.get(key)) for key in path_names),
+        headers=_defaults(document, parameters, "header"),
+        body=_body(list(body.get("content") or ())),
+        auth=_security(document, operation.get("security", document.get("security"))),
         auth_is_optional=True,
         parameters=(
             *map(_parameter, parameters),
             Parameter("body", "", bool(body.get("required"))),
         ),
-        description="\n\n".join(
-            as_text(operation[key]) for key in ("summary", "description") if operation.get(key)
-        ),
+        description="\n\n".join(texts),
         documentation={
             "parameters": parameters,
             "request_body": body,
@@ -128,9 +145,15 @@ def _body(media_types: list[str]) -> Body:
     return Body(mode, content_type="" if "*" in chosen else chosen)
 
 
-def _schemes(document: dict[str, Any], names: dict[str, Any]) -> tuple[Auth, ...]:
-    known = (document.get("components") or {}).get("securitySchemes") or {}
-    return tuple(_scheme(name, _follow(document, known.get(name))) for name in names)
+def _security(document: dict[str, Any], ways: Any) -> tuple[tuple[Auth, ...], ...] | None:
+    if ways is None:
+        return None
+    known = _components(document, "securitySchemes")
+    return tuple(
+        tuple(_scheme(name, _follow(document, known.get(name))) for name in way)
+        for way in ways
+        if way
+    )
 
 
 def _scheme(name: str, scheme: dict[str, Any]) -> Auth:
@@ -141,7 +164,7 @@ def _scheme(name: str, scheme: dict[str, Any]) -> Auth:
         return Auth("basic", "{{username}}", "{{password}}")
     if kind != "apikey":
         return Auth("unsupported", kind)
-    key, secret = as_text(scheme["name"]), f"{{{{{name}}}}}"
+    key, secret = as_text(scheme["name"]), "{{" + name + "}}"
     if scheme["in"] == "cookie":
         return Auth("header", "Cookie", secret, f"{key}=")
     return Auth("query" if scheme["in"] == "query" else "header", key, secret)

@@ -7,14 +7,14 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 from mcpeak import jsontext
 from mcpeak.adapter import Failure
-from mcpeak.bridge.folders import Folders
-from mcpeak.bridge.model import Body, Field, Overrides
-from mcpeak.bridge.variables import Scope, as_text
+from mcpeak.bridge.allowed_files import AllowedFiles
+from mcpeak.bridge.model import Body, Field, Overrides, as_text
+from mcpeak.bridge.variables import Scope
 
 Content = tuple[bytes, str]
 
 
-def build_body(body: Body, overrides: Overrides, scope: Scope, folders: Folders) -> Content:
+def build_body(body: Body, overrides: Overrides, scope: Scope, files: AllowedFiles) -> Content:
     """The bytes, and their media type unless a header says otherwise."""
     given = overrides.body
     if overrides.body_mode not in (None, body.mode):
@@ -22,7 +22,7 @@ def build_body(body: Body, overrides: Overrides, scope: Scope, folders: Folders)
     if body.mode == "raw":
         return _raw(body, given, scope)
     if body.mode == "file":
-        return _file(body, given, scope, folders)
+        return _file(body, given, scope, files)
     if body.mode == "graphql":
         return _graphql(body, {"query": given} if isinstance(given, str) else given, scope)
     if body.mode == "urlencoded" and isinstance(given, str):
@@ -31,7 +31,7 @@ def build_body(body: Body, overrides: Overrides, scope: Scope, folders: Folders)
     fields = _overlay(body.fields, _members(given, body.mode))
     if not fields:
         return b"", ""
-    return _form(fields, scope) if body.mode == "urlencoded" else _multipart(fields, scope, folders)
+    return _form(fields, scope) if body.mode == "urlencoded" else _multipart(fields, scope, files)
 
 
 def _raw(body: Body, given: Any, scope: Scope) -> Content:
@@ -39,21 +39,28 @@ def _raw(body: Body, given: Any, scope: Scope) -> Content:
         media_type = body.content_type if "json" in body.content_type else "application/json"
         return jsontext.encode(scope.fill_value(given)), media_type
     text = scope.fill(body.text if given is None else given)
-    return jsontext.to_bytes(text), text and (body.content_type or _media_type_of(text))
+    if not text:
+        return b"", ""
+    if body.content_type:
+        return jsontext.to_bytes(text), body.content_type
+    is_json = isinstance(_json_or_none(text), dict | list)
+    return jsontext.to_bytes(text), "application/json" if is_json else "text/plain"
 
 
-def _media_type_of(text: str) -> str:
+def _json_or_none(text: str) -> Any:
     try:
-        return "application/json" if isinstance(jsontext.parse(text), dict | list) else "text/plain"
+        return jsontext.parse(text)
     except ValueError:
-        return "text/plain"
+        return None
 
 
-def _file(body: Body, given: Any, scope: Scope, folders: Folders) -> Content:
-    path = body.text if given is None else given.get("file") if isinstance(given, dict) else given
+def _file(body: Body, given: Any, scope: Scope, files: AllowedFiles) -> Content:
+    path = body.text if given is None else given
+    if isinstance(path, dict):
+        path = path.get("file")
     if not path:
         return b"", ""
-    name, data = folders.upload(scope.fill(as_text(path)), as_text(path))
+    name, data = files.upload(scope.fill(as_text(path)), as_text(path))
     return data, body.content_type or mimetypes.guess_type(name)[0] or "application/octet-stream"
 
 
@@ -66,7 +73,7 @@ def _graphql(body: Body, given: Any, scope: Scope) -> Content:
         texts["variables"] = variables
         if not variables.strip():
             del texts["variables"]
-        elif not variables.lstrip().startswith("{") or _media_type_of(variables) == "text/plain":
+        elif not isinstance(_json_or_none(variables), dict):
             raise Failure("INVALID_REQUEST", "The GraphQL `variables` are not a JSON object.")
     text = ",".join(f"{jsontext.compact(name)}:{value}" for name, value in texts.items())
     return jsontext.to_bytes(f"{{{text}}}"), "application/json"
@@ -82,13 +89,13 @@ def _form(fields: list[Field], scope: Scope) -> Content:
     return urlencode(grouped, True, quote_via=quote).encode(), "application/x-www-form-urlencoded"
 
 
-def _multipart(fields: list[Field], scope: Scope, folders: Folders) -> Content:
+def _multipart(fields: list[Field], scope: Scope, files: AllowedFiles) -> Content:
     import httpx
 
     parts = []
     for name, value, is_file, content_type in fields:
         text = scope.fill(value)
-        filename, data = folders.upload(text, value) if is_file else (None, jsontext.to_bytes(text))
+        filename, data = files.upload(text, value) if is_file else (None, jsontext.to_bytes(text))
         parts.append((scope.fill(name), (filename, data, content_type or None)))
     encoded = httpx.Request("POST", "", files=parts)
     return encoded.read(), encoded.headers["Content-Type"]

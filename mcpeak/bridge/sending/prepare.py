@@ -3,34 +3,44 @@
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from mcpeak.adapter import Failure
 from mcpeak.bridge import urls
-from mcpeak.bridge.bodies import build_body
-from mcpeak.bridge.caller import Outgoing
-from mcpeak.bridge.folders import Folders
-from mcpeak.bridge.model import Auth, Overrides, Parameter, Request
-from mcpeak.bridge.variables import Scope, as_text
+from mcpeak.bridge.allowed_files import AllowedFiles
+from mcpeak.bridge.model import (
+    Headers,
+    Overrides,
+    Parameter,
+    Request,
+    as_text,
+    header_values,
+    without_headers,
+)
+from mcpeak.bridge.sending.auth import credentials_for
+from mcpeak.bridge.sending.bodies import build_body
+from mcpeak.bridge.sending.caller import Outgoing
+from mcpeak.bridge.variables import Scope
 from mcpeak.problems import preview, suggest
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-_FRAMING = {"content-length", "transfer-encoding"}
 
 
-def prepare(request: Request, overrides: Overrides, scope: Scope, folders: Folders) -> Outgoing:
+def prepare(request: Request, overrides: Overrides, scope: Scope, files: AllowedFiles) -> Outgoing:
     """Errors quote templates only, since filled-in text may hold credentials."""
     if not _TOKEN.fullmatch(request.method):
         raise Failure("INVALID_REQUEST", f"{preview(request.method)} is not an HTTP method.")
     _check_required(request, overrides)
     try:
-        return _outgoing(request, overrides, scope, folders)
+        return _outgoing(request, overrides, scope, files)
     except UnicodeEncodeError:
         raise Failure("INVALID_REQUEST", "The request holds half of a surrogate pair.") from None
 
 
-def _outgoing(request: Request, overrides: Overrides, scope: Scope, folders: Folders) -> Outgoing:
+def _outgoing(
+    request: Request, overrides: Overrides, scope: Scope, files: AllowedFiles
+) -> Outgoing:
     url, login = urls.split_login(_url(request, overrides.path_params, scope))
     url, leading = urls.split_query(url)
     origin = urls.origin_of(url)
@@ -42,18 +52,17 @@ def _outgoing(request: Request, overrides: Overrides, scope: Scope, folders: Fol
         )
     scope.send_to(frozenset({origin}))
     headers = _headers(request, overrides.headers, scope)
-    hosts = [value for name, value in headers if name.lower() == "host"]
-    scope.send_to(urls.destinations(origin, hosts))
+    scope.send_to(urls.destinations(origin, header_values(headers, "host")))
     query = [urls.written_parameter(*pair) for pair in leading]
     query += _query(request, overrides.query_params, scope)
-    content, media_type = build_body(request.body, overrides, scope, folders)
+    content, media_type = build_body(request.body, overrides, scope, files)
     headers = _with_media_type(headers, media_type)
-    for place, name, value in _credentials(request, overrides, scope, login):
+    for place, name, value in credentials_for(request, overrides, scope, login):
         if place == "query":
             query = [part for part in query if part.partition("=")[0] != name]
             query.append(urls.written_parameter(name, value))
         else:
-            headers = [header for header in headers if header[0].lower() != name.lower()]
+            headers = without_headers(headers, name)
             headers.append(_checked_header(name, value, "of the credential"))
     target = urls.request_target(url) + ("?" + "&".join(query) if query else "")
     return Outgoing(
@@ -63,17 +72,18 @@ def _outgoing(request: Request, overrides: Overrides, scope: Scope, folders: Fol
 
 def _check_required(request: Request, overrides: Overrides) -> None:
     # Descriptions often declare as parameters what auth and the body bring anyway.
-    auths = (auth for alternative in request.auth or () for auth in alternative)
-    supplied = ["Accept", "Content-Type", *map(_target, auths)]
-    for place, name, required, _, _ in request.parameters:
-        if required and place == "body" and overrides.body is None:
+    supplied = ["Accept", "Content-Type", *(auth.target for auth in request.auths)]
+    places = {
+        "query": ("query_params", [*overrides.query_params, *dict(request.query), *supplied]),
+        "header": ("headers", [*overrides.headers, *dict(request.headers), *supplied]),
+    }
+    for parameter in request.parameters:
+        if parameter.required and parameter.place == "body" and overrides.body is None:
             raise Failure("PARAMETER_MISSING", "This request needs a `body`.")
-        if required and place in ("query", "header"):
-            argument = "query_params" if place == "query" else "headers"
-            defaults = request.query if place == "query" else request.headers
-            given = (*getattr(overrides, argument), *dict(defaults), *supplied)
-            if name.lower() not in map(str.lower, given):
-                raise _missing(name, argument)
+        if parameter.required and parameter.place in places:
+            argument, given = places[parameter.place]
+            if parameter.name.lower() not in map(str.lower, given):
+                raise _missing(parameter.name, argument)
 
 
 def _missing(name: str, argument: str) -> Failure:
@@ -122,11 +132,15 @@ def _spread(parameter: Parameter, value: Any) -> list[tuple[str, str]]:
         if not separator:
             return [(key, as_text(item)) for key, item in value.items()]
         value = [part for member in value.items() for part in member]
-    items = [] if value is None else [*map(as_text, value if isinstance(value, list) else [value])]
-    return [(name, item) for item in ([separator.join(items)] if separator and items else items)]
+    if value is None:
+        return []
+    items = [as_text(item) for item in (value if isinstance(value, list) else [value])]
+    if separator and items:
+        return [(name, separator.join(items))]
+    return [(name, item) for item in items]
 
 
-def _headers(request: Request, given: Mapping[str, Any], scope: Scope) -> list[tuple[str, str]]:
+def _headers(request: Request, given: Mapping[str, Any], scope: Scope) -> Headers:
     replaced = {name.lower() for name in given}
     kept = [header for header in request.headers if header[0].lower() not in replaced]
     added = [(name, as_text(value)) for name, value in given.items() if value is not None]
@@ -134,7 +148,7 @@ def _headers(request: Request, given: Mapping[str, Any], scope: Scope) -> list[t
         _checked_header(scope.fill(name), scope.fill(value or ""), preview(name))
         for name, value in kept + added
     ]
-    return [header for header in headers if header[0].lower() not in _FRAMING]
+    return without_headers(headers, "content-length", "transfer-encoding")
 
 
 def _checked_header(name: str, value: str, label: str) -> tuple[str, str]:
@@ -143,46 +157,9 @@ def _checked_header(name: str, value: str, label: str) -> tuple[str, str]:
     return name, value.strip()
 
 
-def _with_media_type(headers: list[tuple[str, str]], media_type: str) -> list[tuple[str, str]]:
-    others = [header for header in headers if header[0].lower() != "content-type"]
+def _with_media_type(headers: Headers, media_type: str) -> Headers:
     # A multipart type is of no use without its boundary.
-    if media_type and (len(others) == len(headers) or media_type.startswith("multipart/")):
-        return [*others, ("Content-Type", media_type)]
+    is_wanted = media_type.startswith("multipart/") or not header_values(headers, "content-type")
+    if media_type and is_wanted:
+        return [*without_headers(headers, "content-type"), ("Content-Type", media_type)]
     return headers
-
-
-def _credentials(
-    request: Request, overrides: Overrides, scope: Scope, login: tuple[str, str] | None
-) -> list[tuple[str, str, str]]:
-    """Those of the first alternative that can be met, as place, name and value."""
-    given = {name.lower() for name in (*overrides.headers, *overrides.query_params)}
-    fallback = [_basic(*map(unquote, login))] if login and "authorization" not in given else []
-    for alternative in request.auth or ():
-        wanted = [auth for auth in alternative if _target(auth).lower() not in given]
-        try:
-            return fallback + [found for auth in wanted if (found := _credential(auth, scope))]
-        except Failure:
-            if not request.auth_is_optional:
-                raise
-    return fallback
-
-
-def _target(auth: Auth) -> str:
-    return auth.name if auth.place in ("header", "query") else "Authorization"
-
-
-def _credential(auth: Auth, scope: Scope) -> tuple[str, str, str] | None:
-    if auth.place == "unsupported":
-        raise Failure(
-            "AUTH_UNSUPPORTED",
-            f"This request uses {preview(auth.name)} auth, which the bridge cannot produce.",
-            "Pass an Authorization header of your own, or null to send none.",
-        )
-    name, secret = scope.fill(auth.name), scope.fill(auth.secret)
-    if auth.place == "basic":
-        return _basic(name, secret)
-    return (auth.place, name, auth.prefix + secret) if name and secret else None
-
-
-def _basic(user: str, password: str) -> tuple[str, str, str]:
-    return "header", "Authorization", urls.basic_authorization(user, password)

@@ -10,11 +10,11 @@ from mcpeak.problems import preview
 MAX_UPLOAD_BYTES = 64 * 1024 * 1024
 
 
-class Folders:
+class AllowedFiles:
     """Uploads come from the operator's folders. Sources may also lie in the working folder."""
 
-    def __init__(self, allowed: Iterable[Path], private: Iterable[Path]) -> None:
-        self.allowed = [folder.resolve() for folder in allowed]
+    def __init__(self, folders: Iterable[Path], private: Iterable[Path]) -> None:
+        self.folders = [folder.resolve() for folder in folders]
         # These hold credentials, so they are never uploaded.
         self.private = set(private)
         here = Path.cwd().resolve()
@@ -22,11 +22,11 @@ class Folders:
         self._working = [] if Path.home().resolve().is_relative_to(here) else [here]
 
     def source(self, name: str) -> Path:
-        return _find(name, name, [*self._working, *self.allowed])
+        return _find(name, name, [*self._working, *self.folders])
 
     def upload(self, name: str, label: str) -> tuple[str, bytes]:
         """`label` is the name before its variables were filled in."""
-        path = _find(name, label, self.allowed)
+        path = _find(name, label, self.folders)
         if any(other.exists() and path.samefile(other) for other in self.private.copy()):
             raise Failure("FILE_NOT_ALLOWED", f"{preview(label)} may hold stored credentials.")
         try:
@@ -43,7 +43,7 @@ class Folders:
 def _find(name: str, label: str, folders: list[Path]) -> Path:
     # On Windows, even resolving such a path would connect to another machine.
     is_remote = name.replace("\\", "/").startswith("//")
-    for folder in [] if is_remote else folders:
+    for folder in () if is_remote else folders:
         with suppress(OSError, ValueError, RuntimeError):
             path = (folder / name).resolve()
             if any(map(path.is_relative_to, folders)) and path.is_file():

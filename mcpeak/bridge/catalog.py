@@ -1,6 +1,7 @@
-"""Finding a request by its name, its index or `METHOD /path`."""
+"""Finding requests: by name, index, `METHOD /path` or a search."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 from mcpeak.adapter import Failure
@@ -14,14 +15,23 @@ MAX_CANDIDATES = 20
 class Catalog:
     def __init__(self, requests: Sequence[Request]) -> None:
         self.requests = requests
-        self._exact: dict[str, list[int]] = {}
-        self._loose: dict[str, list[int]] = {}
-        for index, request in enumerate(requests):
-            names = {request.name, "/".join((*request.folder, request.name))}
-            for name in names:
-                self._exact.setdefault(name, []).append(index)
-            for key in {_loosely(name) for name in (*names, endpoint(request))}:
-                self._loose.setdefault(key, []).append(index)
+        self._exact = _indexes(map(_names, requests))
+
+    @cached_property
+    def _loose(self) -> dict[str, list[int]]:
+        return _indexes({*map(_loosely, (*_names(r), endpoint(r)))} for r in self.requests)
+
+    def search(self, folder: str, method: str, text: str) -> list[int]:
+        """The indexes of the requests that pass each filter which is not empty."""
+        found = list(enumerate(self.requests))
+        if folder:
+            wanted = f"/{folder.strip('/')}/".casefold()
+            found = [(i, r) for i, r in found if wanted in f"/{'/'.join(r.folder)}/".casefold()]
+        if method:
+            found = [(i, r) for i, r in found if r.method == method.upper()]
+        if text := text.casefold():
+            found = [(i, r) for i, r in found if text in _searched_text(r)]
+        return [index for index, _ in found]
 
     def choose(self, name: str | None, index: int | None) -> int:
         if index is not None:
@@ -66,11 +76,31 @@ class Catalog:
 
     def _label(self, index: int) -> str:
         request = self.requests[index]
-        return f"index {index}, {'/'.join((*request.folder, request.name))} ({endpoint(request)})"
+        return f"index {index}, {_full_name(request)} ({endpoint(request)})"
 
 
 def endpoint(request: Request) -> str:
     return f"{request.method} {_path(request)}"
+
+
+def _full_name(request: Request) -> str:
+    return "/".join((*request.folder, request.name))
+
+
+def _names(request: Request) -> set[str]:
+    return {request.name, _full_name(request)}
+
+
+def _searched_text(request: Request) -> str:
+    return f"{request.name} {endpoint(request)} {request.description}".casefold()
+
+
+def _indexes(keys_of_each: Iterable[set[str]]) -> dict[str, list[int]]:
+    indexes: dict[str, list[int]] = {}
+    for index, keys in enumerate(keys_of_each):
+        for key in keys:
+            indexes.setdefault(key, []).append(index)
+    return indexes
 
 
 def _path(request: Request) -> str:

@@ -5,8 +5,20 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from mcpeak.bridge import urls
-from mcpeak.bridge.model import Auth, Body, Collection, Field, Pairs, Request, Values, bearer
-from mcpeak.bridge.variables import as_text
+from mcpeak.bridge.formats.faults import well_formed
+from mcpeak.bridge.model import (
+    Auth,
+    Body,
+    Collection,
+    Field,
+    Pairs,
+    Request,
+    Values,
+    as_text,
+    bearer,
+    header_values,
+)
+from mcpeak.problems import preview
 
 _LANGUAGES = {
     "json": "application/json",
@@ -23,15 +35,20 @@ class _Inherited(NamedTuple):
     """What a folder hands down."""
 
     folder: tuple[str, ...] = ()
-    auth: Any = None
+    auth: tuple[tuple[Auth, ...], ...] | None = None
     has_script: bool = False
     behavior: Mapping[str, Any] = {}
 
 
 def read_collection(document: dict[str, Any]) -> Collection:
-    requests = tuple(_requests(document["item"], _inherit(_Inherited(), document)))
-    name = as_text(document.get("info", {}).get("name"))
-    return Collection(name, "postman", requests, read_values(document.get("variable")))
+    entries = list(_walk(document["item"], _inherit(_Inherited(), document)))
+    return Collection(
+        as_text((document.get("info") or {}).get("name")),
+        "postman",
+        tuple(entry for entry in entries if isinstance(entry, Request)),
+        read_values(document.get("variable")),
+        tuple(entry.folder for entry in entries if isinstance(entry, _Inherited)),
+    )
 
 
 def read_values(entries: Any) -> Values:
@@ -42,22 +59,27 @@ def read_values(entries: Any) -> Values:
     )
 
 
-def _requests(items: list[dict[str, Any]], parent: _Inherited) -> Iterator[Request]:
+def _walk(items: list[dict[str, Any]], parent: _Inherited) -> Iterator[Request | _Inherited]:
+    """Each request and each folder, in the collection's order."""
     for item in items:
-        context = _inherit(parent, item)
-        if "item" in item:
-            folder = (*parent.folder, as_text(item.get("name")))
-            yield from _requests(item["item"], context._replace(folder=folder))
-        elif item.get("request"):
-            yield _request(item, context)
+        name = as_text(item.get("name"))
+        with well_formed(f"The item {preview(name)}"):
+            context = _inherit(parent, item)
+            if "item" in item:
+                folder = context._replace(folder=(*parent.folder, name))
+                yield folder
+                yield from _walk(item["item"], folder)
+            elif item.get("request"):
+                yield _request(item, context)
 
 
 def _inherit(parent: _Inherited, node: dict[str, Any]) -> _Inherited:
     auth = node.get("auth") or {}
-    return parent._replace(
-        auth=parent.auth if auth.get("type") in (None, "inherit") else auth,
-        has_script=parent.has_script or any(map(_has_code, _enabled(node.get("event")))),
-        behavior={**parent.behavior, **(node.get("protocolProfileBehavior") or {})},
+    return _Inherited(
+        parent.folder,
+        parent.auth if auth.get("type") in (None, "inherit") else _auth(auth),
+        parent.has_script or any(map(_has_code, _enabled(node.get("event")))),
+        {**parent.behavior, **(node.get("protocolProfileBehavior") or {})},
     )
 
 
@@ -83,7 +105,7 @@ def _request(item: dict[str, Any], context: _Inherited) -> Request:
         path_params,
         headers,
         _body(request.get("body") or {}, headers) if has_body else Body(),
-        _auth(context.auth) if context.auth else None,
+        context.auth,
         description=as_text(
             description.get("content") if isinstance(description, dict) else description
         ),
@@ -139,11 +161,16 @@ def _body(body: dict[str, Any], headers: Pairs) -> Body:
     if mode in ("urlencoded", "formdata"):
         return Body(mode, fields=tuple(f for entry in _enabled(content) for f in _fields(entry)))
     language = ((body.get("options") or {}).get("raw") or {}).get("language")
-    declared = next((value for name, value in headers if name.lower() == "content-type"), "")
-    text = as_text(content)
-    if language == "json" if language else _JSON_TYPE.match(declared or ""):
-        text = _STRING_OR_COMMENT.sub(r"\1", text) if "//" in text or "/*" in text else text
-    return Body("raw", text, content_type=_LANGUAGES.get(language or "", "text/plain"))
+    return _raw_body(as_text(content), language or "", headers)
+
+
+def _raw_body(text: str, language: str, headers: Pairs) -> Body:
+    declared = next(iter(header_values(headers, "content-type")), "")
+    is_json = language == "json" or (not language and _JSON_TYPE.match(declared))
+    if is_json and ("//" in text or "/*" in text):
+        # Postman allows comments in JSON, and sends it without them.
+        text = _STRING_OR_COMMENT.sub(r"\1", text)
+    return Body("raw", text, content_type=_LANGUAGES.get(language, "text/plain"))
 
 
 def _fields(entry: dict[str, Any]) -> list[Field]:

@@ -1,0 +1,1 @@
+"""Reading each kind of source into the one model. Nothing here knows HTTP."""

@@ -1,0 +1,41 @@
+"""A request's auth as headers and query parameters."""
+
+from mcpeak.adapter import Failure
+from mcpeak.bridge import urls
+from mcpeak.bridge.model import Auth, Overrides, Request
+from mcpeak.bridge.variables import Scope
+from mcpeak.problems import preview
+
+Credential = tuple[str, str, str]
+"""Its place ("header" or "query"), name and value."""
+
+
+def credentials_for(
+    request: Request, overrides: Overrides, scope: Scope, login: urls.Login | None
+) -> list[Credential]:
+    """The URL's login, then the first alternative that can be met. What a call names is its own."""
+    given = {name.lower() for name in (*overrides.headers, *overrides.query_params)}
+    found = []
+    if login and "authorization" not in given:
+        found.append(("header", "Authorization", login.authorization))
+    for alternative in request.auth or ():
+        wanted = [auth for auth in alternative if auth.target.lower() not in given]
+        try:
+            return found + [filled for auth in wanted if (filled := _filled(auth, scope))]
+        except Failure:
+            if not request.auth_is_optional:
+                raise
+    return found
+
+
+def _filled(auth: Auth, scope: Scope) -> Credential | None:
+    if auth.place == "unsupported":
+        raise Failure(
+            "AUTH_UNSUPPORTED",
+            f"This request uses {preview(auth.name)} auth, which the bridge cannot produce.",
+            "Pass an Authorization header of your own, or null to send none.",
+        )
+    name, secret = scope.fill(auth.name), scope.fill(auth.secret)
+    if auth.place == "basic":
+        return "header", "Authorization", urls.basic_authorization(name, secret)
+    return (auth.place, name, auth.prefix + secret) if name and secret else None
