@@ -1,5 +1,6 @@
 """The dashboard's screens, put together behind the guard."""
 
+import mimetypes
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
@@ -22,6 +23,9 @@ def create_app(folder: str | Path, token: str) -> FastAPI:
     app.state.folder = Folder(folder)
     for screen in (home, recordings, mock, runs, body_routes):
         app.include_router(screen.router)
+    # The Windows registry may call these plain text, which browsers then refuse.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app.mount("/static", StaticFiles(directory=STATIC))
     app.add_middleware(Guard, token=token)
     for error in (UserError, OSError, HTTPException, RequestValidationError):

@@ -2,14 +2,15 @@
 
 import base64
 import codecs
-import re
 from contextlib import suppress
 from email.message import Message
 from functools import lru_cache
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from mcpeak import jsontext
-from mcpeak_dashboard.folder import Folder
+from mcpeak.protocol.sse import events_in
+from mcpeak_dashboard.folder import Folder, stamp
 from mcpeak_dashboard.marks import rules_by_placeholder
 from mcpeak_dashboard.recordings.timeline import without_answer
 from mcpeak_dashboard.tree import Node, tree_of
@@ -64,21 +65,21 @@ class View(NamedTuple):
     pictures: tuple[int, ...] = ()
 
 
-def view(folder: Folder, source: Source, pick: bool = False) -> View:
+def view(recording: Recording, source: Source, pick: bool = False) -> View:
     """A preview, which costs the same however large the body is."""
-    with folder.recording(source.recording) as recording:
-        body = read_body(recording, source, PREVIEW_BYTES)
-        shown = View(source, body, rules_of(recording, source), pick)
-        if source.part == "answer" and not _has_large_answer(recording, source.id):
-            shown = shown._replace(pictures=tuple(answer_pictures(recording, source.id)))
+    body = read_body(recording, source, PREVIEW_BYTES)
+    shown = View(source, body, rules_of(recording, source), pick)
+    if source.part == "answer" and not _has_large_answer(recording, source.id):
+        shown = shown._replace(pictures=tuple(answer_pictures(recording, source.id)))
     if body.media_type in PICTURE_TYPES:
         return shown._replace(pictures=(0,))
     if (text := body.text()) is None:
         return shown
     whole = len(body.data) == body.size
-    if body.media_type == "text/event-stream" and (events := _events(text)):
+    is_stream = body.media_type == "text/event-stream"
+    if is_stream and (events := tuple(islice(events_in(text), SHOWN_EVENTS + 1))):
         clipped = not whole or len(events) > SHOWN_EVENTS
-        return shown._replace(text=text, events=tuple(events[:SHOWN_EVENTS]), clipped=clipped)
+        return shown._replace(text=text, events=events[:SHOWN_EVENTS], clipped=clipped)
     if whole:
         with suppress(ValueError):
             return shown._replace(tree=tree_of(jsontext.parse(text)), text=text)
@@ -89,7 +90,9 @@ def view(folder: Folder, source: Source, pick: bool = False) -> View:
 def load_value(folder: Folder, source: Source) -> Any:
     """The whole body: its JSON value, or else its text. Callers must not change it."""
     with folder.recording(source.recording) as recording:
-        return _value_of(read_body(recording, source))
+        # A recording in progress may yet hide more, and its file does not show that it has.
+        version = stamp(recording.path) if recording.origin.finished else object()
+    return _value_at(folder, source, version)
 
 
 def read_body(recording: Recording, source: Source, limit: int | None = None) -> Body:
@@ -128,7 +131,9 @@ def answer_pictures(recording: Recording, call_id: int) -> dict[int, Body]:
 
 # Unfolding a large tree asks for the same body again and again.
 @lru_cache(1)
-def _value_of(body: Body) -> Any:
+def _value_at(folder: Folder, source: Source, _version: object) -> Any:
+    with folder.recording(source.recording) as recording:
+        body = read_body(recording, source)
     if body.not_kept or (text := body.text()) is None:
         cause = f"was not kept: {body.not_kept}" if body.not_kept else "is binary"
         raise UserError(f"This body {cause}.", "Choose a call that holds JSON or text.")
@@ -163,16 +168,3 @@ def _http_body(headers: Headers, data: bytes, size: int, not_kept: str) -> Body:
     except (LookupError, ValueError):
         charset = "utf-8"
     return Body(data, size, media_type, charset, not_kept)
-
-
-def _events(text: str) -> list[dict[str, str]]:
-    """The fields of each server-sent event, comments and a last unfinished event included."""
-    events = []
-    for block in re.sub(r"\r\n?", "\n", text).split("\n\n", SHOWN_EVENTS + 1)[: SHOWN_EVENTS + 1]:
-        fields: dict[str, list[str]] = {}
-        for line in filter(None, block.split("\n")):
-            name, _, value = line.partition(":")
-            fields.setdefault(name or "comment", []).append(value.removeprefix(" "))
-        if fields:
-            events.append({name: "\n".join(lines) for name, lines in fields.items()})
-    return events

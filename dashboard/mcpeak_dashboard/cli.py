@@ -5,11 +5,12 @@ import threading
 import time
 import webbrowser
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
-from mcpeak.cli.entry import run
+from mcpeak.cli.entry import COULD_NOT_RUN, run
 from mcpeak.terminal import paint, printable
+from mcpeak_dashboard.server import Dashboard
 
 DEFAULT_PORT = 7357
 
@@ -39,21 +40,25 @@ def build_parser() -> ArgumentParser:
 
 
 def serve(args: Namespace) -> int:
-    from mcpeak_dashboard.demo import demo_project
-    from mcpeak_dashboard.server import Dashboard
-
     dashboard = Dashboard(args.port)
-    with ExitStack() as stack:
-        folder = stack.enter_context(demo_project()) if args.demo else Path.cwd()
-        server = stack.enter_context(dashboard.serving(folder))
-        with suppress(KeyboardInterrupt):
-            print(f"MCPeak dashboard for {printable(str(folder))}\n")
-            print(f"  {paint(dashboard.link, 'cyan', sys.stdout)}\n")
-            print("Press Ctrl-C to stop.", flush=True)
-            if not args.no_open:
-                # A text-mode browser does not return until it is closed.
-                threading.Thread(target=webbrowser.open, args=[dashboard.link], daemon=True).start()
+    with _project(args.demo) as folder, suppress(KeyboardInterrupt):
+        print(f"MCPeak dashboard for {printable(str(folder))}\n")
+        print(f"  {paint(dashboard.link, 'cyan', sys.stdout)}\n")
+        print("Press Ctrl-C to stop.", flush=True)
+        if not args.no_open:
+            # A text-mode browser does not return until it is closed.
+            threading.Thread(target=webbrowser.open, args=[dashboard.link], daemon=True).start()
+        with dashboard.serving(folder) as server:
+            # On Windows, Ctrl-C does not interrupt a join.
             while server.is_alive():
                 time.sleep(0.5)
-            return 2
+        return COULD_NOT_RUN
     return 0
+
+
+def _project(demo: bool) -> AbstractContextManager[Path]:
+    if not demo:
+        return nullcontext(Path.cwd())
+    from mcpeak_dashboard.demo import demo_project
+
+    return demo_project()

@@ -9,6 +9,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from mcpeak import jsontext
 from mcpeak.config import load_config
 from mcpeak.protocol.target import SERVERS_FILE, Target, configured_servers
 from mcpeak.terminal import plural
@@ -100,22 +101,35 @@ class Folder:
                 continue
 
     def _identify(self, entry: os.DirEntry[str]) -> Found | None:
-        name = self.name(Path(entry.path))
         try:
-            name.encode()
-            path, stat = self.path(name), entry.stat()
+            if not entry.is_file():
+                return None
+            if entry.is_symlink():
+                self.path(entry.path)  # Refuses a link to elsewhere.
+            stat = entry.stat()
+            kind, contents = _inspect(entry.path, stat.st_mtime_ns, stat.st_size)
+            if not kind:
+                return None
+            name = self.name(path := Path(entry.path))
+            name.encode()  # No address could hold a name that is not text.
         except (UserError, OSError, UnicodeError):
             return None
-        if not entry.is_file():
-            return None
-        kind, contents = _inspect(entry.path, stat.st_mtime_ns, stat.st_size)
-        return Found(name, path, kind, stat.st_mtime, stat.st_size, contents) if kind else None
+        return Found(name, path, kind, stat.st_mtime, stat.st_size, contents)
 
 
 def stem_of(name: str) -> str:
     """`a/weather.session.db` gives `a/weather`."""
     stem = os.path.splitext(name.removesuffix(".partial"))[0]
     return stem.removesuffix(".session").removesuffix(".suite").removesuffix(".mock")
+
+
+def stamp(path: str | Path) -> tuple[int, ...] | None:
+    """Differs once a file is changed or replaced."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _may_hold_work(folder: os.DirEntry[str]) -> bool:
@@ -130,8 +144,12 @@ def _inspect(path: str, modified: int, size: int) -> tuple[Kind | None, str]:
     named = next((kind for kind, endings in ENDINGS.items() if path.endswith(endings)), None)
     if path.endswith(DATABASE_ENDINGS):
         return ("recording" if named or is_recording(path) else None), ""
+    if size > MAX_INSPECTED_BYTES:
+        return named, ""
     try:
-        document = json.loads(Path(path).read_bytes()) if size <= MAX_INSPECTED_BYTES else None
+        text = jsontext.decode(Path(path).read_bytes())
+        # Most JSON in a project is data, and searching it is far quicker than parsing it.
+        document = json.loads(text) if named or '"tools"' in text or '"cases"' in text else None
     except (ValueError, RecursionError):
         return named, _NOT_JSON
     except OSError:

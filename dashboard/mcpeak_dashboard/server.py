@@ -1,7 +1,6 @@
 """Serving the dashboard on loopback."""
 
 import asyncio
-import gc
 import logging
 import secrets
 import socket
@@ -10,9 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import uvicorn
-
-from mcpeak_dashboard.app import create_app
+from mcpeak.terminal import printable
 from mcpeak_recorder.errors import UserError
 
 
@@ -37,15 +34,18 @@ class Dashboard:
 
     @contextmanager
     def serving(self, folder: Path) -> Iterator[threading.Thread]:
-        # A large draft is millions of lasting objects, which frequent collections would rescan.
-        gc.set_threshold(100_000)
+        # These take most of a second, which a browser can use to start.
+        import uvicorn
+
+        from mcpeak_dashboard.app import create_app
+
         app = create_app(folder, self._token)
         server = uvicorn.Server(
             uvicorn.Config(
                 app, log_level="error", ws="none", proxy_headers=False, timeout_graceful_shutdown=2
             )
         )
-        logging.getLogger("uvicorn.error").addFilter(_is_no_cancellation)
+        logging.getLogger("uvicorn.error").addFilter(_spare_traceback)
         thread = threading.Thread(target=server.run, args=([self._socket],), daemon=True)
         thread.start()
         try:
@@ -55,6 +55,9 @@ class Dashboard:
             thread.join()
 
 
-def _is_no_cancellation(record: logging.LogRecord) -> bool:
-    """Stopping cancels slow requests, which is no fault."""
-    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+def _spare_traceback(record: logging.LogRecord) -> bool:
+    """Stopping cancels slow requests, and a download may meet damage after it has begun."""
+    error = record.exc_info[1] if record.exc_info else None
+    if error and isinstance(error.__cause__, UserError):
+        record.msg, record.args, record.exc_info = printable(str(error.__cause__)), (), None
+    return not isinstance(error, asyncio.CancelledError)

@@ -10,6 +10,7 @@ from mcpeak.shown import Shown
 from mcpeak.terminal import shell_join
 from mcpeak_dashboard.folder import Folder
 from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.urls import is_web_url
 
 
 class ServerChoice(NamedTuple):
@@ -27,11 +28,8 @@ class ServerChoice(NamedTuple):
         if isinstance(target := self.target(folder), HttpTarget):
             return ["--url", target.url]
         names = [] if kind == "mock" else self._variables()
-        return [
-            *(word for variable in names for word in ("--env", variable)),
-            "--",
-            *target.command,
-        ]
+        flags = [word for variable in names for word in ("--env", variable)]
+        return [*flags, "--", *target.command]
 
     def target(self, folder: Folder) -> Target:
         kind, _, name = self.server.partition(":")
@@ -40,7 +38,7 @@ class ServerChoice(NamedTuple):
         if kind == "mock":
             return StdioTarget(["mcpeak-mock", file_argument(folder, name)], cwd=str(folder.root))
         words = self._words()
-        if words[0].startswith(("http://", "https://")):
+        if is_web_url(words[0]):
             return HttpTarget(words[0])
         return StdioTarget(words, cwd=str(folder.root)).forwarding(self._variables())
 

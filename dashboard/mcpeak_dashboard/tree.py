@@ -53,11 +53,15 @@ class Node:
         self.next_offset = end if end < len(self.value) else None
 
 
+def part_of(value: Any, path: JsonPath) -> Any:
+    for step in path:
+        value = value[step]
+    return value
+
+
 def tree_of(document: Any, path: JsonPath = (), offset: int = 0) -> Node:
     """Unfold the value at `path`, and as many levels below it as stay easy to take in."""
-    for step in path:
-        document = document[step]
-    root = Node(path, document)
+    root = Node(path, part_of(document, path))
     if root.foldable:
         root.unfold(offset)
     room, waiting = UNFOLDED_ROWS - len(root.children), deque(root.children)

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.support.api import serve_api
 from tests.support.commands import start_command
-from tests.support.dashboard import AWKWARD, copied_by, tab_to
+from tests.support.dashboard import AWKWARD, copied_by, link_of, tab_to
 from tests.support.editor import press
 from tests.support.recordings import exchange, record
 from tests.support.suites import call, write_suite
@@ -74,7 +74,7 @@ def test_the_demo_gives_a_saved_mock_within_three_clicks_and_runs_live(page, pro
                 next(line for line in demo.stdout if " for " in line).split(" for ")[1].strip()
             )
             given = set(folder.glob("*.mock.json"))
-            page.goto(next(line.strip() for line in demo.stdout if "token=" in line))
+            page.goto(link_of(demo))
             press(page, "Create mock from recording")
             press(page, "Save")
             expect(page.locator("#state")).to_have_text("Saved")

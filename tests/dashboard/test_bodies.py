@@ -14,7 +14,12 @@ FILE = {"recording": "a.session.db"}
 def view_of(project, body, content_type="", **rest):
     headers = [("Content-Type", content_type)] if content_type else []
     record(project / "a.session.db", exchange(body=body, headers=headers, **rest))
-    return bodies.view(Folder(project), SOURCE)
+    return view(project)
+
+
+def view(project, source=SOURCE):
+    with Folder(project).recording(source.recording) as recording:
+        return bodies.view(recording, source)
 
 
 @pytest.mark.parametrize(
@@ -52,9 +57,16 @@ def test_a_long_list_comes_in_pages():
 
 def test_a_large_body_is_previewed_by_its_start_and_loads_whole(project):
     document = ["서울" * 100] * 1000
-    view = view_of(project, json.dumps(document, ensure_ascii=False))
-    assert view.clipped and not view.tree and len(view.text) == bodies.SHOWN_CHARACTERS
+    shown = view_of(project, json.dumps(document, ensure_ascii=False))
+    assert shown.clipped and not shown.tree and len(shown.text) == bodies.SHOWN_CHARACTERS
     assert bodies.load_value(Folder(project), SOURCE) == document
+
+
+def test_a_body_is_loaded_again_after_its_recording_is_replaced(project):
+    folder = Folder(project)
+    for body in ([1], [2]):
+        record(project / "a.session.db", exchange(body=body), force=True)
+        assert bodies.load_value(folder, SOURCE) == body
 
 
 def test_events_keep_their_names_and_lines(project):
@@ -92,6 +104,6 @@ def test_a_large_answer_is_previewed_by_its_start_and_loads_whole(project, monke
     case = "long " * bodies.PREVIEW_BYTES
     record(project / "a.session.db", cases={case: []})
     source = SOURCE._replace(part="answer")
-    view = bodies.view(Folder(project), source)
-    assert view.clipped and "done: long" in view.text
+    shown = view(project, source)
+    assert shown.clipped and "done: long" in shown.text
     assert bodies.load_value(Folder(project), source) == f"done: {case}"

@@ -2,10 +2,10 @@ import signal
 import socket
 import sys
 
-import httpx
 import pytest
 
 from tests.support.commands import run_command, start_command, wait_until
+from tests.support.dashboard import link_of, signed_in
 
 
 def test_a_busy_port_is_named_with_a_way_out(project):
@@ -24,9 +24,10 @@ def test_it_opens_the_printed_link_and_stops_quietly(project, stop):
     command = ("mcpeak-dashboard", "--port", 0)
     with start_command(*command, cwd=project, env={"BROWSER": browser}) as process:
         try:
-            link = next(line.strip() for line in process.stdout if "token=" in line)
+            link = link_of(process)
             assert wait_until(lambda: opened.exists() and opened.read_text()) == link
-            assert "Recordings" in httpx.get(link, follow_redirects=True, trust_env=False).text
+            with signed_in(link) as client:
+                assert "Recordings" in client.get("/").text
         finally:
             process.send_signal(stop)
         assert (process.communicate()[1], process.returncode) == ("", 0)

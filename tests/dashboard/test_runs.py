@@ -6,10 +6,9 @@ import pytest
 
 from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.runs.setup import Setup
-from mcpeak_dashboard.server import Dashboard
 from mcpeak_recorder.errors import UserError
 from tests.support.commands import wait_until
-from tests.support.dashboard import signed_in
+from tests.support.dashboard import started
 from tests.support.recordings import exchange, record
 from tests.support.suites import HABITS, call, is_alive, write_suite
 
@@ -94,8 +93,8 @@ def test_a_run_that_cannot_be_made_shows_the_cause(client, project, form, cause)
 def test_stopping_the_dashboard_ends_its_runs(project):
     write_suite(project, call("waits", "ignore"))
     command = shlex.join(["sh", "-c", 'echo $$ > pid; exec "$@"', "sh", *HABITS])
-    dashboard, pid = Dashboard(), project / "pid"
-    with dashboard.serving(project), signed_in(dashboard) as client:
+    pid = project / "pid"
+    with started(project) as client:
         client.post("/runs", data=TYPED | {"command": command})
         assert is_alive(int(wait_until(lambda: pid.exists() and pid.read_text())))
     assert not is_alive(int(pid.read_text()))

@@ -1,10 +1,12 @@
 """Fixtures for a real dashboard on a folder of the test's own."""
 
+from contextlib import contextmanager
+
 import httpx
 import pytest
 
 from mcpeak_dashboard.server import Dashboard
-from tests.support.commands import wait_until
+from tests.support.commands import start_command, wait_until
 
 AWKWARD = "<img src=x onerror=alert(1)> \"서울' &amp; #?%20 " + "W" * 150
 _FOCUSED_NAME = """() => {
@@ -31,15 +33,38 @@ def dashboard(project):
 
 @pytest.fixture
 def client(dashboard):
-    with signed_in(dashboard) as client:
-        client.follow_redirects = True
+    with signed_in(dashboard.link) as client:
         yield client
 
 
-def signed_in(dashboard):
+@contextmanager
+def started(folder):
+    """A client of a dashboard that stops with the block."""
+    dashboard = Dashboard()
+    with dashboard.serving(folder), signed_in(dashboard.link) as client:
+        yield client
+
+
+@contextmanager
+def running(folder, *flags, before=(), **options):
+    """The command as users start it, and a client. `before` is a command to wrap it in."""
+    command = (*before, "mcpeak-dashboard", "--no-open", "--port", 0, *flags)
+    with start_command(*command, cwd=folder, **options) as process:
+        try:
+            with signed_in(link_of(process)) as client:
+                yield process, client
+        finally:
+            process.kill()
+
+
+def link_of(process):
+    return next(line.strip() for line in process.stdout if "token=" in line)
+
+
+def signed_in(link):
     options = {"trust_env": False, "verify": False, "timeout": 120}
-    cookies = httpx.get(dashboard.link, **options).cookies
-    return httpx.Client(base_url=dashboard.url, cookies=cookies, **options)
+    cookies, url = httpx.get(link, **options).cookies, link.partition("/?")[0]
+    return httpx.Client(base_url=url, cookies=cookies, follow_redirects=True, **options)
 
 
 def hold(page, pattern):

@@ -66,7 +66,7 @@ class Card(ABC):
         found = [Problem((name,), text.parsed[1]) for name, text in texts if not text.blank]
         if not all(isinstance(more, dict) for _, more in self._json("more")):
             found.append(Problem(("more",), "Write the other keys as one JSON object."))
-        for key in sorted(self._more.keys() & dict(self._members())):
+        for key in sorted(self._more.keys() & dict(self._members())) if self._more else ():
             found.append(Problem(("more",), f"{preview(key)} is also set in its own field."))
         return [problem for problem in found if problem.message]
 

@@ -59,7 +59,8 @@ class Draft:
         draft = cls(journal, head["file"], head["digest"], Text(head["outline"]))
         for change in (head, *changes):
             draft._run(change["steps"])
-            draft.file, draft.changed_at = change["file"], change["at"]
+            draft.file, draft.digest = change["file"], change["digest"]
+            draft.changed_at = change["at"]
             draft._saved_revision = -1 if change["unsaved"] else 0
         draft._numbers = count(max(draft.cards["tools"] | draft.cards["responses"], default=0) + 1)
         return draft
@@ -105,14 +106,14 @@ class Draft:
         reverse = self._run(steps)
         if undo:
             self.history.append(Undo(undo, reverse, before, self.revision))
-        self.journal.record(self._entry(steps), self._whole)
+        self._record(steps)
 
     def undo(self) -> Undo:
         last = self.history.pop()
         self._run(last.steps)
         untouched_since = self.revision == last.after
         self.revision = last.before if untouched_since else self.new_id()
-        self.journal.record(self._entry(last.steps), self._whole)
+        self._record(last.steps)
         return last
 
     def forget_changes_to(self, card: Card) -> None:
@@ -121,14 +122,21 @@ class Draft:
 
     def mark_saved(self, file: str, digest: str) -> None:
         self.file, self.digest, self._saved_revision = file, digest, self.revision
-        self.journal.restart(self._whole())
+        self._record(())
 
-    def _entry(self, steps: Sequence[Step]) -> dict[str, Any]:
-        return {"steps": steps, "file": self.file, "unsaved": self.unsaved, "at": self.changed_at}
+    def _record(self, steps: Sequence[Step]) -> None:
+        state = {
+            "file": self.file,
+            "digest": self.digest,
+            "unsaved": self.unsaved,
+            "at": self.changed_at,
+        }
 
-    def _whole(self) -> dict[str, Any]:
-        steps = [insert(kind, 0, cards.values()) for kind, cards in self.cards.items()]
-        return self._entry(steps) | {"digest": self.digest, "outline": self.outline}
+        def whole() -> dict[str, Any]:
+            inserts = [insert(kind, 0, cards.values()) for kind, cards in self.cards.items()]
+            return state | {"steps": inserts, "outline": self.outline}
+
+        self.journal.record(state | {"steps": steps}, whole)
 
     def _run(self, steps: Iterable[Step]) -> list[Step]:
         """Return the steps that reverse these."""

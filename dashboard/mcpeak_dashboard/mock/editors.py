@@ -2,8 +2,9 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,11 @@ from platformdirs import user_state_path
 from mcpeak.files import load_json
 from mcpeak.mock.definition import WHAT, check_definition
 from mcpeak.problems import InvalidFile
-from mcpeak_dashboard.folder import Folder
+from mcpeak_dashboard.folder import Folder, stamp
 from mcpeak_dashboard.mock.cards import CARDS
 from mcpeak_dashboard.mock.draft import Draft, edit
 from mcpeak_dashboard.mock.editor import Editor
-from mcpeak_dashboard.mock.journal import Journal, stamp
+from mcpeak_dashboard.mock.journal import Journal
 from mcpeak_recorder.errors import UserError
 
 
@@ -25,15 +26,15 @@ class Editors:
         self._folder = folder
         project = hashlib.sha256(os.fsencode(folder.root)).hexdigest()[:16]
         self._journals = user_state_path("mcpeak", appauthor=False) / "drafts" / project
-        self._open: dict[str, Editor] = {}
+        self._open = {draft.id: Editor(draft) for draft in _drafts_in(self._journals)}
 
     def all(self) -> list[Editor]:
         """Unsaved ones first, then the latest."""
-        editors = [*self._resumed.values(), *self._open.values()]
+        editors = self._open.values()
         return sorted(editors, key=lambda e: (e.draft.unsaved, e.draft.changed_at), reverse=True)
 
     def get(self, id: str) -> Editor:
-        if editor := self._open.get(id) or self._resumed.get(id):
+        if editor := self._open.get(id):
             return editor
         raise UserError(
             "This draft was discarded, or its file was opened anew.",
@@ -66,8 +67,7 @@ class Editors:
     def discard(self, editor: Editor) -> None:
         editor.stop_serving()
         editor.draft.journal.delete()
-        for editors in (self._open, self._resumed):
-            editors.pop(editor.draft.id, None)
+        self._open.pop(editor.draft.id, None)
 
     def close(self) -> None:
         for editor in self.all():
@@ -75,21 +75,18 @@ class Editors:
             if not editor.draft.unsaved:
                 self.discard(editor)
 
-    @cached_property
-    def _resumed(self) -> dict[str, Editor]:
-        editors = {}
-        for path in self._journals.glob("*.jsonl"):
-            # A journal that cannot be read stays where it is.
-            with suppress(OSError, ValueError, LookupError, TypeError):
-                if path.stem not in self._open:
-                    editors[path.stem] = Editor(Draft.resume(Journal(path.parent, path.name)))
-        return editors
-
     def _start(self, file: str, digest: str, document: dict[str, Any]) -> Editor:
         draft = Draft.start(Journal(self._journals), file, digest, document)
         draft.change(*(edit(card, {"open": "on"}) for card in draft.responses[:1]))
         self._open[draft.id] = editor = Editor(draft)
         return editor
+
+
+def _drafts_in(folder: Path) -> Iterator[Draft]:
+    for path in folder.glob("*.jsonl"):
+        # A journal that cannot be read stays where it is.
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            yield Draft.resume(Journal(folder, path.name))
 
 
 def digest_of(path: Path) -> str:

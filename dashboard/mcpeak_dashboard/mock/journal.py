@@ -8,16 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from mcpeak.files import write_atomic
+from mcpeak_dashboard.folder import stamp
 from mcpeak_recorder.errors import UserError
 
 MIN_ROOM = 1 << 20
 
 
 class Journal:
+    """Editing and saving go on when writing fails, and the next change tries again."""
+
     def __init__(self, folder: Path, name: str = "") -> None:
         self.path = folder / (name or _new_name())
         self.failure = ""
         self._stamp = stamp(self.path)
+        self._longest_line = 0
+        # What may still be added, before one line for the whole draft replaces them all.
         self._room = 0
 
     def entries(self) -> Iterator[Any]:
@@ -25,28 +30,10 @@ class Journal:
         return map(json.loads, self.path.read_bytes().split(b"\n")[:-1])
 
     def record(self, change: Any, whole: Callable[[], Any]) -> None:
-        line = _line(change)
-        self._room -= len(line)
-        if self._room < 0 or self._taken_over():
-            return self.restart(whole())
-        try:
-            with self.path.open("ab") as file:
-                file.write(line)
-            self._stamp = stamp(self.path)
-        except OSError:
-            self.restart(whole())
-
-    def restart(self, whole: Any) -> None:
-        """Editing and saving go on when this fails, and the next change tries again."""
         if self._taken_over():
-            self.path = self.path.with_name(_new_name())
-        line = _line(whole)
-        try:
-            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            write_atomic(self.path, line, private=True)
-            self.failure, self._room = "", max(MIN_ROOM, len(line))
-        except (OSError, UserError) as error:
-            self.failure, self._room = str(error).partition("\n")[0], 0
+            self.path, self._room = self.path.with_name(_new_name()), 0
+        if self._room <= 0 or not self._append(_line(change)):
+            self._restart(_line(whole()))
         self._stamp = stamp(self.path)
 
     def delete(self) -> None:
@@ -54,17 +41,34 @@ class Journal:
             with suppress(OSError):
                 self.path.unlink()
 
+    def _append(self, line: bytes) -> bool:
+        try:
+            with self.path.open("ab") as file:
+                file.write(line)
+        except OSError:
+            return False
+        self._room -= len(line)
+        self._make_room_for(line)
+        return True
+
+    def _restart(self, line: bytes) -> None:
+        self.failure, self._longest_line, self._room = "", 0, 0
+        try:
+            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            write_atomic(self.path, line, private=True)
+            self._make_room_for(line)
+        except (OSError, UserError) as error:
+            self.failure = str(error).partition("\n")[0]
+
+    def _make_room_for(self, line: bytes) -> None:
+        """A draft that has grown takes longer to write whole, so it is written less often."""
+        if len(line) > self._longest_line:
+            self._longest_line = max(len(line), MIN_ROOM)
+            self._room = self._longest_line
+
     def _taken_over(self) -> bool:
         """Another dashboard on the same folder may have gone on with this draft."""
         return stamp(self.path) != self._stamp
-
-
-def stamp(path: Path) -> tuple[int, ...] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _new_name() -> str:

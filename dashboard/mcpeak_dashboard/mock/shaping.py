@@ -1,15 +1,10 @@
-"""Cutting a body down to the part that was picked, or the fields that were ticked."""
+"""Cutting a body down to the fields that were ticked."""
 
 from itertools import takewhile
 from typing import Any
 
 from mcpeak.problems import JsonPath
-
-
-def part_of(value: Any, path: JsonPath) -> Any:
-    for step in path:
-        value = value[step]
-    return value
+from mcpeak_dashboard.tree import part_of
 
 
 def ticked_in(value: Any, paths: list[JsonPath]) -> Any:

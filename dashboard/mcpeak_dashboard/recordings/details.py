@@ -5,7 +5,6 @@ from urllib.parse import parse_qsl
 
 from mcpeak_dashboard import bodies
 from mcpeak_dashboard.bodies import Source
-from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.marks import rules_by_placeholder
 from mcpeak_dashboard.recordings.timeline import without_answer
 from mcpeak_recorder.store.reader import Recording
@@ -14,12 +13,12 @@ SHOWN_HOSTS = 10
 
 
 def detail_of(
-    folder: Folder, recording: Recording, file: str, call: int | None, http: int | None
+    recording: Recording, file: str, call: int | None, http: int | None
 ) -> dict[str, Any]:
     if http is not None:
-        return _http_call(folder, recording, file, http)
+        return _http_call(recording, file, http)
     if call is not None:
-        return _tool_call(folder, recording, file, call)
+        return _tool_call(recording, file, call)
     urls = recording.remaining_urls(SHOWN_HOSTS + 1)
     return {
         "kind": "summary",
@@ -29,7 +28,7 @@ def detail_of(
     }
 
 
-def _http_call(folder: Folder, recording: Recording, file: str, call_id: int) -> dict[str, Any]:
+def _http_call(recording: Recording, file: str, call_id: int) -> dict[str, Any]:
     exchange, hidden = recording.exchange(call_id, body_limit=0), recording.hidden(call_id)
     return {
         "kind": "http",
@@ -38,15 +37,15 @@ def _http_call(folder: Folder, recording: Recording, file: str, call_id: int) ->
         "query": parse_qsl(exchange.request.url.partition("?")[2], keep_blank_values=True),
         "hidden": hidden,
         "rules": rules_by_placeholder(hidden),
-        "request": bodies.view(folder, Source(file, "request", call_id)),
-        "response": bodies.view(folder, Source(file, "response", call_id)),
+        "request": bodies.view(recording, Source(file, "request", call_id)),
+        "response": bodies.view(recording, Source(file, "response", call_id)),
     }
 
 
-def _tool_call(folder: Folder, recording: Recording, file: str, call_id: int) -> dict[str, Any]:
+def _tool_call(recording: Recording, file: str, call_id: int) -> dict[str, Any]:
     return {
         "kind": "call",
         "call": without_answer(recording, call_id),
-        "arguments": bodies.view(folder, Source(file, "arguments", call_id)),
-        "answer": bodies.view(folder, Source(file, "answer", call_id)),
+        "arguments": bodies.view(recording, Source(file, "arguments", call_id)),
+        "answer": bodies.view(recording, Source(file, "answer", call_id)),
     }

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi import APIRouter, Depends, Form, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from mcpeak.export.mock import mock_from_recording
@@ -36,6 +36,7 @@ async def _filters(search: str = "", host: str = "", method: str = "", status: s
 
 
 Filtered = Annotated[Filters, Depends(_filters)]
+Seconds = Annotated[float, Query(ge=0, allow_inf_nan=False)]
 
 
 @router.get("")
@@ -58,7 +59,7 @@ def view(
     with folder.recording(file) as recording:
         context = _context(folder, recording, filters)
         if pane != "timeline":
-            context["detail"] = detail_of(folder, recording, context["file"], call, http)
+            context["detail"] = detail_of(recording, context["file"], call, http)
         if pane == "timeline":
             context["page"] = page_of(recording, filters)
         elif pane != "detail":
@@ -74,7 +75,7 @@ def timeline(
     file: str,
     filters: Filtered,
     after: RowId = 0,
-    scale: float = 0,
+    scale: Seconds = 0,
     live: bool = False,
 ) -> Response:
     """A later page, or the last page again while the recording grows."""
@@ -93,7 +94,7 @@ def group(
     file: str,
     call: RowId,
     after: RowId,
-    scale: float,
+    scale: Seconds,
     search: str = "",
 ) -> Response:
     """More of the HTTP calls that one tool call caused."""
@@ -128,8 +129,9 @@ def export(
         exported = (suite_from_recording if kind == "suite" else mock_from_recording)(recording)
     name = folder.unused_name(stem_of(file), f".{kind}.json")
     write_json(folder.path(name), exported.document)
-    context: dict[str, Any] = {"file": file, "kind": kind, "name": name, "exported": exported}
-    return render(request, "recordings/exported.html", **context)
+    return render(
+        request, "recordings/exported.html", file=file, kind=kind, name=name, exported=exported
+    )
 
 
 def _context(folder: Folder, recording: Recording, filters: Filters) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """A page of a recording's timeline: tool calls, each with the HTTP calls that it caused."""
 
+from collections.abc import Callable
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from mcpeak_recorder.exchange import STARTUP
 from mcpeak_recorder.store.models import HttpCall, ToolCall
@@ -9,6 +10,8 @@ from mcpeak_recorder.store.reader import Recording
 
 PAGE = 15
 HTTP_CALLS_PER_GROUP = 3
+
+Call = TypeVar("Call", ToolCall, HttpCall)
 
 
 class Filters(NamedTuple):
@@ -26,7 +29,7 @@ class Group(NamedTuple):
 
     call: ToolCall | None
     http_calls: list[HttpCall]
-    more: bool = False
+    next: int | None = None
 
 
 class Page(NamedTuple):
@@ -45,11 +48,11 @@ class Page(NamedTuple):
 def page_of(recording: Recording, filters: Filters, after: int = 0) -> Page:
     if _goes_by_http_call(recording, filters):
         return _page_of_http_calls(recording, filters, after)
-    calls = recording.tool_calls(search=filters.search, after=after, limit=PAGE + 1)
-    groups = [group_of(recording, call, filters.search) for call in calls[:PAGE]]
+    calls, following = paged(recording.tool_calls, PAGE, search=filters.search, after=after)
+    groups = [group_of(recording, call, filters.search) for call in calls]
     if not after and (outside := group_of(recording, None, filters.search)).http_calls:
         groups.insert(0, outside)
-    return Page(groups, after, calls[PAGE - 1].id if len(calls) > PAGE else None)
+    return Page(groups, after, following)
 
 
 def page_showing(
@@ -67,8 +70,17 @@ def page_showing(
 def group_of(recording: Recording, call: ToolCall | None, search: str, after: int = 0) -> Group:
     limit = 2 * PAGE if after else HTTP_CALLS_PER_GROUP
     cause = call.id if call else STARTUP
-    found = recording.http_calls(tool_call=cause, search=search, after=after, limit=limit + 1)
-    return Group(call, found[:limit], len(found) > limit)
+    return Group(
+        call, *paged(recording.http_calls, limit, tool_call=cause, search=search, after=after)
+    )
+
+
+def paged(
+    list_calls: Callable[..., list[Call]], size: int, **filters: Any
+) -> tuple[list[Call], int | None]:
+    """A page of calls and, if another follows, the id after which that starts."""
+    calls = list_calls(**filters, limit=size + 1)
+    return calls[:size], calls[size - 1].id if len(calls) > size else None
 
 
 def without_answer(recording: Recording, call_id: int) -> ToolCall:
@@ -82,9 +94,9 @@ def _goes_by_http_call(recording: Recording, filters: Filters) -> bool:
 
 
 def _page_of_http_calls(recording: Recording, filters: Filters, after: int) -> Page:
-    calls = recording.http_calls(**filters.given(), after=after, limit=PAGE + 1)
+    calls, following = paged(recording.http_calls, PAGE, **filters.given(), after=after)
     groups = [
         Group(without_answer(recording, call_id) if call_id else None, list(caused))
-        for call_id, caused in groupby(calls[:PAGE], lambda call: call.tool_call)
+        for call_id, caused in groupby(calls, lambda call: call.tool_call)
     ]
-    return Page(groups, after, calls[PAGE - 1].id if len(calls) > PAGE else None)
+    return Page(groups, after, following)

@@ -49,17 +49,15 @@ class Setup(BaseModel):
             return []
         if self.mode == "record":
             self._check_output(folder)
-            return [
-                "--record-session",
-                file_argument(folder, self.output),
-                *["--force"] * self.force,
-            ]
+            output = file_argument(folder, self.output)
+            return ["--record-session", output, *self._switches("force")]
         if not self.recording:
             raise UserError("There is no recording to replay.", "Record a run first.")
-        flags = ["--record-missing"] * self.record_missing + [
-            "--allow-network"
-        ] * self.allow_network
-        return ["--session", file_argument(folder, self.recording), *flags]
+        recording = file_argument(folder, self.recording)
+        return ["--session", recording, *self._switches("record_missing", "allow_network")]
+
+    def _switches(self, *fields: str) -> list[str]:
+        return [f"--{field.replace('_', '-')}" for field in fields if getattr(self, field)]
 
     def _check_output(self, folder: Folder) -> None:
         if not self.output.endswith(".db"):

@@ -1,19 +1,9 @@
 import os
-from contextlib import contextmanager
 
 import pytest
 
-from mcpeak_dashboard.server import Dashboard
-from tests.support.dashboard import signed_in
+from tests.support.dashboard import started
 from tests.support.editor import Screen, journals, read, write_mock
-
-
-@contextmanager
-def started(project):
-    dashboard = Dashboard()
-    with dashboard.serving(project), signed_in(dashboard) as client:
-        client.follow_redirects = True
-        yield client
 
 
 def test_unsaved_work_survives_a_restart_outside_the_folder(project):
@@ -56,11 +46,14 @@ def test_a_new_draft_keeps_its_name_over_a_restart(project):
 
 def test_two_dashboards_on_one_draft_lose_neither_edit(project):
     write_mock(project)
-    with started(project) as first, started(project) as second:
+    with started(project) as first:
         one = Screen(first)
         card = one.cards[1]
         one.type(card, result='"shared"')
-        Screen(second).type(card, result='"second"')
+        with started(project) as second:
+            other = Screen(second)
+            assert '"shared"' in other.text
+            other.type(card, result='"second"')
         one.type(card, result='"first"')
     with started(project) as client:
         texts = [Screen(client, f"/mock/edit?draft={path.stem}").text for path in journals(project)]

@@ -1,9 +1,9 @@
 """Real answers from a recording."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
 from mcpeak.export.calls import Exported
@@ -13,7 +13,8 @@ from mcpeak_dashboard.mock.editor import Editor
 from mcpeak_dashboard.mock.fields import Text
 from mcpeak_dashboard.mock.merging import add_answers
 from mcpeak_dashboard.mock.routes.visit import AllEditors, Posted, Visiting
-from mcpeak_dashboard.pages import InFolder, redirect, render
+from mcpeak_dashboard.pages import InFolder, RowId, redirect, render
+from mcpeak_dashboard.recordings.timeline import paged, without_answer
 from mcpeak_recorder.errors import UserError
 
 PAGE_CALLS = 25
@@ -32,17 +33,17 @@ def list_calls(
     folder: InFolder,
     recording: str,
     q: str = "",
-    after: int = 0,
-    call: Annotated[list[int] | None, Query()] = None,
+    after: RowId = 0,
+    call: Annotated[list[RowId] | None, Query()] = None,
 ) -> Response:
-    return render(request, "mock/call_rows.html", **_calls(folder, recording, q, after, call))
+    return render(request, "mock/call_rows.html", **_calls(folder, recording, q, after, call or ()))
 
 
 @router.post("/from-recording")
-async def create(request: Request, folder: InFolder, editors: AllEditors, form: Posted) -> Response:
-    recording, exported = await run_in_threadpool(_export, folder, form)
+def create(request: Request, folder: InFolder, editors: AllEditors, form: Posted) -> Response:
+    recording, exported = _export(folder, form)
     editor = editors.new(stem_of(recording))
-    await run_in_threadpool(_add, editor, recording, exported)
+    _add(editor, recording, exported)
     return redirect(request, editor.address)
 
 
@@ -69,23 +70,17 @@ def dismiss_notes(visit: Visiting) -> Response:
 
 
 def _calls(
-    folder: Folder, name: str, search: str = "", after: int = 0, ticked: list[int] | None = None
+    folder: Folder, name: str, search: str = "", after: int = 0, ticked: Sequence[int] = ()
 ) -> dict[str, Any]:
     """Ticked calls stay in the list whatever the search."""
     try:
         with folder.recording(name) as recording:
-            found = recording.tool_calls(search=search or None, after=after, limit=PAGE_CALLS + 1)
-            kept = [] if after else [recording.tool_call(id) for id in ticked or ()]
+            calls, following = paged(recording.tool_calls, PAGE_CALLS, search=search, after=after)
+            kept = [] if after else [without_answer(recording, id) for id in ticked]
     except UserError as error:
         return {"recording": name, "failure": str(error)}
-    page = found[:PAGE_CALLS]
-    return {
-        "recording": name,
-        "calls": kept + [call for call in page if call.id not in (ticked or ())],
-        "ticked": ticked or [],
-        "after": after,
-        "next": page[-1].id if len(found) > PAGE_CALLS else None,
-    }
+    calls = kept + [call for call in calls if call.id not in ticked]
+    return {"recording": name, "calls": calls, "ticked": ticked, "after": after, "next": following}
 
 
 def _export(folder: Folder, form: FormData) -> tuple[str, Exported]:
@@ -93,10 +88,9 @@ def _export(folder: Folder, form: FormData) -> tuple[str, Exported]:
     ids = {int(id) for id in map(str, form.getlist("call")) if id.isdecimal() and len(id) < 19}
     if form.get("calls") == "ticked" and not ids:
         raise UserError("No call is ticked.", "Tick some, or use them all.")
+    chosen = ids if ids and form.get("calls") != "all" else None
     with folder.recording(name) as recording:
-        return name, mock_from_recording(
-            recording, None if form.get("calls") == "all" else ids or None
-        )
+        return name, mock_from_recording(recording, chosen)
 
 
 def _add(editor: Editor, recording: str, exported: Exported, undo: str = "") -> str:

@@ -39,4 +39,4 @@ async def edit(request: Request, editors: AllEditors, file: str = "", draft: str
         editor.fields |= {name: request.query_params.get(name, "") for name in VIEW}
         if "trying" not in editor.fields and (responses := editor.draft.responses):
             editor.prepare_call(responses[0])
-        return Visit(request, editor).render("edit.html")
+        return await run_in_threadpool(Visit(request, editor).render, "edit.html")

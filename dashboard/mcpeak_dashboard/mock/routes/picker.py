@@ -13,7 +13,10 @@ from mcpeak_dashboard.mock.cards import Card, result_fields
 from mcpeak_dashboard.mock.draft import edit
 from mcpeak_dashboard.mock.fields import Text
 from mcpeak_dashboard.mock.routes.visit import Visit, Visiting
-from mcpeak_dashboard.mock.shaping import part_of, ticked_in
+from mcpeak_dashboard.mock.shaping import ticked_in
+from mcpeak_dashboard.pages import RowId
+from mcpeak_dashboard.recordings.timeline import paged, without_answer
+from mcpeak_dashboard.tree import part_of
 from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.store.models import HttpCall
 from mcpeak_recorder.store.reader import Recording
@@ -28,7 +31,7 @@ class Group(NamedTuple):
     next: int | None
 
 
-async def _source(recording: str, body: bodies.Part, call: int) -> Source:
+async def _source(recording: str, body: bodies.Part, call: RowId) -> Source:
     return Source(recording, body, call)
 
 
@@ -38,27 +41,31 @@ Chosen = Annotated[Source, Depends(_source)]
 @router.post("/picker")
 def open_picker(visit: Visiting, id: int) -> Response:
     names = visit.recordings()
-    listing = _listing(visit, id, names[0]) if names else {}
-    return visit.draw(dialog="picker.html", recordings=names, id=id, **listing)
+    listing = _listing(visit, visit.card(id), names[0]) if names else {}
+    return visit.draw(dialog="picker.html", recordings=names, card=visit.card(id), **listing)
 
 
 @router.get("/calls")
 def list_calls(visit: Visiting, id: int, recording: str, q: str = "") -> Response:
-    return visit.render("picker_panes.html", id=id, **_listing(visit, id, recording, q))
+    card = visit.card(id)
+    return visit.render("picker_panes.html", card=card, **_listing(visit, card, recording, q))
 
 
 @router.get("/more-calls")
 def more_calls(
-    visit: Visiting, id: int, recording: str, scope: str, after: int, q: str = ""
+    visit: Visiting, id: int, recording: str, scope: str, after: RowId, q: str = ""
 ) -> Response:
+    card = visit.card(id)
     with visit.folder.recording(recording) as opened:
-        group = _group(opened, visit.card(id), scope, q, after)
-    return visit.render("picker_more.html", id=id, recording=recording, q=q, group=group)
+        group = _group(opened, card, scope, q, after)
+    return visit.render("picker_more.html", card=card, recording=recording, q=q, group=group)
 
 
 @router.get("/preview")
-def preview(visit: Visiting, id: int, recording: str, call: int) -> Response:
-    return visit.render("picker_preview.html", id=id, **_preview(visit, id, recording, call))
+def preview(visit: Visiting, id: int, recording: str, call: RowId) -> Response:
+    with visit.folder.recording(recording) as opened:
+        shown = _preview(opened, recording, opened.http_call(call))
+    return visit.render("picker_preview.html", card=visit.card(id), **shown)
 
 
 @router.post("/shape")
@@ -94,49 +101,47 @@ def _chosen(visit: Visit, source: Source) -> tuple[Any, str]:
     return value, ""
 
 
-def _listing(visit: Visit, id: int, name: str, search: str = "") -> dict[str, Any]:
-    """The calls nearest to the card come first, and the first that can be used is previewed."""
+def _listing(visit: Visit, card: Card, name: str, search: str = "") -> dict[str, Any]:
+    """The first call that can be used is previewed."""
     visit.editor.fields["recording"] = name
-    card, groups = visit.card(id), []
     try:
         with visit.folder.recording(name) as recording:
-            near = (_group(recording, card, scope, search) for scope in _scopes(card))
-            groups += [group] if (group := next((one for one in near if one.calls), None)) else []
-            every = _group(recording, card, "all", search)
+            groups = _groups(recording, card, search)
+            usable = [call for group in groups for call in group.calls if call.state == "answered"]
+            shown = _preview(recording, name, usable[0]) if usable else {}
     except UserError as error:
         return {"recording": name, "failure": str(error)}
-    listed = {call.id for group in groups for call in group.calls}
-    groups.append(every._replace(calls=[call for call in every.calls if call.id not in listed]))
-    usable = (call for group in groups for call in group.calls if call.state == "answered")
-    shown = _preview(visit, id, name, first.id) if (first := next(usable, None)) else {}
     return {"recording": name, "q": search, "groups": groups} | shown
 
 
-def _scopes(card: Card) -> list[str]:
-    return ["arguments"] * ("args" in card.value) + ["tool"] if card["tool"] else []
+def _groups(recording: Recording, card: Card, search: str) -> list[Group]:
+    """The calls nearest to the card, if there are any, and then the others."""
+    every = _group(recording, card, "all", search)
+    scopes = ["arguments", "tool"] if "args" in card.value else ["tool"]
+    for scope in scopes if card["tool"] else []:
+        if (near := _group(recording, card, scope, search)).calls:
+            return [near, every._replace(calls=[c for c in every.calls if c not in near.calls])]
+    return [every]
 
 
 def _group(recording: Recording, card: Card, scope: str, search: str, after: int = 0) -> Group:
-    calls = recording.http_calls(
+    calls, following = paged(
+        recording.http_calls,
+        PAGE_CALLS,
         tool=None if scope == "all" else str(card["tool"]),
-        arguments=card.value.get("args") or {} if scope == "arguments" else None,
-        search=search or None,
+        arguments=(card.value.get("args") or {}) if scope == "arguments" else None,
+        search=search,
         after=after,
-        limit=PAGE_CALLS + 1,
     )
-    page = calls[:PAGE_CALLS]
-    return Group(scope, page, page[-1].id if len(calls) > PAGE_CALLS else None)
+    return Group(scope, calls, following)
 
 
-def _preview(visit: Visit, id: int, name: str, call_id: int) -> dict[str, Any]:
-    with visit.folder.recording(name) as recording:
-        call = recording.http_call(call_id)
-        cause = recording.tool_calls(after=call.tool_call - 1, limit=1) if call.tool else []
+def _preview(recording: Recording, name: str, call: HttpCall) -> dict[str, Any]:
     sources = [Source(name, "response", call.id)]
-    sources += [Source(name, "answer", call.tool_call)] if call.tool else []
+    if call.tool:
+        sources.append(Source(name, "answer", call.tool_call))
     return {
         "call": call,
-        "is_error": any(tool_call.is_error for tool_call in cause),
-        "views": [bodies.view(visit.folder, source, pick=True) for source in sources],
-        "holds_value": not visit.card(id)["result"].blank,
+        "is_error": call.tool and without_answer(recording, call.tool_call).is_error,
+        "views": [bodies.view(recording, source, pick=True) for source in sources],
     }

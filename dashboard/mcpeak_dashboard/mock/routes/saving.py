@@ -27,10 +27,11 @@ def save(visit: Visiting, replacing: str = "", as_copy: bool = False) -> Respons
     name = visit.folder.unused_name(stem_of(draft.file), ".mock.json") if as_copy else _name(draft)
     path = visit.folder.path(name)
     name = visit.folder.name(path)
-    if (on_disk := digest_of(path)) not in ("", draft.digest, replacing):
+    digest = hashlib.sha256(data).hexdigest()
+    if (on_disk := digest_of(path)) not in ("", draft.digest, digest, replacing):
         return visit.draw(dialog="conflict.html", name=name, on_disk=on_disk)
     write_atomic(path, data)
-    draft.mark_saved(name, hashlib.sha256(data).hexdigest())
+    draft.mark_saved(name, digest)
     if not visit.editor.fields.get("q"):
         visit.editor.found = None
     return visit.draw(toast=f"Saved {name}.")

@@ -2,10 +2,10 @@
 
 import asyncio
 from subprocess import Popen
+from threading import Thread
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
 from mcpeak.export.mock import declaration_of
 from mcpeak.generate.cases import named_tools
@@ -37,27 +37,31 @@ def show_command(request: Request, folder: InFolder, server: str) -> Response:
 async def _ask_server(request: Request, folder: InFolder, form: Posted) -> list[Json] | str:
     """The tools, or why there are none. When the browser stops waiting, the server is ended."""
     choice = ServerChoice(*(str(form.get(name, "")) for name in ServerChoice._fields))
+    outcome: list[Json] | str = "The import was cancelled."
     children: list[Popen[bytes]] = []
 
     def spawn(command: list[str], **options: Any) -> Popen[bytes]:
         children.append(Popen(command, **options))
         return children[-1]
 
-    def ask() -> list[Json] | str:
+    def ask() -> None:
+        nonlocal outcome
         try:
             require_variables(target := choice.target(folder))
             with connect(target, spawn=spawn) as client:
-                return [declaration_of(tool) for tool in named_tools(client.list_tools()).values()]
+                listed = client.list_tools()
+            outcome = [declaration_of(tool) for tool in named_tools(listed).values()]
         except UserError as error:
-            return str(error)
+            outcome = str(error)
 
-    asking = asyncio.ensure_future(run_in_threadpool(ask))
-    leaving = asyncio.ensure_future(request.receive())
+    # A thread of the pool would hold up Ctrl-C for as long as a URL hangs.
+    asking = Thread(target=ask, daemon=True)
+    asking.start()
     try:
-        await asyncio.wait([asking, leaving], return_when=asyncio.FIRST_COMPLETED)
-        return "The import was cancelled." if leaving.done() else asking.result()
+        while asking.is_alive() and not await request.is_disconnected():
+            await asyncio.sleep(0.01)
+        return outcome
     finally:
-        leaving.cancel()
         for child in children:
             child.kill()
 
