@@ -1,8 +1,10 @@
 """JSON Schema validation, and the words for what it finds."""
 
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import count, islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -13,6 +15,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 MAX_VIOLATIONS = 50
+MAX_REFERENCES = 20_000
+MAX_BACKREFERENCES = 30
+_BACKREFERENCE = r"\\\\(?:[1-9]|k<)"
 _MAX_PARTS_SEARCHED = 50_000
 _LARGEST = {"Infinity": sys.float_info.max, "-Infinity": -sys.float_info.max}
 
@@ -72,11 +77,13 @@ class Schema:
 
         if not isinstance(schema, (dict, bool)):
             raise InvalidSchema((), f"expected a schema object, got {preview(schema)}")
-        self._source = schema
+        self._text = json.dumps(schema)
+        _refuse_slow_to_compile(self._text)
+        build = partial(
+            jsonschema_rs.validator_for, offline=True, validate_formats=True, keywords=keywords
+        )
         try:
-            self._validator = jsonschema_rs.validator_for(
-                _plain(schema), offline=True, validate_formats=True, keywords=keywords
-            )
+            self._validator = _on_plain(build, schema)
         except jsonschema_rs.ValidationError as error:
             fault = next(_explain([error]))
             unresolved = fault.keyword == "$ref"
@@ -93,7 +100,7 @@ class Schema:
         if self.is_valid(value):
             return []
         text = json.dumps(value)
-        if _is_too_tangled(self._source, value, text):
+        if _is_too_tangled(self._text, value, text):
             return [Violation((), "$ref", "a value that fits the schema", preview(value))]
         return _first_violations(_on_plain(self._search_for(text), value))
 
@@ -120,14 +127,22 @@ def subschema_checks(schema: Any) -> Callable[[str, Any], bool]:
     return lambda pointer, value: pointer not in found or _on_plain(found[pointer].is_valid, value)
 
 
-def _is_too_tangled(schema: Any, value: Any, text: str) -> bool:
+def _refuse_slow_to_compile(source: str) -> None:
+    """Chained references take quadratic time, and backreferences to each other exponential."""
+    if source.count('"$ref"') > MAX_REFERENCES:
+        raise InvalidSchema((), f"it has more than {MAX_REFERENCES:,} references")
+    strings = re.findall(r'"(?:[^"\\]|\\.)*+"', source) if "\\\\" in source else ()
+    if any(len(re.findall(_BACKREFERENCE, text)) > MAX_BACKREFERENCES for text in strings):
+        raise InvalidSchema((), f"a pattern has more than {MAX_BACKREFERENCES} backreferences")
+
+
+def _is_too_tangled(source: str, value: Any, text: str) -> bool:
     """Explaining tries each alternative at each level, which recursion can make exponential.
 
     The validator cannot be interrupted, so rehearse with references that lapse after a budget.
     """
     if text.count("{") + text.count("[") < 5:
         return False
-    source = json.dumps(schema)
     if '"$ref"' not in source or ('"anyOf"' not in source and '"oneOf"' not in source):
         return False
     budget, steps = 5000 + 2 * len(text), count()

@@ -48,3 +48,12 @@ def test_a_huge_value_is_searched_only_up_to_its_first_fault():
     assert [str(found) for found in schema.violations(["a", *[1] * 500_000])] == [
         "[1]: expected string, got 1"
     ]
+
+
+def test_a_schema_that_would_take_long_to_compile_is_refused():
+    doubling = "(a)" + "".join(f"(\\{n}\\{n})" for n in range(1, 40))
+    with pytest.raises(InvalidSchema, match="more than 30 backreferences"):
+        Schema({"pattern": doubling})
+    with pytest.raises(InvalidSchema, match="more than 20,000 references"):
+        Schema({"$defs": {str(n): {"$ref": f"#/$defs/{n + 1}"} for n in range(20_001)}})
+    assert Schema({"allOf": [{"pattern": r"(a)\1"}] * 40}).is_valid("aa")
