@@ -1,9 +1,10 @@
 """Timing two things side by side."""
 
 import statistics
+import subprocess
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Ratio(NamedTuple):
@@ -43,3 +44,8 @@ def milliseconds(action: Callable[[], object]) -> float:
     start = time.perf_counter()
     action()
     return (time.perf_counter() - start) * 1000
+
+
+def passing(command: list[Any], **options: Any) -> Callable[[], object]:
+    """Run a command, which must succeed."""
+    return lambda: subprocess.run(command, check=True, capture_output=True, **options)
