@@ -72,7 +72,8 @@ def _replay(args: Namespace, cases: list[Case]) -> Iterator[CaseFinished]:
                 yield result._replace(answer=session.redactor.value(result.answer))
     finally:
         summary = session.close(finished=True)
-    print_notes("The replay warns:", summary.warnings * bool(summary.misses))
+    if summary.misses:
+        print_notes("The replay warns:", summary.warnings)
 
 
 def _write(path: str, exported: Exported, *lists: str) -> None:

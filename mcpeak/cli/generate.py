@@ -7,11 +7,13 @@ from typing import Any
 from mcpeak.cli.output import print_notes, refuse_to_replace, stem_of
 from mcpeak.cli.server_options import add_server_options, names_a_server, target_from
 from mcpeak.files import write_json
-from mcpeak.generate.real import Arguments, load_fixtures
+from mcpeak.generate.cases import named_tools
+from mcpeak.generate.real import Arguments, load_fixtures, recorded_arguments
 from mcpeak.generate.suite import generate_suite
 from mcpeak.protocol.client import connect
 from mcpeak.suite.format import load_suite
 from mcpeak.terminal import plural
+from mcpeak_recorder.store.reader import open_recording
 
 DEFAULT_FIXTURES = "mcpeak.fixtures.json"
 
@@ -64,14 +66,13 @@ def run(args: Namespace) -> int:
 
 
 def _tools_and_calls(args: Namespace) -> tuple[list[Any], dict[str, list[Arguments]]]:
-    recorded = {}
-    if args.from_session:
-        from mcpeak.export.calls import recorded_arguments
-        from mcpeak_recorder.store.reader import open_recording
+    if not args.from_session:
+        return _listed_tools(args), {}
+    with open_recording(args.from_session) as recording:
+        tools = _listed_tools(args) if names_a_server(args) else recording.origin.tools
+        return tools, {name: recorded_arguments(recording, name) for name in named_tools(tools)}
 
-        with open_recording(args.from_session) as recording:
-            recorded = recorded_arguments(recording)
-            if not names_a_server(args):
-                return recording.origin.tools, recorded
+
+def _listed_tools(args: Namespace) -> list[Any]:
     with connect(target_from(args), era=args.era, timeout=args.start_timeout) as client:
-        return client.list_tools(), recorded
+        return client.list_tools()

@@ -30,16 +30,19 @@ def content_assertions(answer: Json, others: list[Json]) -> list[Json]:
         return _on_structured_content(answer, others)
     if isinstance(body, str) and all(isinstance(other, str) for other in other_bodies):
         return [_on_text(body, other_bodies)]
+    return [_on_json(body, other_bodies)]
+
+
+def _on_json(body: Any, others: list[Any]) -> Json:
     loose: list[JsonPath] = []
-    expected = _without_redacted(body, (), loose)
-    for other in other_bodies:
+    assertion = {"type": "bodyEquals", "expected": _without_redacted(body, (), loose)}
+    for other in others:
         for path, *sides in differences(body, other):
             loose.append(path[:-1] if ABSENT in sides else path)
     if () in loose:
-        types = {type_of(one): None for one in (body, *other_bodies)}
-        return [{"type": "bodyMatchesSchema", "schema": {"type": list(types)}}]
-    ignore = {"ignore": _patterns(loose)} if loose else {}
-    return [{"type": "bodyEquals", "expected": expected} | ignore]
+        types = dict.fromkeys(map(type_of, (body, *others)))
+        return {"type": "bodyMatchesSchema", "schema": {"type": list(types)}}
+    return assertion | {"ignore": _patterns(loose)} if loose else assertion
 
 
 def _on_structured_content(answer: Json, others: list[Json]) -> list[Json]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from mcpeak.export.calls import Exported, answered_calls, name_of, unredacted
+from mcpeak.export.calls import Answered, Exported, answered_calls, left_out, no_tools
 from mcpeak.export.expectations import content_assertions
 from mcpeak.generate.cases import (
     Case,
@@ -18,9 +18,6 @@ from mcpeak.generate.cases import (
 from mcpeak.problems import preview
 from mcpeak.protocol.revisions import Json
 from mcpeak.suite.events import CaseFinished
-from mcpeak_recorder.canonical import canonical
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.store.models import ToolCall
 from mcpeak_recorder.store.reader import Recording
 
 Replay = Callable[[list[Case]], Iterable[CaseFinished]]
@@ -28,7 +25,7 @@ Replay = Callable[[list[Case]], Iterable[CaseFinished]]
 
 
 class _Draft(NamedTuple):
-    call: ToolCall
+    call: Answered
     case: Case
     answers: list[Json]
     """The recorded answer, then every other that the case has to accept."""
@@ -45,28 +42,27 @@ def suite_from_recording(
     notes: list[str] = []
     ids, tools = Ids(), named_tools(recording.origin.tools)
     drafts = list(_drafts(answered_calls(recording, notes), ids))
-    destructive = {
-        draft.call.tool for draft in drafts if is_destructive(tools.get(draft.call.tool, {}))
-    }
+    called = {draft.call.tool for draft in drafts}
+    destructive = {name for name in called if is_destructive(tools.get(name, {}))}
     if destructive:
         notes.append(f"The suite calls destructive tools: {', '.join(sorted(destructive))}.")
     if replay:
         withheld = set() if include_destructive else destructive
-        notes += ["Those were not replayed; --include-destructive does that."] * bool(withheld)
+        if withheld:
+            notes.append("Those were not replayed; --include-destructive does that.")
         notes += _replayed(replay, [draft for draft in drafts if draft.call.tool not in withheld])
     cases = [listing_case(ids.take("listed"), tools)] if tools else []
     cases += [draft.case for draft in drafts if _complete(draft, notes)]
     if not cases:
-        raise UserError("The recording holds no tools.", "Record a run that lists or calls some.")
+        raise no_tools()
     return Exported(suite_of(suite_id, suite_id, cases), notes)
 
 
-def _drafts(calls: Iterable[ToolCall], ids: Ids) -> Iterator[_Draft]:
+def _drafts(calls: Iterable[Answered], ids: Ids) -> Iterator[_Draft]:
     """A mock gives equal calls the first one's answer, so a repeat has to accept that too."""
     firsts: dict[tuple[str, str], Json] = {}
     for call in calls:
-        assert call.answer
-        first = firsts.setdefault((call.tool, canonical(unredacted(call.arguments))), call.answer)
+        first = firsts.setdefault(call.key, call.answer)
         # Replay prefers the answers that were recorded under the same case id.
         case_id = ids.take(call.case or slug(call.tool))
         name = f"{call.tool} {preview(call.arguments, 60)}"
@@ -87,7 +83,7 @@ def _complete(draft: _Draft, notes: list[str]) -> bool:
     """Add the assertions on content, unless not even the outcome can be relied on."""
     answer, *others = draft.answers
     if any(other.get("isError", False) != answer["isError"] for other in others):
-        notes.append(f"Left out {name_of(draft.call)}: it succeeds at times, and fails at others.")
+        notes.append(left_out(draft.call, "it succeeds at times, and fails at others"))
         return False
     draft.case["assertions"] += (assertions := content_assertions(answer, others))
     if not assertions:

@@ -8,8 +8,11 @@ from mcpeak.mock.answers import OFFER_KEY, includes
 from mcpeak.problems import InvalidFile, Problem
 from mcpeak.schema import Schema
 from mcpeak_recorder.canonical import canonical
+from mcpeak_recorder.redaction import holds_placeholder
+from mcpeak_recorder.store.reader import Recording
 
 Arguments = dict[str, Any]
+MAX_RECORDED_CALLS = 50
 
 _FIXTURES = {
     "type": "object",
@@ -44,6 +47,21 @@ def registered_in(tool: dict[str, Any]) -> Registered | None:
         return None
     accepted, rejected = (objects_in(offer.get(key)) for key in ("accepted", "rejected"))
     return Registered(accepted, rejected, offer.get("catchAll") is True)
+
+
+def recorded_arguments(recording: Recording, tool: str) -> list[Arguments]:
+    """Of the first calls that succeeded, without the fields that were redacted."""
+    from mcpeak.export.calls import calls_in
+
+    found: dict[str, Arguments] = {}
+    for call in calls_in(recording, tool=tool):
+        succeeded = call.duration is not None and not call.is_error and not call.error
+        if succeeded and isinstance(call.arguments, dict):
+            kept = dict(field for field in call.arguments.items() if not holds_placeholder(field))
+            found.setdefault(canonical(kept), kept)
+        if len(found) == MAX_RECORDED_CALLS:
+            break
+    return list(found.values())
 
 
 def load_fixtures(path: FilePath) -> dict[str, Arguments]:

@@ -21,8 +21,10 @@ def answer_findings(recording: Recording) -> Iterator[Finding]:
     """The worst answer of each tool."""
     sizes: dict[str, int] = {}
     encoded: dict[str, int] = {}
-    for call in calls_in(recording):
+    for call in calls_in(recording, answers=True):
         text = _text_of(call.answer or {})
+        if len(text) <= MAX_BASE64_CHARACTERS:
+            continue
         sizes[call.tool] = max(sizes.get(call.tool, 0), len(text))
         runs = (len(run) for run in _RUN.findall(text) if _looks_encoded(run))
         encoded[call.tool] = max([encoded.get(call.tool, 0), *runs])

@@ -13,6 +13,12 @@ import time
 def stamped(url):
     return {"answer": send(url), "at": time.time_ns()}
 
+def quote(url, token):
+    return {"symbol": token, "price": send(f"{url}/?symbol={token}")}
+
+def login(password):
+    return f"{password} is wrong"
+
 def cache_busting(url):
     return send(f"{url}/?now={time.time_ns()}")
 """
@@ -40,6 +46,19 @@ def test_the_server_loosens_what_differs_in_replay(bench):
     assert "case-0 is loose about at" in bench.run(*EXPORT, "--force", "--", *server)
     bench.run(*REPLAY, "--", *server)
     bench.run("test", "s.json", "--", "mcpeak-mock", "m.json")
+
+
+def test_an_answer_may_echo_a_short_argument_with_a_secret_name(bench):
+    project = Project(bench.folder)
+    project.python(TOOLS)
+    with serve_api(lambda request: {"usd": 1}) as api:
+        quotes = [("quote", {"url": api.url, "token": token}) for token in ("ETH", "BTC")]
+        project.calls(*quotes, ("login", {"password": "hunter2"}))
+        project.record()
+    bench.run(*EXPORT)
+    assert "hunter2" not in str([bench.read("m.json"), bench.read("s.json")])
+    assert "3 passed" in bench.run("test", "s.json", "--", "mcpeak-mock", "m.json")
+    assert "3 passed" in bench.run(*REPLAY, "--", *project.command)
 
 
 def test_a_miss_is_named_and_loosens_nothing(bench):

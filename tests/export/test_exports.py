@@ -118,6 +118,24 @@ def test_calls_with_redacted_arguments_are_named_and_match_any_credential(export
     )
 
 
+def test_calls_that_differ_only_in_a_secret_each_keep_their_answer(export):
+    def login(password, answer, **more):
+        return "t", {"password": password} | more, text_result(answer, is_error=answer == "no")
+
+    mock, suite = export(
+        ("t", {}, text_result({"user": "guest"})),
+        login("pear-5512", {"user": "ada"}),
+        login("plum-7731", {"user": "guest"}),
+        login("kiwi-8831", "no"),
+        login("lime-2098", {"user": "ada"}),
+        login("pear-5512", "plain", by={"app": 1}),
+        ("t", {"by": {"app": 1, "for": 2, "password": "pear-5512"}}, text_result("nested")),
+    )
+    assert [one["type"] for (one,) in assertions_of(suite)] == ["bodyEquals"] * 7
+    assert "ignore" not in json.dumps(suite.document)
+    assert Mock(mock.document).answer("t", {"password": "x"}).result == text_result({"user": "ada"})
+
+
 def test_exports_stay_valid_whatever_the_server_did(export):
     output = tool_with({"n": {"type": "integer"}})["inputSchema"]
     tools = [
