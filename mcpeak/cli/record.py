@@ -1,7 +1,6 @@
 """`mcpeak record`: stands between an MCP client and its stdio server, and records."""
 
 import os
-import re
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
@@ -20,7 +19,6 @@ from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.files import is_locked
 
 HANDOVER_SECONDS = 10
-_SHELL_STATE = re.compile(r"_|(OLD)?PWD|SHLVL|PS\d|LS_COLORS|COLORTERM|TERM_\w+|XDG_\w+|HOSTNAME")
 
 
 def build_parser() -> ArgumentParser:
@@ -44,7 +42,7 @@ def build_parser() -> ArgumentParser:
 def run(args: Namespace) -> int:
     if not args.server_command:
         raise UserError("No server was named.", "Put its command after --.")
-    session, status = _open(args), None
+    session, status = _open(args), 0
     relay = Relay(Conversation(session))
     try:
         # Clients stop their servers with a signal, so that is an ordinary end.
@@ -56,9 +54,10 @@ def run(args: Namespace) -> int:
         summary = session.close(finished=not relay.failure)
     if relay.failure:
         raise relay.failure
-    for line in summary.lines + summary.warnings * bool(summary.tool_calls):
+    for line in summary.lines + (summary.warnings if summary.tool_calls else []):
         print(f"mcpeak record: {printable(line)}", file=sys.stderr)
-    return 128 - status if status and status < 0 else status or 0
+    # As a shell reports a death by signal.
+    return 128 - status if status < 0 else status
 
 
 def _open(args: Namespace) -> Session:
@@ -80,6 +79,6 @@ def _settings(args: Namespace) -> Settings:
 
 
 def _own_variables() -> dict[str, str]:
-    """Those that a replay should ask for. The server gets every variable."""
+    """Those that a replay may have to ask for. The server gets every variable."""
     usual = StdioTarget([]).environment()
-    return {n: v for n, v in os.environ.items() if n not in usual and not _SHELL_STATE.fullmatch(n)}
+    return {name: value for name, value in os.environ.items() if name not in usual}

@@ -1,16 +1,22 @@
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+import threading
+from contextlib import contextmanager, suppress
+from itertools import count
+from random import Random
 
 import pytest
 
 from mcpeak_recorder.store.reader import open_recording
-from tests.support.commands import environment, start_command, wait_until
+from tests.support.adapters import AS_A_USER
+from tests.support.api import serve_api
+from tests.support.commands import environment, run_command, start_command, wait_until
 from tests.support.recordings import bytes_in
+from tests.support.scripted import Project
+from tests.support.suites import is_alive
 from tests.support.workbench import WEATHER_SERVER, Workbench, weather_api
 
 KEY = "plum-7731-fig-20984"
@@ -118,24 +124,69 @@ def test_answers_find_their_calls_in_any_order(tmp_path):
 def test_a_server_that_ignores_the_end_of_input_does_not_stay(tmp_path):
     done = wrapped(tmp_path, "import os, time; print(os.getpid(), flush=True); time.sleep(600)")
     assert done.returncode == 0
-    with pytest.raises(ProcessLookupError):
-        wait_until(lambda: os.kill(int(done.stdout), 0))
+    wait_until(lambda: not is_alive(int(done.stdout)))
 
 
 def test_the_client_keeps_its_server_when_the_disk_fills(tmp_path, env):
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
-
     def weather(id, **more):
         return ask(process, id, "tools/call", name="get_weather", arguments={"city": "서울"} | more)
 
-    options = {"env": env, "cwd": tmp_path, "preexec_fn": limit_files}
-    with start_command(*RECORD, *WEATHER_SERVER, **options) as process:
+    command = ["prlimit", f"--fsize={1 << 20}", *RECORD, *WEATHER_SERVER]
+    with start_command(*command, env=env, cwd=tmp_path) as process:
         answers = [weather(1), weather(2, padding="x " * (1 << 20)), weather(3)]
         errors = process.communicate()[1]
     assert [answer["isError"] for answer in answers] == [False] * 3
     assert process.returncode == 2 and "used.db" in errors and "Traceback" not in errors
     assert calls_in(tmp_path)[1][0].answer == answers[0]
+
+
+def test_a_read_only_folder_is_refused_before_the_server_starts(tmp_path):
+    tmp_path.chmod(0o555)
+    done = run_command(*AS_A_USER, *RECORD, "echo", "started", cwd=tmp_path, input="")
+    assert (done.returncode, done.stdout, os.listdir(tmp_path)) == (2, "", [])
+    assert "used.db" in done.stderr and "Traceback" not in done.stderr
+
+
+def answers_until_it_ends(process, url, tags):
+    answered = []
+    with suppress(BrokenPipeError):
+        for tag in tags:
+            call = request(tag, "tools/call", name="tagged", arguments={"url": url, "tag": tag})
+            os.write(process.stdin.fileno(), call.encode())
+            if not process.stdout.readline():
+                break
+            answered.append(tag)
+    return answered
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_at_a_random_moment_loses_no_answered_call(tmp_path, name):
+    project, moments, tags, answered = Project(tmp_path), Random(name), count(), set()
+    project.python("""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Only the wrapper's tracebacks count.
+        print(os.getpid(), flush=True)
+        def tagged(url, tag): return send(url, headers={"Authorization": os.environ["API_KEY"]})
+    """)
+    # A killed run cannot remove its temporary folder.
+    options = {"env": {"API_KEY": KEY, "TMPDIR": tmp_path}, "cwd": tmp_path}
+    with serve_api(lambda request: {"sky": "clear"}) as api:
+        for round in range(12):
+            with start_command(*RECORD, *project.command, **options) as process:
+                server = int(process.stdout.readline())
+                # Every other signal may come while the recorder is still loading.
+                if round % 2 == 0:
+                    answered.update(answers_until_it_ends(process, api.url, [next(tags)]))
+                sent = [getattr(signal, name)]
+                threading.Timer(moments.uniform(0, 0.4), process.send_signal, sent).start()
+                answered.update(answers_until_it_ends(process, api.url, tags))
+                assert "Traceback" not in process.communicate()[1]
+            assert process.returncode == (-signal.SIGKILL if name == "SIGKILL" else 0)
+            wait_until(lambda server=server: not is_alive(server))
+            calls = calls_in(tmp_path)[1]
+            kept = {call.arguments["tag"] for call in calls if call.answer and call.http_calls}
+            assert answered and answered <= kept
+            assert all(KEY.encode() not in file.read_bytes() for file in tmp_path.glob("used.db*"))
 
 
 def test_bad_input_gets_a_clear_error(tmp_path):
