@@ -1,6 +1,7 @@
 """What a server said, made fit to show. The redactor is loaded only when there is something."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 LINE_WIDTH = 300
 PASSAGE_WIDTH = 2000
 _MAX_UNREAD_BYTES = 8_000_000
-_BYTES_AROUND_AN_ANSWER = 700
+_CALL_BYTES = 700
 
 
 class Shown:
@@ -32,20 +33,27 @@ class Shown:
         session: "Session | None" = None,
     ) -> None:
         self._target, self._settings, self._session = target, settings, session
-        self._unread: list[tuple[Any, Any]] = []
+        self._unread: list[Callable[[Redactor], object]] = []
         self._unread_size = 0
 
-    def learn(self, arguments: Any, answer: Any) -> None:
-        """A credential seen in this call is hidden wherever it turns up later."""
-        if self._unread_size > _MAX_UNREAD_BYTES:
-            # A session has met the credentials of older calls in their HTTP traffic.
-            self._unread = [] if self._session else self._unread
-            self._redactor()
-        self._unread.append((arguments, answer))
-        self._unread_size += len(repr(answer)) + _BYTES_AROUND_AN_ANSWER
+    def learn_cases(self, cases: Sequence[Any]) -> None:
+        """Hide the credentials in a suite from its first case on."""
+        # A recording numbers its secrets in the order of its calls.
+        if not self._session:
+            self._unread.append(lambda redactor: redactor.learn_arguments(cases))
 
-    def learn_environment(self, variables: Mapping[str, str]) -> None:
-        self._redactor().learn_environment(variables)
+    def learn_call(self, arguments: Any, answer: Any) -> None:
+        """A credential seen in this call is hidden wherever it turns up later."""
+        self._put_off(lambda redactor: redactor.learn_arguments(arguments), _CALL_BYTES)
+        self._put_off(lambda redactor: redactor.value(answer), len(repr(answer)))
+
+    def learn_log(self, text: str) -> None:
+        if text:
+            self._put_off(lambda redactor: redactor.text(text), len(text))
+
+    def learn_environment(self) -> None:
+        """For the output of a command that got all our variables."""
+        self._redactor().learn_environment(os.environ)
 
     def value(self, value: Any, path: JsonPath = ()) -> Any:
         """`path` says where the value came from, since a field's name can make it a secret."""
@@ -66,6 +74,10 @@ class Shown:
     def passage(self, text: str) -> str:
         return shorten(self.text(text), PASSAGE_WIDTH)
 
+    def head(self, text: str, count: int) -> list[str]:
+        lines = self.text(text).split("\n")[:count] if text else []
+        return [shorten(line.strip(), LINE_WIDTH) for line in lines]
+
     def tail(self, text: str, count: int) -> list[str]:
         lines = self.text(text).rstrip().splitlines()[-count:] if count and text else []
         return [shorten(line, LINE_WIDTH) for line in lines]
@@ -73,11 +85,18 @@ class Shown:
     def command(self, words: Sequence[str]) -> list[str]:
         return self._redactor().command(list(words))
 
+    def _put_off(self, lesson: "Callable[[Redactor], object]", size: int) -> None:
+        if self._unread_size > _MAX_UNREAD_BYTES:
+            # A session has met the credentials of older calls in their HTTP traffic.
+            self._unread = [] if self._session else self._unread
+            self._redactor()
+        self._unread.append(lesson)
+        self._unread_size += size
+
     def _redactor(self) -> "Redactor":
         redactor = self._session.redactor if self._session else self._own
-        for arguments, answer in self._unread:
-            redactor.learn_arguments(arguments)
-            redactor.value(answer)
+        for lesson in self._unread:
+            lesson(redactor)
         self._unread, self._unread_size = [], 0
         return redactor
 
@@ -91,9 +110,13 @@ class Shown:
             redactor.learn_environment(target.forwarded)
             redactor.command(target.command)
         else:
-            # These values were kept off the command line, so they are credentials by any name.
-            sent = [("Authorization", value) for value in target.headers.values()]
-            redactor.request(Request("POST", target.url, sent))
+            sent = list(target.headers.items())
+            hidden = redactor.request(Request("POST", target.url, sent)).headers
+            # All but the harmless were kept off the command line as credentials, by any name.
+            withheld = [("Authorization", pair[1]) for pair in sent if pair not in hidden]
+            redactor.request(Request("POST", target.url, withheld))
+        # A server may hold any of our credentials: from the same shell, or the same `.env` file.
+        redactor.learn_environment(os.environ)
         return redactor
 
 

@@ -22,7 +22,7 @@ def add_server_options(parser: ArgumentParser) -> None:
     add("--command", metavar="EXE", help="the program of a stdio server")
     add("--arg", metavar="VALUE", action="append", default=[], help="an argument for --command")
     add("--url", help="the endpoint of a Streamable HTTP server")
-    add("--server", metavar="NAME", help="a server from .mcp.json")
+    add("--server", metavar="NAME", type=unicode_text, help="a server from .mcp.json")
     add(
         "--env",
         metavar="NAME",
@@ -79,6 +79,11 @@ def server_words(args: Namespace, shown: Shown) -> list[str]:
     if args.server:
         return [*words, "--server", args.server]
     return words + shown.command(["--url", args.url] if args.url else ["--", *_command(args)])
+
+
+def unicode_text(word: str) -> str:
+    """For a word that is compared with a file's text. An ASCII locale leaves it undecoded."""
+    return word.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _command(args: Namespace) -> list[str]:

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from mcpeak.cli.entry import INTERRUPTED
-from mcpeak.cli.server_options import add_server_options, server_words, target_from
+from mcpeak.cli.server_options import add_server_options, server_words, target_from, unicode_text
 from mcpeak.config import load_config
 from mcpeak.protocol.client import STDERR_LINES
 from mcpeak.protocol.revisions import Json
@@ -38,7 +38,14 @@ def build_parser() -> ArgumentParser:
     parser.set_defaults(run=run_tests)
     add = parser.add_argument
     add("suites", metavar="SUITE", nargs="+", help="a suite file")
-    add("-k", metavar="TEXT", action="append", default=[], help="pick cases by id or name")
+    add(
+        "-k",
+        metavar="TEXT",
+        type=unicode_text,
+        action="append",
+        default=[],
+        help="pick cases by id or name",
+    )
     add("--determinism", action="store_true", help="run twice and report what differs")
     add("--reset-cmd", metavar="CMD", help="a shell command to run before each pass")
     add_server_options(parser)

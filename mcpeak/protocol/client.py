@@ -25,7 +25,10 @@ from mcpeak_recorder.errors import UserError
 ERAS = ("auto", "legacy", "modern")
 START_SECONDS = 30.0
 STDERR_LINES = 20
+NOISE_LINES = 20
 MAX_TOOL_PAGES = 10_000
+MAX_TOOLS = 100_000
+MAX_LISTING_BYTES = 64 * 1024 * 1024
 MAX_INPUT_ROUNDS = 10
 
 _CLIENT_INFO = {"name": "mcpeak", "version": __version__}
@@ -64,8 +67,11 @@ class Client:
         self, target: Target, spawn: Spawn | None = None, shown: Shown | None = None
     ) -> None:
         self._is_stdio = isinstance(target, StdioTarget)
-        self._transport = _transport_to(target, spawn)
         self._shown = shown or Shown(target)
+        try:
+            self._transport = _transport_to(target, spawn)
+        except UserError as error:
+            raise UserError(self._shown.text(error.message), error.hint) from None
         self._ids = count(1)
         self._modern = False
         self._timeout = START_SECONDS
@@ -91,7 +97,9 @@ class Client:
     @property
     def noise(self) -> list[str]:
         """The first lines of output that were not JSON-RPC, redacted."""
-        return [self._shown.line(line) for line in self._transport.noise]
+        return self._shown.head(
+            b"\n".join(self._transport.noise).decode(errors="replace"), NOISE_LINES
+        )
 
     @property
     def noise_count(self) -> int:
@@ -135,25 +143,8 @@ class Client:
         raise ClientError("\n".join(said), fault.hint if era == "auto" else "Try it without --era.")
 
     def list_tools(self, timeout: float | None = None) -> list[Json]:
-        timeout = timeout or self._timeout
-        deadline = monotonic() + timeout
-        tools: list[Json] = []
-        cursors: set[str] = set()
-        params: Json = {}
         self.tools_changed = False
-        while True:
-            try:
-                page = self._request("tools/list", params, timeout, deadline)
-            except RpcError as error:
-                raise replies.refusal("tools/list", error) from None
-            tools += replies.tools_of(page)
-            if (cursor := page.get("nextCursor")) is None:
-                break
-            if not isinstance(cursor, str) or cursor in cursors or len(cursors) >= MAX_TOOL_PAGES:
-                cursor = jsontext.compact(cursor)
-                raise MalformedReply(f"tools/list never reaches its end (nextCursor is {cursor}).")
-            cursors.add(cursor)
-            params = {"cursor": cursor}
+        tools = self._all_pages(timeout or self._timeout)
         if self._modern and not self._is_stdio:
             from mcpeak.protocol.headers import annotation_problem
 
@@ -192,6 +183,31 @@ class Client:
         except ClientError:
             return False
         return True
+
+    def _all_pages(self, timeout: float) -> list[Json]:
+        deadline = monotonic() + timeout
+        most_bytes = self._transport.bytes_received + MAX_LISTING_BYTES
+        tools: list[Json] = []
+        cursors: set[str] = set()
+        params: Json = {}
+        while True:
+            try:
+                page = self._request("tools/list", params, timeout, deadline)
+            except RpcError as error:
+                raise replies.refusal("tools/list", error) from None
+            tools += replies.tools_of(page)
+            if len(tools) > MAX_TOOLS or self._transport.bytes_received > most_bytes:
+                raise ClientError(
+                    f"tools/list holds more than {MAX_TOOLS:,} tools or {MAX_LISTING_BYTES >> 20} MB.",
+                    "Check that its last page has no nextCursor.",
+                )
+            if (cursor := page.get("nextCursor")) is None:
+                return tools
+            if not isinstance(cursor, str) or cursor in cursors or len(cursors) >= MAX_TOOL_PAGES:
+                cursor = jsontext.compact(cursor)
+                raise MalformedReply(f"tools/list never reaches its end (nextCursor is {cursor}).")
+            cursors.add(cursor)
+            params = {"cursor": cursor}
 
     def _initialize(self) -> None:
         offer = {
@@ -234,11 +250,14 @@ class Client:
         params = params | {"_meta": _MODERN_META} if self._modern else params
         request = {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
         schema = self.tools.get(params.get("name", ""), {}).get("inputSchema")
-        messages = self._transport.exchange(request, deadline or monotonic() + timeout, schema)
+        deadline = deadline or monotonic() + timeout
+        messages = self._transport.exchange(request, deadline, schema)
         try:
             if meanwhile:
                 meanwhile()
             while "method" in (message := next(messages)) or message.get("id") != request_id:
+                if monotonic() > deadline:
+                    raise TimeoutError
                 self._attend(message)
         except TimeoutError:
             self._cancel(request_id)

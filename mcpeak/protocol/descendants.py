@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+assert sys.platform != "win32"
 if sys.platform == "linux":
     import resource
 
@@ -66,15 +67,16 @@ def _living(group: int, mark: int) -> set[int]:
     return {-group}
 
 
-def _is_living_member(pid: int, group: int, mark: int) -> bool:
-    assert sys.platform == "linux"
-    try:
-        if os.getpgid(pid) != group and resource.prlimit(pid, _RLIMIT_LOCKS)[0] != mark:
+if sys.platform == "linux":
+
+    def _is_living_member(pid: int, group: int, mark: int) -> bool:
+        try:
+            if os.getpgid(pid) != group and resource.prlimit(pid, _RLIMIT_LOCKS)[0] != mark:
+                return False
+            with open(f"/proc/{pid}/stat", "rb") as stat:
+                return stat.read().rpartition(b") ")[2][:1] != b"Z"
+        except OSError:
             return False
-        with open(f"/proc/{pid}/stat", "rb") as stat:
-            return stat.read().rpartition(b") ")[2][:1] != b"Z"
-    except OSError:
-        return False
 
 
 if __name__ == "__main__":

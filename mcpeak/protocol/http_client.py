@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from time import monotonic, sleep
@@ -17,6 +18,7 @@ from mcpeak.protocol.target import HttpTarget
 from mcpeak.protocol.transport import (
     ClientError,
     ConnectionLost,
+    Inbox,
     MalformedReply,
     Messages,
     Transport,
@@ -28,11 +30,15 @@ from mcpeak_recorder.errors import UserError
 _SESSION_HEADER = "Mcp-Session-Id"
 _HEADERS = {
     "Accept": "application/json, text/event-stream",
+    # A few compressed bytes could grow past any limit before they are counted.
+    "Accept-Encoding": "identity",
     "Content-Type": "application/json",
     "User-Agent": f"mcpeak/{__version__}",
 }
 _UNPROXIED = ("localhost", "127.0.0.1", "::1")
+_UNENCODED = ("", "identity")
 _ONE_WAY_SECONDS = 2.0
+_STREAM_END_SECONDS = 0.1
 _MAX_REDIRECTS = 3
 _MAX_PAGE_BYTES = 300
 _CREDENTIALS_HINT = "Send credentials with --header-env HEADER=VARIABLE."
@@ -44,6 +50,7 @@ class HttpTransport(Transport):
         super().__init__()
         self._url = _parse_url(target.url)
         self._session_id: str | None = None
+        self._ends_streams = True
         self._http = _http_client(self._url, _checked(_HEADERS | target.headers))
 
     def exchange(self, request: Json, deadline: float, schema: Any = None) -> Messages:
@@ -76,8 +83,11 @@ class HttpTransport(Transport):
         deadline = monotonic() + _ONE_WAY_SECONDS
         # If the server is in trouble, the next request says so.
         headers = self._legacy_headers()
-        with suppress(ClientError, TimeoutError), self._open(method, headers, deadline, message):
-            pass
+        with (
+            suppress(ClientError, TimeoutError),
+            self._open(method, headers, deadline, message) as response,
+        ):
+            self._await_end(response, response.iter_raw())
 
     def _legacy_headers(self) -> dict[str, str]:
         headers = {VERSION_HEADER: self.version, _SESSION_HEADER: self._session_id}
@@ -117,23 +127,47 @@ class HttpTransport(Transport):
         return response
 
     def _read(self, response: httpx.Response, request: Json, events: EventReader) -> Iterator[Json]:
+        if (encoding := response.headers.get("Content-Encoding", "").lower()) not in _UNENCODED:
+            raise MalformedReply(
+                f"it has the Content-Encoding {encoding}, which was not asked for."
+            )
         kind = response.headers.get("Content-Type", "").lower()
         if response.is_success and kind.startswith("text/event-stream"):
-            try:
-                for data in events.messages(response.iter_bytes()):
-                    yield from self.messages_in(data)
-            except (httpx.RemoteProtocolError, httpx.ReadError):
-                if not events.last_id:
-                    raise
-            return
+            return self._read_stream(response, request, events)
         body = bytearray()
-        for chunk in response.iter_bytes():
+        for chunk in response.iter_raw():
             body += chunk
             refuse_oversized(len(body))
+        self.bytes_received += len(body)
         if response.status_code == 404 and self._session_id:
             self._session_id = None
             raise ConnectionLost("The server has ended the session.", "Look in its log for why.")
-        yield from _messages_of_body(response, bytes(body), request)
+        return iter(_messages_of_body(response, bytes(body), request))
+
+    def _read_stream(
+        self, response: httpx.Response, request: Json, events: EventReader
+    ) -> Iterator[Json]:
+        chunks = response.iter_raw()
+        with Inbox(self, request) as inbox:
+            try:
+                for data in events.messages(chunks):
+                    yield from inbox.messages_in(data)
+            except (httpx.RemoteProtocolError, httpx.ReadError):
+                if not events.last_id:
+                    raise
+            except GeneratorExit:
+                self._await_end(response, chunks)
+                raise
+            if not events.last_id:
+                inbox.refuse_garbled()
+
+    def _await_end(self, response: httpx.Response, chunks: Iterator[bytes]) -> None:
+        """A stream that is read to its end leaves the connection open for the next request."""
+        if self._ends_streams:
+            deadline = monotonic() + _STREAM_END_SECONDS
+            with suppress(httpx.HTTPError), _cut_off(response, deadline):
+                deque(chunks, maxlen=0)
+            self._ends_streams = monotonic() < deadline
 
 
 def _http_client(url: httpx.URL, headers: dict[str, str]) -> httpx.Client:
@@ -180,6 +214,7 @@ def _cut_off(response: httpx.Response, deadline: float) -> Iterator[None]:
         yield
     finally:
         timer.cancel()
+        timer.join()  # Or it might hang up on the next request.
         response.close()
 
 

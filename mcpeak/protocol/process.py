@@ -6,17 +6,12 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
-from mcpeak.protocol import descendants
+from mcpeak.protocol.leash import Leash
 from mcpeak_recorder.errors import UserError
 
 Spawn = Callable[..., "subprocess.Popen[bytes]"]
-
-# Reads the child's id, then waits. Its input closes only if we cannot end the child ourselves.
-# Without an id it goes by the mark, and names its own group, which has no other member.
-_WATCHDOG = 'trap "" TERM HUP INT; read -r child; read -r _; exec "$@" "${child:-$$}"'
 
 
 class ProcessTree:
@@ -29,25 +24,21 @@ class ProcessTree:
         spawn: Spawn | None = None,
         **options: Any,
     ) -> None:
-        self._mark = descendants.new_mark()
-        self._watchdog: subprocess.Popen[bytes] | None = None
+        program, *arguments = map(_encodable, command)
+        env = env and {_encodable(name): _encodable(value) for name, value in env.items()}
         self._ended = False
-        command = [_locate(command[0]), *command[1:]]
-        if sys.platform == "win32":
-            options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
-        else:
-            options["start_new_session"] = True
-            options["preexec_fn"] = partial(descendants.set_mark, self._mark)
-            self._watchdog = _start_watchdog(self._mark)
+        self._leash = Leash()
         try:
-            self.child = _start(spawn or subprocess.Popen, list(command), env, options)
+            self.child = _start(
+                spawn or subprocess.Popen,
+                [_locate(program), *arguments],
+                env,
+                options | self._leash.options,
+            )
         except BaseException:
-            # An interruption may have come after the fork, so the watchdog gets to look.
-            if self._watchdog:
-                self._watchdog.communicate()
+            self._leash.abandon()
             raise
-        if self._watchdog and self._watchdog.stdin:
-            self._watchdog.stdin.write(b"%d\n" % self.child.pid)
+        self._leash.hold(self.child)
 
     def __enter__(self) -> "ProcessTree":
         return self
@@ -58,14 +49,7 @@ class ProcessTree:
     def end(self, grace: float = 1.0) -> int:
         """SIGTERM for all, SIGKILL after `grace` seconds. Gives the child's exit status."""
         if not self._ended:
-            if sys.platform == "win32":
-                command = ["taskkill", "/T", "/F", "/PID", str(self.child.pid)]
-                subprocess.run(command, capture_output=True)
-            else:
-                descendants.end_descendants(self.child.pid, self._mark, grace, self.child.poll)
-            if self._watchdog:
-                with self._watchdog:
-                    self._watchdog.kill()
+            self._leash.end(self.child, grace)
             self._ended = True
         return self.child.wait()
 
@@ -92,28 +76,23 @@ def _start(
         raise UserError(f"Cannot start {command[0]}: {cause}.", hint) from None
 
 
-def _start_watchdog(mark: int) -> "subprocess.Popen[bytes]":
-    sweep = [sys.executable, "-I", "-S", descendants.__file__, str(mark)]
-    watchdog = subprocess.Popen(
-        ["/bin/sh", "-c", _WATCHDOG, "mcpeak-watchdog", *sweep],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        bufsize=0,
-        start_new_session=True,
-    )
-    # We may be in someone's tree ourselves, and the watchdog has to outlive our end.
-    descendants.set_mark(descendants.new_mark(), watchdog.pid)
-    return watchdog
+def _encodable(text: str) -> str:
+    """Text from a file may not fit the locale's encoding. The child then gets it in UTF-8."""
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return os.fsdecode(text.encode(errors="replace"))
+    return text
 
 
 def _locate(program: str) -> str:
     """Our own commands work without being on PATH, and Windows needs `npx.cmd` in full."""
-    sibling = os.path.join(os.path.dirname(sys.executable), program)
-    if program.startswith("mcpeak") and os.path.isfile(sibling):
-        return sibling
+    is_ours = program.startswith("mcpeak")
     if sys.platform == "win32":
         import shutil
+        import sysconfig
 
-        return shutil.which(program) or program
-    return program
+        ours = is_ours and shutil.which(program, path=sysconfig.get_path("scripts"))
+        return ours or shutil.which(program) or program
+    sibling = os.path.join(os.path.dirname(sys.executable), program)
+    return sibling if is_ours and os.path.isfile(sibling) else program

@@ -1,25 +1,25 @@
 """The client's side of stdio: one thread that polls the server's three pipes."""
 
 import os
-import re
 import selectors
 import sys
 from collections import deque
 from contextlib import suppress
 from subprocess import PIPE, TimeoutExpired
 from time import monotonic
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from mcpeak import jsontext
 from mcpeak.protocol.process import ProcessTree, Spawn, describe_exit
-from mcpeak.protocol.revisions import INVALID_REQUEST, PARSE_ERROR, Json
+from mcpeak.protocol.revisions import Json
 from mcpeak.protocol.target import StdioTarget
 from mcpeak.protocol.transport import (
     ConnectionLost,
-    MalformedReply,
+    Inbox,
     Messages,
     Transport,
     refuse_oversized,
+    rpc_messages,
 )
 
 _CHUNK_BYTES = 64 * 1024
@@ -56,17 +56,13 @@ class StdioTransport(Transport):
         return self._messages_after(request, deadline)
 
     def _messages_after(self, request: Json, deadline: float) -> Messages:
-        garbled = None
-        while (line := self._next_line(deadline)) is not None:
-            messages = self.messages_in(line)
-            yield from messages
-            if garbled is None and _is_garbled_reply(line, messages, request["id"]):
-                garbled = line
-                deadline = min(deadline, monotonic() + _GARBLED_SECONDS)
-        if garbled is None:
-            raise TimeoutError
-        said = garbled.decode(errors="replace").strip()
-        raise MalformedReply(f"{_fault_of(garbled, request['id'])}: {said}")
+        with Inbox(self, request) as inbox:
+            while (line := self._next_line(deadline)) is not None:
+                yield from inbox.messages_in(line)
+                if inbox.garbled:
+                    deadline = min(deadline, monotonic() + _GARBLED_SECONDS)
+            inbox.refuse_garbled()
+        raise TimeoutError
 
     def send(self, message: Json) -> None:
         waiting = bool(self._unsent)
@@ -104,7 +100,8 @@ class StdioTransport(Transport):
         while self._selector.get_map() and monotonic() < deadline:
             is_quiet = not self._poll(_LIVENESS_SECONDS)
             while self._lines:
-                self.messages_in(self._lines.popleft())
+                if not rpc_messages(line := self._lines.popleft()):
+                    self.note_noise(line)
             del self._partial_line[_CHUNK_BYTES:]
             if is_quiet and self._tree.child.poll() is not None:
                 break
@@ -181,31 +178,6 @@ class StdioTransport(Transport):
             self._stderr = self._stderr[start : start + _KEPT_STDERR_BYTES]
 
 
-def _is_garbled_reply(line: bytes, messages: list[Json], request_id: int) -> bool:
-    """Whether a line that did not answer the request seems to have been meant to."""
-    if messages:
-        return any(_is_misaddressed(message, request_id) for message in messages)
-    has_id = re.search(rb"""id["']\s*:\s*%d\b""" % request_id, line)
-    return bool(has_id and re.search(rb"""["'](result|error)["']""", line))
-
-
-def _fault_of(line: bytes, request_id: int) -> str:
-    try:
-        jsontext.parse(line)
-    except ValueError as error:
-        return f"its line is not strict JSON ({error})"
-    return f'it lacks "jsonrpc": "2.0" or "id": {request_id}'
-
-
-def _is_misaddressed(message: Json, request_id: int) -> bool:
-    reply_id, error = message.get("id"), message.get("error")
-    if "method" in message or (type(reply_id) is int and 0 < reply_id < request_id):
-        return False
-    if reply_id is None and isinstance(error, dict):
-        return error.get("code") in (PARSE_ERROR, INVALID_REQUEST)
-    return True
-
-
 def _pollable(pipe: IO[bytes] | None) -> IO[bytes]:
     assert pipe
     if sys.platform == "win32":
@@ -214,7 +186,7 @@ def _pollable(pipe: IO[bytes] | None) -> IO[bytes]:
     return pipe
 
 
-def _through_socket(pipe: IO[bytes]) -> Any:
+def _through_socket(pipe: IO[bytes]) -> IO[bytes]:
     """Windows can poll sockets only, so a thread carries the bytes between a pipe and one."""
     import socket
     import threading
@@ -232,4 +204,4 @@ def _through_socket(pipe: IO[bytes]) -> Any:
     near.setblocking(False)
     threading.Thread(target=carry, daemon=True).start()
     with near:
-        return near.makefile("rwb", buffering=0)
+        return cast(IO[bytes], near.makefile("rwb", buffering=0))

@@ -29,6 +29,8 @@ class StdioTarget(NamedTuple):
     cwd: str | None = None
     unset: tuple[str, ...] = ()
     """Variables that were asked for and have no value. A replay can do without them."""
+    expanded: dict[str, str] = {}  # noqa: RUF012
+    """Variables whose values went into the command or into `forwarded`."""
 
     def environment(self) -> dict[str, str]:
         inherited = {name: os.environ[name] for name in os.environ if _INHERITED.fullmatch(name)}
@@ -109,10 +111,13 @@ def _entry_problem(entry: Any) -> str | None:
 
 def _target(entry: dict[str, Any], folder: FilePath) -> Target:
     unset: dict[str, None] = {}
+    expanded: dict[str, str] = {}
 
     def lookup(match: re.Match[str]) -> str:
         name, default = match.groups()
-        if default is None and name not in os.environ:
+        if name in os.environ:
+            expanded[name] = os.environ[name]
+        elif default is None:
             unset[name] = None
         return os.environ.get(name) or default or ""
 
@@ -125,4 +130,4 @@ def _target(entry: dict[str, Any], folder: FilePath) -> Target:
     command = [expand(word) for word in (entry["command"], *entry.get("args", ()))]
     # Left out when it came to nothing, so that a replay gives it a stand-in.
     env = {n: v for n, text in entry.get("env", {}).items() if (v := expand(text)) or not text}
-    return StdioTarget(command, env, os.path.abspath(folder), tuple(unset))
+    return StdioTarget(command, env, os.path.abspath(folder), tuple(unset), expanded)

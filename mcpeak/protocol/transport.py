@@ -1,15 +1,17 @@
 """What the client needs of a transport, and the ways in which a conversation fails."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 from mcpeak import jsontext
+from mcpeak.protocol.garbled import describe_garbled, is_garbled_reply
 from mcpeak.protocol.revisions import MAX_MESSAGE_BYTES, Json
 from mcpeak_recorder.errors import UserError
 
 Messages = Generator[Json, None, None]
 
-KEPT_NOISE_LINES = 20
+# More than is ever shown, so that a secret of many lines is recognised.
+_KEPT_NOISE_LINES = 200
 _KEPT_NOISE_BYTES = 8192
 
 
@@ -35,8 +37,9 @@ class MalformedReply(ClientError):
 
 class Transport:
     def __init__(self) -> None:
-        self.noise: list[str] = []
+        self.noise: list[bytes] = []
         self.noise_count = 0
+        self.bytes_received = 0
         self.version: str | None = None
 
     def exchange(self, request: Json, deadline: float, schema: Any = None) -> Messages:
@@ -56,17 +59,42 @@ class Transport:
     def stderr(self, forget: bool = False) -> str:
         return ""
 
-    def messages_in(self, data: bytes) -> list[Json]:
-        """The JSON-RPC messages of one line or event. Anything else is noted as noise."""
-        if not (messages := rpc_messages(data)):
-            self.note_noise(data)
-        return messages
-
     def note_noise(self, data: bytes) -> None:
         if data.strip():
             self.noise_count += 1
-            if len(self.noise) < KEPT_NOISE_LINES:
-                self.noise.append(data[:_KEPT_NOISE_BYTES].decode(errors="replace").strip())
+            if len(self.noise) < _KEPT_NOISE_LINES:
+                self.noise.append(data[:_KEPT_NOISE_BYTES])
+
+
+class Inbox:
+    """Sorts what arrives for one request into messages, noise, and a reply that is garbled."""
+
+    def __init__(self, transport: Transport, request: Json) -> None:
+        self._transport, self._request_id = transport, request["id"]
+        self.garbled: bytes | None = None
+
+    def __enter__(self) -> "Inbox":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # Nobody refused it, so it was a log line after all.
+        if self.garbled and not rpc_messages(self.garbled):
+            self._transport.note_noise(self.garbled)
+
+    def messages_in(self, data: bytes) -> Iterator[Json]:
+        """The caller stops reading at the answer, so what gets past them all held none."""
+        self._transport.bytes_received += len(data)
+        messages = rpc_messages(data)
+        yield from messages
+        if not self.garbled and is_garbled_reply(data, messages, self._request_id):
+            self.garbled = data
+        elif not messages:
+            self._transport.note_noise(data)
+
+    def refuse_garbled(self) -> None:
+        garbled, self.garbled = self.garbled, None
+        if garbled:
+            raise MalformedReply(describe_garbled(garbled, self._request_id))
 
 
 def rpc_messages(data: bytes) -> list[Json]:

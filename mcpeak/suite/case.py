@@ -73,9 +73,9 @@ def _perform(
         answer = _ask(result.case, client, result.timeout_ms / 1000, meanwhile)
     except ClientError as error:
         subject.note_failure(error)
-        subject.shown.learn(arguments, None)
+        subject.note_call(arguments, None)
         return _unanswered(result, error, subject.shown)
-    subject.shown.learn(arguments, answer)
+    subject.note_call(arguments, answer)
     return result._replace(answer=answer)
 
 

@@ -1,12 +1,14 @@
 """A suite file as a pytest module, with one test a case."""
 
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import pytest
 
@@ -30,6 +32,9 @@ from mcpeak_recorder.errors import UserError
 if TYPE_CHECKING:
     from mcpeak_recorder.session import Session
 
+# pytest reads `::` and `[` as the structure of a test's id.
+_UNFIT_FOR_A_NAME = re.compile(r"^:|:(?=:)|(?<=:):|[\[\]\n\t\ud800-\udfff]|%(?=[0-9A-F]{2})")
+
 
 class McpeakWarning(UserWarning):
     """Something to know about a server that fails no case."""
@@ -47,13 +52,14 @@ class SuiteFile(pytest.File):
         except UserError as error:
             raise self.CollectError(printable(str(error))) from None
         for case in self._suite["cases"]:
-            yield CaseItem.from_parent(self, name=printable(case["id"]), case=case)
+            yield CaseItem.from_parent(self, name=_name_of(case), case=case)
 
     def setup(self) -> None:
         self._misses_shown, self._passed = 0, False
         with _failing_on_user_errors():
             target = _target_of(self._entry, self._settings.folder)
             self._subject = Subject(target, self._open_session(target), self._settings.recorder)
+            self._subject.shown.learn_cases(self._suite["cases"])
             self.addfinalizer(self._close)
             self._subject.ready()
         self._passed = True
@@ -125,6 +131,13 @@ class CaseItem(pytest.Item):
         return self.path, 0, printable(self._case["name"])
 
 
+def _name_of(case: Json) -> str:
+    def escape(match: re.Match[str]) -> str:
+        return quote(match[0], safe="", errors="surrogatepass")
+
+    return printable(_UNFIT_FOR_A_NAME.sub(escape, case["id"]))
+
+
 def _matches(path: Path, pattern: str, settings: Config) -> bool:
     relative = path.relative_to(settings.folder).as_posix()
     return fnmatch(relative, pattern.removeprefix("./").replace("**/", "*"))
@@ -151,7 +164,8 @@ def _target_of(entry: Json, folder: str) -> Target:
 
 
 def _warn(path: Path, message: str) -> None:
-    warnings.warn_explicit(printable(message), McpeakWarning, str(path), 1)
+    # With a real line number, that line of the suite would be printed, credentials and all.
+    warnings.warn_explicit(printable(message), McpeakWarning, str(path), 0)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ def open_session_for(
             "A recording needs a server that MCPeak starts, not one at a URL.",
             "Name the server by its command.",
         )
+    given = target.expanded | target.forwarded
     return Session(
-        path, mode, command=target.command, forwarded=target.forwarded, settings=settings, **options
+        path, mode, command=target.command, forwarded=given, settings=settings, **options
     )

@@ -20,7 +20,7 @@ def run_reset(command: str, shown: Shown) -> ProcessTree:
         try:
             if status := tree.child.wait():
                 output.seek(0)
-                shown.learn_environment(os.environ)
+                shown.learn_environment()
                 said = shown.tail(output.read().decode(errors="replace"), STDERR_LINES)
                 message = "\n  ".join([f"The reset command {describe_exit(status)}.", *said])
                 raise UserError(

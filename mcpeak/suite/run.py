@@ -36,6 +36,8 @@ class Run:
         self._failed = False
 
     def __iter__(self) -> Iterator[Event]:
+        for selection in self._selections:
+            self._subject.shown.learn_cases(selection.suite["cases"])
         yield from self._first_pass()
         if self._before_second_pass and not self._stop_reason:
             yield from self._second_pass(self._before_second_pass)

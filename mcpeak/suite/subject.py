@@ -1,6 +1,6 @@
 """The server under test: started, replaced after a crash or a hang, and ended."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mcpeak.protocol.client import START_SECONDS, STDERR_LINES, Client
 from mcpeak.protocol.target import Target
@@ -42,7 +42,7 @@ class Subject:
         self._client: Client | None = None
         self._is_open = False
         self._trouble: ClientError | None = None
-        self._startup_stderr = self._last_stderr = ""
+        self._startup_stderr = self._previous_stderr = self._stderr = ""
 
     def __enter__(self) -> "Subject":
         return self
@@ -82,14 +82,19 @@ class Subject:
         notices, self._notices = self._notices, []
         return notices
 
+    def note_call(self, arguments: Any, answer: Any) -> None:
+        """What a call shows to be secret is known before anything is said about it."""
+        self.shown.learn_call(arguments, answer)
+        self._stderr += self._new_stderr()
+
     def note_failure(self, error: ClientError) -> None:
         self._trouble = error
         self.has_died |= isinstance(error, ConnectionLost)
 
     def take_stderr(self, to_show: bool) -> list[str]:
         """The last lines since the previous case. The first failure gets start-up's as well."""
-        earlier = self._last_stderr
-        self._last_stderr = text = self._client.take_stderr() if self._client else ""
+        earlier, text = self._previous_stderr, self._stderr + self._new_stderr()
+        self._previous_stderr, self._stderr = text, ""
         if not to_show:
             return []
         if isinstance(self._trouble, ConnectionLost):
@@ -112,7 +117,12 @@ class Subject:
         client.open(self._era, self._start_timeout)
         self._list_tools(client)
         self._is_open = True
-        self._startup_stderr, self._last_stderr = client.take_stderr(), ""
+        self._startup_stderr, self._previous_stderr = self._new_stderr(), ""
+
+    def _new_stderr(self) -> str:
+        text = self._client.take_stderr() if self._client else ""
+        self.shown.learn_log(text)
+        return text
 
     def _list_tools(self, client: Client) -> None:
         try:

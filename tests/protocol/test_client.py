@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from mcpeak.protocol import transport
-from mcpeak.protocol.client import connect
+from mcpeak.protocol.client import NOISE_LINES, connect
 from mcpeak.protocol.revisions import VERSION_KEY, RpcError
 from mcpeak.protocol.target import StdioTarget
 from mcpeak.protocol.transport import ConnectionLost, MalformedReply, RequestTimeout
@@ -98,7 +98,7 @@ def test_refuses_a_message_past_the_limit(monkeypatch):
 def test_output_without_end_does_not_hold_up_the_verdict():
     with pytest.raises(UserError, match="did not answer initialize") as raised:
         connect(StdioTarget(["yes"]), timeout=0.05)
-    assert raised.value.message.count("\n  y") == transport.KEPT_NOISE_LINES
+    assert raised.value.message.count("\n  y") == NOISE_LINES
 
 
 def test_lists_every_page_from_the_empty_cursor_on(client):
@@ -142,6 +142,14 @@ def test_a_garbled_reply_fails_long_before_the_timeout(client, line, monkeypatch
     monkeypatch.setattr("mcpeak.protocol.stdio_client._GARBLED_SECONDS", 0.01)
     with pytest.raises(MalformedReply, match=r"not strict JSON|it lacks"):
         client.call_tool("raw", {"line": line}, timeout=3600)
+    assert not client.noise
+
+
+def test_what_only_looks_like_a_garbled_reply_is_noise(monkeypatch):
+    monkeypatch.setattr("mcpeak.protocol.stdio_client._GARBLED_SECONDS", 3600)
+    with client_of() as client:
+        assert body_of(client.call_tool("say", {"noise": "sent {'id': 2, 'result': 1}"})) == ""
+        assert client.noise == ["sent {'id': 2, 'result': 1}"]
 
 
 def test_reads_a_reply_inside_a_batch(client):

@@ -109,14 +109,41 @@ def test_a_stream_that_only_keeps_alive_times_out():
     [
         ((500, [], b"<h1>Oops</h1>"), ClientError, "HTTP 500.*Oops"),
         ((200, STREAM, b": nothing\n\n"), ClientError, "holds no answer"),
+        ((200, STREAM, b"data: {'id': 3, 'result': {}}\n\n"), ClientError, "not strict JSON"),
+        ((200, [*JSON, ("Content-Encoding", "br")], b"?"), ClientError, "br, which was not asked"),
         ((404, [], b""), ConnectionLost, "ended the session"),
         (None, ConnectionLost, "connection to 127.0.0.1"),
     ],
 )
 def test_says_what_came_in_place_of_an_answer(response, kind, words):
-    with serve_api(legacy(lambda message: response)) as api, connect(HttpTarget(api.url)) as client:  # noqa: SIM117
+    with serve_api(legacy(lambda message: response)) as api, connect(HttpTarget(api.url)) as client:
         with pytest.raises(kind, match=words):
             client.call_tool("t", {})
+        assert not client.noise
+
+
+def test_streamed_answers_share_one_connection(monkeypatch):
+    monkeypatch.setattr("mcpeak.protocol.http_client._STREAM_END_SECONDS", 60)
+
+    def on_call(message):
+        return 200, STREAM, iter([b"data: " + reply(message, {"content": []}) + b"\n\n"])
+
+    with serve_api(legacy(on_call)) as api, connect(HttpTarget(api.url)) as client:
+        assert [client.call_tool("t", {}) for _ in range(3)] == [{"content": []}] * 3
+    assert api.connections == 1
+
+
+def test_an_answer_counts_though_its_stream_stays_open():
+    done = threading.Event()
+
+    def linger(message):
+        yield b"data: " + reply(message, {"content": []}) + b"\n\n"
+        done.wait()
+
+    handler = legacy(lambda message: (200, STREAM, linger(message)))
+    with serve_api(handler) as api, connect(HttpTarget(api.url)) as client:
+        assert [client.call_tool("t", {}, timeout=3600) for _ in range(2)] == [{"content": []}] * 2
+        done.set()
 
 
 def test_a_refusal_points_at_credentials_and_does_not_repeat_them():

@@ -23,7 +23,11 @@ def test_reads_both_kinds_of_server_and_expands_variables(tmp_path, monkeypatch,
     )
     assert configured_servers(tmp_path) == {
         "local": StdioTarget(
-            ["node", "server.mjs"], {"API_KEY": "k1", "EMPTY": ""}, str(tmp_path), ("NOT_SET",)
+            ["node", "server.mjs"],
+            {"API_KEY": "k1", "EMPTY": ""},
+            str(tmp_path),
+            ("NOT_SET",),
+            {"KEY": "k1"},
         ),
         "remote": HttpTarget("http://a.test/mcp", {"X": "Bearer k1"}),
     }

@@ -135,6 +135,16 @@ def test_a_server_from_the_server_list_and_one_at_a_url(tmp_path):
         assert mcpeak_test(tmp_path, suite, "--url", mock.url, server=None).returncode == 0
 
 
+def test_a_server_list_in_any_script_works_in_an_ascii_locale(tmp_path):
+    script = 'printf %s "$0 $CITY" > seen; exec "$@"'
+    entry = {"command": "sh", "args": ["-c", script, "날씨", *HABITS], "env": {"CITY": "서울"}}
+    (tmp_path / ".mcp.json").write_text(json.dumps({"mcpServers": {"기상": entry}}))
+    words = [write_suite(tmp_path, call("맑음", "say")), "-k", "맑음", "--server", "기상"]
+    done = mcpeak_test(tmp_path, *words, server=None, env={"LC_ALL": "C", "PYTHONUTF8": 0})
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "seen").read_bytes() == "날씨 서울".encode()
+
+
 def test_the_rerun_command_keeps_variable_names_and_hides_secrets(tmp_path):
     with create_mock_server([{"name": "say", "inputSchema": {"type": "object"}}]) as mock:
         words = [

@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import sys
 
 import pytest
@@ -27,6 +29,15 @@ def test_collects_one_test_a_case_and_explains_failures(tmp_path):
     assert 'expected "ho"\n  got      "hi"' in output
     assert "Rerun   pytest demo.suite.json::bad" in output
     assert "1 failed, 1 warning" in pytest_in(tmp_path, "demo.suite.json::bad")
+
+
+def test_cases_with_odd_ids_can_be_run_again(tmp_path):
+    configure(tmp_path)
+    ids = ["a::b", ":a", "a[b]::c", "[", "a\nb", "a\ud800", "a%5B", "a[", "서울 a:b"]
+    write_suite(tmp_path, call("fine", "say"), *(call(id, "say", {}, FAILS) for id in ids))
+    reruns = re.findall("^Rerun +(.+)", pytest_in(tmp_path), re.MULTILINE)
+    assert "\n9 failed in" in pytest_in(tmp_path, "--lf")
+    assert "\n9 failed in" in pytest_in(tmp_path, *(shlex.split(line)[1] for line in reruns))
 
 
 def test_xdist_spreads_suites_and_keeps_the_order_within_each(tmp_path):
