@@ -100,7 +100,7 @@ class Secrets:
             for value in finding.chase:
                 self.learn(value)
             edits.append((*finding[:4], self.placeholder(finding.value)))
-        found = {edit[:2] for edit in edits}
+        found = {edit[:2] for edit in edits} if edits else ()
         copies = [
             (*span, "value", "", placeholder)
             for view in (views if self.chased else ())

@@ -1,20 +1,20 @@
 """A growing set of byte strings to search for, at a cost that does not grow with it."""
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain
 from sys import byteorder
 from typing import Generic, TypeVar
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
+from mcpeak_recorder.redaction.blocks import BLOCK, aligned_blocks, all_blocks, runs
 from mcpeak_recorder.redaction.placeholders import without_numbered
 
 T = TypeVar("T")
 
-_TAIL = 8
 _FEW = 32
+_MAX_REMEMBERED_TEXT = 2000
+_MAX_CLEAN_BLOCKS = 50_000
 _MAX_AUTOMATON = 20_000
 # Building an automaton costs, for each entry, about as much as searching this many bytes without.
 _BYTES_PER_ENTRY = 400
@@ -28,6 +28,8 @@ class Spellings(Generic[T]):
         self._lengths: dict[int, tuple[int, ...]] = {}
         self._alphabet = bytes(c for c in range(128) if chr(c).isalnum()) + b"-_"
         self._short: set[bytes] = set()
+        self._clean_runs: set[bytes] = set()
+        self._clean_blocks: set[int] = set()
         self._automaton: BytesAhoCorasick | None = None
         self._searched_without = 0
         self.added: list[bytes] | None = None
@@ -40,13 +42,15 @@ class Spellings(Generic[T]):
         self._entries[hash(spelling)] = entry
         if self.added is not None:
             self.added.append(spelling)
-        if len(spelling) < _TAIL:
+        if len(spelling) < BLOCK:
             self._short.add(spelling)
             return
-        tail = spelling[-_TAIL:]
+        tail = spelling[-BLOCK:]
         if not tail.isalnum():
             self._alphabet += bytes(set(tail.translate(None, self._alphabet)))
         block = int.from_bytes(tail, byteorder)
+        if block in self._clean_blocks:
+            self._clean_runs, self._clean_blocks = set(), set()
         if not (lengths := self._lengths.get(block, ())):
             self._automaton, self._searched_without = None, 0
         self._lengths[block] = _distinct(*lengths, len(spelling))
@@ -54,7 +58,7 @@ class Spellings(Generic[T]):
     def find(self, data: bytes) -> Iterator[tuple[int, int, T]]:
         """Start, end and entry of each spelling, wherever it stands."""
         for start in self._tails(data):
-            end = start + _TAIL
+            end = start + BLOCK
             for length in self._lengths[int.from_bytes(data[start:end], byteorder)]:
                 if length <= end and (entry := self.get(data[end - length : end])) is not None:
                     yield end - length, end, entry
@@ -66,7 +70,7 @@ class Spellings(Generic[T]):
     def _tails(self, data: bytes) -> list[int]:
         """An automaton is fastest but cannot grow, so one is built only once it has paid off."""
         size = len(self._lengths)
-        if not size or len(data) < _TAIL:
+        if not size or len(data) < BLOCK:
             return []
         self._searched_without += len(data)
         worth = max(0, size - _FEW) * _BYTES_PER_ENTRY
@@ -82,22 +86,23 @@ class Spellings(Generic[T]):
 
         That is slow, so it passes over what is hidden anyway: placeholders and whole spellings.
         """
-        runs = set(_runs_of(self._alphabet).findall(without_numbered(data)))
-        whole = [run for run in runs if hash(run) in self._entries]
-        tails = blocks(b"".join([run[-_TAIL:] for run in whole]))
-        others = _all_blocks(b"".join(runs.difference(whole)))
-        return {*tails, *filter(self._lengths.__contains__, others)}
+        unknown = runs(without_numbered(data), self._alphabet) - self._clean_runs
+        if not unknown:
+            return set()
+        whole = [run for run in unknown if hash(run) in self._entries]
+        unknown.difference_update(whole)
+        text = b"".join(unknown)
+        present = set(filter(self._lengths.__contains__, all_blocks(text)))
+        if not present and len(text) <= _MAX_REMEMBERED_TEXT:
+            self._remember_clean(unknown, text)
+        return present.union(aligned_blocks(b"".join([run[-BLOCK:] for run in whole])))
 
-
-def blocks(data: bytes) -> memoryview:
-    """Bytes 0 to 7 as one number, then bytes 8 to 15, and so on."""
-    return memoryview(data)[: len(data) - len(data) % _TAIL].cast("Q")
-
-
-def _all_blocks(data: bytes) -> Iterable[int]:
-    """Each eight bytes in a row as one number, wherever they begin."""
-    shifts = range(min(_TAIL, len(data) - _TAIL + 1))
-    return chain.from_iterable(blocks(data[shift:]) for shift in shifts)
+    def _remember_clean(self, clean: set[bytes], text: bytes) -> None:
+        """The names of headers and fields come again in each call."""
+        if len(self._clean_blocks) > _MAX_CLEAN_BLOCKS:
+            self._clean_runs, self._clean_blocks = set(), set()
+        self._clean_runs |= clean
+        self._clean_blocks.update(all_blocks(text))
 
 
 @lru_cache(maxsize=4096)
@@ -106,11 +111,6 @@ def _distinct(*lengths: int) -> tuple[int, ...]:
     return tuple(set(lengths))
 
 
-@lru_cache(maxsize=8)
-def _runs_of(alphabet: bytes) -> re.Pattern[bytes]:
-    return re.compile(b"[%s]{%d,}" % (re.escape(alphabet), _TAIL))
-
-
 def _automaton(tails: Iterable[int]) -> BytesAhoCorasick:
-    patterns = [tail.to_bytes(_TAIL, byteorder) for tail in tails]
+    patterns = [tail.to_bytes(BLOCK, byteorder) for tail in tails]
     return BytesAhoCorasick(patterns, implementation=Implementation.ContiguousNFA)

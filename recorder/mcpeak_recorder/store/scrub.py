@@ -8,7 +8,7 @@ from mcpeak_recorder.store.sieve import Sieve
 from mcpeak_recorder.store.tables import Tables
 
 # Reading all rows again for each new secret would take quadratic time, so it has an allowance.
-_FREE_SECONDS = 1.0
+_FREE_SECONDS = 0.5
 _SHARE_OF_RUN = 0.05
 
 

@@ -17,6 +17,12 @@ from mcpeak_recorder.urls import split_url
 TOOL_CALL_COLUMNS = """t.id, t.case_id, t.tool, t.arguments, t.started_at, t.duration, t.is_error,
     t.error, (SELECT count(*) FROM http_calls WHERE tool_call = t.id)"""
 
+_TEXTS = {
+    "meta": ["value"],
+    "tool_calls": ["case_id", "tool", "arguments", "error", "answer"],
+    "http_calls": ["url", "failure", "reason"],
+    "messages": ["headers", "body"],
+}
 _SURROGATES = {code: f"%{code & 0xFF:02X}" for code in range(0xD800, 0xE000)}
 
 
@@ -24,8 +30,8 @@ class Tables:
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
         self._totals = Totals()
-        # The lowest key in each table from which `changed_rows` has to read.
-        self._changed_from = dict.fromkeys(("meta", "tool_calls", "http_calls", "messages"), 0)
+        # The lowest key in each table from which `changed_texts` has to read.
+        self._changed_from = dict.fromkeys(_TEXTS, 0)
 
     def commit(self) -> None:
         self._totals.save(self.database)
@@ -41,12 +47,14 @@ class Tables:
         if values.keys() - {"numbered"}:
             self._changed_from["meta"] = 0
 
-    def changed_rows(self) -> Iterator[tuple[object, ...]]:
-        """At least the rows that were written since the last call."""
+    def changed_texts(self) -> Iterator[bytes]:
+        """What may hold a secret, in at least the rows that were written since the last call."""
         changed, self._changed_from = self._changed_from, {}
         for table, id in changed.items():
+            texts = " || ' ' || ".join(f"ifnull({column}, '')" for column in _TEXTS[table])
             where = f"WHERE id >= {id}" if id else ""
-            yield from self.database.execute(f"SELECT * FROM {table} {where}")
+            rows = self.database.execute(f"SELECT CAST({texts} AS BLOB) FROM {table} {where}")
+            yield from (text for (text,) in rows)
 
     def last_ids(self) -> tuple[int, int]:
         """Of the tool calls, and of the HTTP calls."""
@@ -135,12 +143,9 @@ class Tables:
 
 
 def tool_call_from(row: tuple[Any, ...]) -> ToolCall:
-    call = ToolCall(*row)
-    return call._replace(
-        arguments=parse_json(call.arguments),
-        is_error=bool(call.is_error),
-        answer=parse_json(row[-1]),
-    )
+    id, case, tool, arguments, started_at, duration, is_error, error, http_calls, answer = row
+    ending = (duration, bool(is_error), error, http_calls, parse_json(answer))
+    return ToolCall(id, case, tool, parse_json(arguments), started_at, *ending)
 
 
 def headers_from(stored: str) -> Headers:

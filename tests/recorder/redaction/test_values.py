@@ -192,3 +192,12 @@ def test_spellings_are_found_alike_with_and_without_an_automaton():
     for padding in (0, 100_000):
         found = list(spellings.find(b"abcdefgh xyz 0abcdefgh" + b" " * padding))
         assert sorted(found) == [(0, 8, 0), (9, 12, 2), (13, 22, 1), (14, 22, 0)]
+
+
+def test_a_word_that_was_clean_is_found_once_it_holds_a_spelling():
+    spellings = Spellings()
+    for number in range(100):
+        spellings.add(b"filler %04d" % number, -1)
+    assert not list(spellings.find(b"the wordabcdefghs"))
+    spellings.add(b"abcdefgh", 1)
+    assert list(spellings.find(b"the wordabcdefghs")) == [(8, 16, 1)]

@@ -162,8 +162,8 @@ def test_the_sieve_passes_over_rows_only_for_secrets_that_none_holds(path):
     with closing(sqlite3.connect(path)) as database:
         sieve = Sieve(Tables(database))
         absent = [token(number).encode() for number in range(100, 200)]
-        assert sieve.rules_out(absent)
-        for held in (*(token(n)[:15] for n in range(8)), "too-short-1"):
+        assert sieve.rules_out([*absent, b"short-9731"])
+        for held in (*(token(n)[:15] for n in range(8)), token(99)[3:11], "no run 1"):
             assert not sieve.rules_out([*absent, held.encode()])
 
 
