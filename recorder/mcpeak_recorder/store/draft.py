@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.store import files
 from mcpeak_recorder.store.reader import open_recording
 from mcpeak_recorder.store.schema import SCHEMA, first_meta
-from mcpeak_recorder.store.scrub import Scrubber, scrub_rows
+from mcpeak_recorder.store.scrub import Scrubber, scrub_all
 from mcpeak_recorder.store.tables import Tables
 
 Mode = Literal["new", "extend", "append"]
@@ -31,6 +32,7 @@ class Draft:
         self._working = self._path if mode == "append" else self._path + files.PARTIAL
         self._failure: UserError | None = None
         self._numbered = 0
+        self._writing = threading.RLock()
         self._has_old_pages = False
         with self._explained():
             self._lock = files.Lock(self._path, _RESTART_SECONDS if mode == "append" else 0.25)
@@ -45,38 +47,39 @@ class Draft:
 
     def write(self) -> None:
         """Commit the waiting jobs, and the removal of what they revealed, as one transaction."""
-        if self._failure:
-            self.jobs.clear()
-            raise self._failure
-        # Jobs are queued under this lock, so later ones know all that has been learnt by now.
-        with self._redactor.lock:
-            secrets = self._redactor.secrets
-            waiting, new_spellings = len(self.jobs), secrets.take_new_spellings()
-        with self._explained():
+        with self._writing, self._explained():
+            if self._failure:
+                self.jobs.clear()
+                raise self._failure
+            # Jobs are queued under this lock, so later ones know all that has been learnt by now.
+            with self._redactor.lock:
+                waiting, new_spellings = len(self.jobs), self._redactor.secrets.take_new_spellings()
             for _ in range(waiting):
                 self.jobs.popleft()(self.tables)
-            self._commit(scrubbed=self._scrubber.keep_up(new_spellings))
+            self._commit_after(lambda: self._scrubber.keep_up(new_spellings))
 
     def finish(self, finished: bool) -> str:
         """Leave one file without free pages or a journal, and give its name."""
-        try:
-            with self._explained():
-                self.write()
-                if self._is_pointless(finished):
-                    self.tables.database.close()
-                    files.remove(self._working)
-                    return self._path if finished else ""
-                self._commit(scrubbed=self._scrubber.scrub())
-                return self._publish(
-                    self.tables, self._path if finished else self._working, finished
-                )
-        except UserError:
-            with self._explained():
-                self._rescue()
-            raise
-        finally:
+        with self._writing:
+            try:
+                with self._explained():
+                    return self._finish(finished)
+            except UserError:
+                with self._explained():
+                    self._rescue()
+                raise
+            finally:
+                self.tables.database.close()
+                self._lock.release()
+
+    def _finish(self, finished: bool) -> str:
+        self.write()
+        if self._is_pointless(finished):
             self.tables.database.close()
-            self._lock.release()
+            files.remove(self._working)
+            return self._path if finished else ""
+        self._commit_after(self._scrubber.finish)
+        return self._publish(self.tables, self._path if finished else self._working, finished)
 
     def _is_pointless(self, finished: bool) -> bool:
         """Without a new call, F stays byte for byte, and a failed run leaves no empty file."""
@@ -122,9 +125,12 @@ class Draft:
             files.remove(self._working)
             os.replace(temporary, self._working)
 
-    def _commit(self, *, scrubbed: bool) -> None:
-        self._has_old_pages |= scrubbed
+    def _commit_after(self, scrub: Callable[[], None]) -> None:
+        """What a scrub replaces stays in the file's old pages until a checkpoint."""
         database, numbered = self.tables.database, self._redactor.secrets.numbered
+        changes = database.total_changes
+        scrub()
+        self._has_old_pages |= database.total_changes > changes
         if database.in_transaction:
             if numbered != self._numbered:
                 self._numbered = numbered
@@ -153,7 +159,8 @@ class Draft:
         with closing(sqlite3.connect(":memory:")) as memory:
             self.tables.database.backup(memory)
             tables = Tables(memory)
-            if not (scrub_rows(tables, self._redactor, *tables.last_ids()) or self._has_old_pages):
+            scrub_all(tables, self._redactor)
+            if not (memory.total_changes or self._has_old_pages):
                 return
             tables.set_meta({"numbered": self._redactor.secrets.numbered})
             tables.commit()

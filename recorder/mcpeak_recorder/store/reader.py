@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self, TypeVar
 
 from mcpeak_recorder.errors import UserError
@@ -38,11 +38,11 @@ _WITH_TOOL_CALL = "http_calls h LEFT JOIN tool_calls t ON t.id = h.tool_call"
 
 def open_recording(path: files.FilePath) -> "Recording":
     if not os.path.isfile(path):
-        partial = f"{path}{files.PARTIAL}"
+        left = f"{path}{files.PARTIAL}"
         raise UserError(
             f"There is no recording at {path}.",
-            f"An unfinished run left {partial}. Look at that, or record again."
-            if os.path.isfile(partial)
+            f"An unfinished run left {left}. Look at that, or record again."
+            if os.path.isfile(left)
             else "Check the path, or record one with --record-session.",
         )
     with _explained(path):
@@ -182,8 +182,8 @@ class Recording:
         calls = self._http_calls(f"{source} {page}", where.parameters)
         return calls if before is None else calls[::-1]
 
-    def all_tool_calls(self) -> Iterator[ToolCall]:
-        return _all_pages(self.tool_calls)
+    def all_tool_calls(self, **filters: Any) -> Iterator[ToolCall]:
+        return _all_pages(partial(self.tool_calls, **filters))
 
     def all_http_calls(self) -> Iterator[HttpCall]:
         return _all_pages(self.http_calls)
@@ -253,7 +253,7 @@ class Recording:
 
 def _all_pages(list_calls: Callable[..., list[Call]]) -> Iterator[Call]:
     after = 0
-    while page := list_calls(after=after, limit=1000):
+    while page := list_calls(after=after, limit=200):
         yield from page
         after = page[-1].id
 

@@ -1,6 +1,7 @@
 """Removes a secret from the rows that were written before it was known to be one."""
 
 import time
+from collections.abc import Iterator
 
 from mcpeak_recorder.redaction import Hidden, Redactor
 from mcpeak_recorder.store.models import ToolCall
@@ -10,6 +11,7 @@ from mcpeak_recorder.store.tables import Tables
 # Reading all rows again for each new secret would take quadratic time, so it has an allowance.
 _FREE_SECONDS = 0.5
 _SHARE_OF_RUN = 0.05
+_LONGEST_PAUSE_SECONDS = 2.0
 
 
 class Scrubber:
@@ -18,39 +20,45 @@ class Scrubber:
     def __init__(self, tables: Tables, redactor: Redactor) -> None:
         self._tables, self._redactor = tables, redactor
         self._sieve = Sieve(tables)
-        self._stale_ids = tables.last_ids()
-        self._is_urgent = bool(redactor.secrets.chased) and any(self._stale_ids)
-        self._is_stale = self._is_urgent
         self._started, self._spent = time.monotonic(), 0.0
+        self._is_urgent = bool(redactor.secrets.chased) and any(tables.last_ids())
+        self._steps = self._from_the_start() if self._is_urgent else iter(())
 
-    def keep_up(self, new_spellings: list[bytes]) -> bool:
-        """Scrub now if a row may hold a secret. Each method tells whether a row changed."""
+    def keep_up(self, new_spellings: list[bytes]) -> None:
+        """If a row may hold a secret, scrub for as long as the allowance lasts."""
         if new_spellings:
-            self._is_stale, self._stale_ids = True, self._tables.last_ids()
+            self._steps = self._from_the_start()
             self._is_urgent = self._is_urgent or not self._sieve.rules_out(new_spellings)
-        allowance = _FREE_SECONDS + (time.monotonic() - self._started) * _SHARE_OF_RUN
-        return self._is_urgent and self._spent < allowance and self.scrub()
-
-    def scrub(self) -> bool:
-        """Scrub each row that is older than a secret, whatever the sieve said."""
-        if not self._is_stale:
-            return False
+        if not self._is_urgent:
+            return
         start = time.monotonic()
-        changed = scrub_rows(self._tables, self._redactor, *self._stale_ids)
+        allowance = _FREE_SECONDS + (start - self._started) * _SHARE_OF_RUN - self._spent
+        deadline = start + min(allowance, _LONGEST_PAUSE_SECONDS)
+        while self._is_urgent and time.monotonic() < deadline:
+            self._is_urgent = next(self._steps, False)
         self._spent += time.monotonic() - start
-        self._is_stale = self._is_urgent = False
-        return changed
+
+    def finish(self) -> None:
+        """Scrub each row that is older than a secret, whatever the sieve said."""
+        all(self._steps)
+
+    def _from_the_start(self) -> Iterator[bool]:
+        return _steps(self._tables, self._redactor, *self._tables.last_ids())
 
 
-def scrub_rows(tables: Tables, redactor: Redactor, tool_calls: int, http_calls: int) -> bool:
-    """Scrub the origin and the calls up to these ids, and tell whether any changed."""
-    before = tables.database.total_changes
+def scrub_all(tables: Tables, redactor: Redactor) -> None:
+    all(_steps(tables, redactor, *tables.last_ids()))
+
+
+def _steps(tables: Tables, redactor: Redactor, tool_calls: int, http_calls: int) -> Iterator[bool]:
+    """The latest rows go first, since a secret is most often seen just before it is revealed."""
     _scrub_origin(tables, redactor)
-    for id in range(1, tool_calls + 1):
-        _scrub_tool_call(tables, redactor, id)
-    for id in range(1, http_calls + 1):
-        _scrub_exchange(tables, redactor, id)
-    return tables.database.total_changes > before
+    for age in range(max(tool_calls, http_calls)):
+        if age < tool_calls:
+            _scrub_tool_call(tables, redactor, tool_calls - age)
+        if age < http_calls:
+            _scrub_exchange(tables, redactor, http_calls - age)
+        yield True
 
 
 def _scrub_origin(tables: Tables, redactor: Redactor) -> None:

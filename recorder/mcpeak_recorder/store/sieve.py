@@ -4,8 +4,6 @@ It keeps the distinct runs of token characters that the rows hold. Wherever 15 b
 run, they cover one of its aligned blocks of eight, so a long secret takes only eight look-ups.
 """
 
-from collections.abc import Iterator
-
 from mcpeak_recorder.redaction.blocks import BLOCK, aligned_blocks, runs
 from mcpeak_recorder.redaction.escapes import layers
 from mcpeak_recorder.redaction.patterns import lazy
@@ -13,7 +11,8 @@ from mcpeak_recorder.redaction.placeholders import without_numbered
 from mcpeak_recorder.store.tables import Tables
 
 _MAX_TEXT_BYTES = 2 << 20
-_MAX_SEARCHED_BYTES = 16 << 20
+_MAX_BYTES_AT_ONCE = 16 << 20
+_BYTES_PER_ROW = 200
 _LONG = 2 * BLOCK - 1
 _ALPHABET = bytes(c for c in range(128) if chr(c).isalnum()) + b"_+/=.-"
 # Tokens often begin alike, so their ends tell them apart best.
@@ -26,13 +25,14 @@ class Sieve:
         self._runs: set[bytes] = set()
         self._text = bytearray()
         self._blocks: set[int] = set()
+        self._has_given_up = False
 
     def rules_out(self, spellings: list[bytes]) -> bool:
         pieces = [match[1] or match[2] for match in map(_LAST_PIECE.match, spellings) if match]
-        if len(pieces) < len(spellings) or not self._catch_up():
+        if self._has_given_up or len(pieces) < len(spellings) or not self._catch_up():
             return False
         short = [piece for piece in pieces if len(piece) < _LONG]
-        if len(short) * len(self._text) > _MAX_SEARCHED_BYTES:
+        if len(short) * len(self._text) > _MAX_BYTES_AT_ONCE:
             return False
         # With a space, each piece takes two blocks, so every other block lies inside one.
         long = b" ".join([piece for piece in pieces if len(piece) == _LONG])
@@ -40,19 +40,23 @@ class Sieve:
         return all(map(self._blocks.isdisjoint, inside)) and not any(map(self._text.count, short))
 
     def _catch_up(self) -> bool:
-        """Whether all runs still fit."""
-        new_runs = self._new_runs()
-        while len(self._text) <= _MAX_TEXT_BYTES:
-            if not (run := next(new_runs, None)):
-                return True
-            self._runs.add(run)
-            self._text += run + b" "
-            self._blocks.update(aligned_blocks(run))
-        self._runs, self._blocks = set(), set()
-        return False
-
-    def _new_runs(self) -> Iterator[bytes]:
+        """Gives up for good when that would take too long or too much memory."""
+        read = 0
         for text in self._tables.changed_texts():
-            # Without its zero bytes, UTF-16 reads as ASCII.
-            for layer in layers(without_numbered(text.replace(b"\0", b""))):
-                yield from runs(layer.data, _ALPHABET) - self._runs
+            read += len(text) + _BYTES_PER_ROW
+            if read > _MAX_BYTES_AT_ONCE or not self._add(text):
+                self._runs, self._text, self._blocks = set(), bytearray(), set()
+                self._has_given_up = True
+                return False
+        return True
+
+    def _add(self, text: bytes) -> bool:
+        # Without its zero bytes, UTF-16 reads as ASCII.
+        for layer in layers(without_numbered(text.replace(b"\0", b""))):
+            for run in runs(layer.data, _ALPHABET) - self._runs:
+                self._text += run + b" "
+                if len(self._text) > _MAX_TEXT_BYTES:
+                    return False
+                self._runs.add(run)
+                self._blocks.update(aligned_blocks(run))
+        return True

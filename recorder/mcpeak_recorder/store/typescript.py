@@ -11,7 +11,7 @@ from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.files import FilePath
 from mcpeak_recorder.store.schema import SCHEMA, first_meta
-from mcpeak_recorder.store.scrub import scrub_rows
+from mcpeak_recorder.store.scrub import scrub_all
 from mcpeak_recorder.store.tables import Tables, to_json
 from mcpeak_recorder.urls import split_url
 
@@ -46,7 +46,7 @@ def converted(path: FilePath, source: sqlite3.Connection) -> Tables:
     finished = source.execute("SELECT 1 FROM sessions WHERE status = 'completed'").fetchone()
     meta = first_meta(_SALT, min(times, default=0.0))
     tables.set_meta(meta | {"finished": bool(finished), "typescript": True})
-    scrub_rows(tables, redactor, *tables.last_ids())
+    scrub_all(tables, redactor)
     tables.commit()
     return tables
 

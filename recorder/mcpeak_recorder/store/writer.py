@@ -29,7 +29,7 @@ _JSON_STAND_IN = f'{{"Authorization": "{STAND_IN}"}}'
 
 
 class Writer:
-    """The plain methods do no I/O and may be called from any thread, also before `open`."""
+    """The plain methods may be called from any thread, also before `open`. Only `write` blocks."""
 
     def __init__(
         self,
@@ -127,12 +127,14 @@ class Writer:
                 self._keep_stand_ins(split_url(stored.request.url))
         return stored
 
+    def write(self) -> None:
+        """After this, all that was added outlives a killed process. Any thread may call it."""
+        self._draft.write()
+
     async def flush(self) -> None:
-        """After this, all that was added outlives a killed process."""
-        if self._database:
-            await self._database.commit()
-        else:
-            self._draft.write()
+        """Like `write`, but on aiosqlite's thread."""
+        assert self._database
+        await self._database.commit()
 
     async def close(self, finished: bool) -> str:
         """Gives the name of the file: the recording's own, or else the partial one.
