@@ -19,9 +19,9 @@ def recording_lines(recording: Recording) -> Iterator[str]:
     if startup := recording.http_calls(tool_call=STARTUP):
         yield "HTTP calls" if recording.origin.typescript else "Outside any tool call"
         yield from map(_http_line, startup)
-    for call in recording.all_tool_calls():
+    for call, http_calls in recording.timeline():
         yield _tool_line(call)
-        yield from map(_http_line, recording.http_calls(tool_call=call.id))
+        yield from map(_http_line, http_calls)
     if hidden := recording.hidden_totals():
         yield "\nHidden"
         for total in hidden:

@@ -12,13 +12,15 @@ from mcpeak_recorder.store.models import HttpCall
 from mcpeak_recorder.store.reader import Recording
 from mcpeak_recorder.urls import query_pairs, split_url
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
+
 
 def har_chunks(recording: Recording) -> Iterator[bytes]:
     """One entry at a time, so that memory does not grow with the recording."""
     creator = json.dumps({"name": "MCPeak", "version": version("mcpeak")})
     yield b'{"log": {"version": "1.2", "creator": %s, "entries": [' % creator.encode()
-    for index, call in enumerate(recording.all_http_calls()):
-        entry = json.dumps(_entry(call, recording.exchange(call.id)), ensure_ascii=False)
+    for index, (call, exchange) in enumerate(recording.all_exchanges()):
+        entry = _ENCODER.encode(_entry(call, exchange))
         yield (b",\n" if index else b"\n") + entry.encode(errors="backslashreplace")
     yield b"\n]}}\n"
 

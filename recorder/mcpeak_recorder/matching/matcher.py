@@ -62,7 +62,7 @@ class Matcher:
     def _read(self, id: int) -> Exchange:
         """Calls mostly come in recorded order, and a row costs far less in a batch than alone."""
         if id not in self._ahead and id - 1 in self._used and id + 1 not in self._used:
-            self._ahead = {call.id: call for call in self._recording.small_exchanges(id)}
+            self._ahead = self._recording.small_exchanges(id)
         return self._ahead.get(id) or self._recording.exchange(id)
 
     def _recorded(self) -> Iterator[tuple[int, str | None, Fields]]:

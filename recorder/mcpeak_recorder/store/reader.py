@@ -3,9 +3,11 @@
 import json
 import os
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any, Self, TypeVar
 
 from mcpeak_recorder.errors import UserError
@@ -21,7 +23,8 @@ from mcpeak_recorder.store.models import (
     RemainingUrls,
     ToolCall,
 )
-from mcpeak_recorder.store.schema import APPLICATION_ID, VERSION
+from mcpeak_recorder.store.opening import explained, is_typescript, opening
+from mcpeak_recorder.store.schema import APPLICATION_ID
 from mcpeak_recorder.store.tables import TOOL_CALL_COLUMNS, Tables, headers_from, tool_call_from
 from mcpeak_recorder.store.totals import MAX_EXAMPLES
 
@@ -37,28 +40,15 @@ _WITH_TOOL_CALL = "http_calls h LEFT JOIN tool_calls t ON t.id = h.tool_call"
 
 
 def open_recording(path: files.FilePath) -> "Recording":
-    if not os.path.isfile(path):
-        left = f"{path}{files.PARTIAL}"
-        raise UserError(
-            f"There is no recording at {path}.",
-            f"An unfinished run left {left}. Look at that, or record again."
-            if os.path.isfile(left)
-            else "Check the path, or record one with --record-session.",
-        )
-    with _explained(path):
-        database = files.connect_read_only(path)
-        try:
-            return Recording(os.fspath(path), _checked(path, database))
-        except BaseException:
-            database.close()
-            raise
+    with opening(path) as tables:
+        return Recording(os.fspath(path), tables)
 
 
 def is_recording(path: files.FilePath) -> bool:
     """Whether a database is ours or the TypeScript tool's, without reading its calls."""
     with suppress(sqlite3.Error), closing(files.connect_read_only(path)) as database:
         application = database.execute("PRAGMA application_id").fetchone()[0]
-        return application == APPLICATION_ID or _is_typescript(database)
+        return application == APPLICATION_ID or is_typescript(database)
     return False
 
 
@@ -120,11 +110,11 @@ class Recording:
         return [RemainingUrls(host, times, self._url_examples(host)) for host, times in hosts]
 
     def hidden(self, call_id: int) -> list[Hidden]:
-        with _explained(self.path):
+        with explained(self.path):
             return self._tables.notes("http_calls", call_id)
 
     def hidden_in_tool_call(self, call_id: int) -> list[Hidden]:
-        with _explained(self.path):
+        with explained(self.path):
             return self._tables.notes("tool_calls", call_id)
 
     def tool_calls(
@@ -139,11 +129,7 @@ class Recording:
         answers: bool = False,
     ) -> list[ToolCall]:
         where = filters.Filter(tool, arguments)
-        caused = (
-            f"SELECT 1 FROM http_calls h WHERE tool_call = t.id AND ({filters.HTTP_CALL_HAS_TEXT})"
-        )
-        own = (filters.TOOL_CALL_HAS_TEXT, filters.ANSWER_HAS_TEXT)
-        where.search(search, self.salt, *own, f"EXISTS ({caused})")
+        where.search_tool_calls(search, self.salt)
         answer = "answer" if answers else "'null'"
         page = where.page("t.id", "{}", after, before, limit)
         query = f"SELECT {TOOL_CALL_COLUMNS}, {answer} FROM tool_calls t {page}"
@@ -171,7 +157,7 @@ class Recording:
         where.equal("h.tool_call", tool_call)
         for column, value in (("host", host), ("method", method), ("outcome", str(status or ""))):
             where.equal(f"{unindexed}h.{column}", value)
-        where.search(search, self.salt, filters.TOOL_CALL_HAS_TEXT, filters.HTTP_CALL_HAS_TEXT)
+        where.search_http_calls(search, self.salt)
         if by_tool:
             # Walking the tool's calls in their order stops at the page's end, with no sorting.
             bound = "SELECT tool_call, id FROM http_calls WHERE id = {}"
@@ -183,13 +169,26 @@ class Recording:
         return calls if before is None else calls[::-1]
 
     def all_tool_calls(self, **filters: Any) -> Iterator[ToolCall]:
-        return _all_pages(partial(self.tool_calls, **filters))
+        return chain.from_iterable(_pages(partial(self.tool_calls, **filters)))
 
-    def all_http_calls(self) -> Iterator[HttpCall]:
-        return _all_pages(self.http_calls)
+    def timeline(self) -> Iterator[tuple[ToolCall, list[HttpCall]]]:
+        """Each tool call with its HTTP calls."""
+        source = f"{_WITH_TOOL_CALL} WHERE h.tool_call BETWEEN :first AND :last ORDER BY h.id"
+        for page in _pages(self.tool_calls):
+            caused = defaultdict(list)
+            for call in self._http_calls(source, {"first": page[0].id, "last": page[-1].id}):
+                caused[call.tool_call].append(call)
+            yield from ((call, caused[call.id]) for call in page)
+
+    def all_exchanges(self) -> Iterator[tuple[HttpCall, Exchange]]:
+        small: dict[int, Exchange] = {}
+        for call in chain.from_iterable(_pages(self.http_calls)):
+            if call.id not in small:
+                small = self.small_exchanges(call.id)
+            yield call, small.get(call.id) or self.exchange(call.id)
 
     def tool_call(self, id: int) -> ToolCall:
-        with _explained(self.path):
+        with explained(self.path):
             call = self._tables.tool_call(id)
         if not call:
             raise self._missing("tool", id)
@@ -197,7 +196,7 @@ class Recording:
 
     def answer_start(self, id: int, limit: int) -> tuple[bytes, int]:
         """The start of the JSON of a listed tool call's answer, and its whole size in bytes."""
-        with _explained(self.path):
+        with explained(self.path):
             return self._tables.start_of("tool_calls", "answer", id, limit)
 
     def http_call(self, id: int) -> HttpCall:
@@ -206,23 +205,23 @@ class Recording:
         raise self._missing("HTTP", id)
 
     def exchange(self, id: int, body_limit: int | None = None) -> Exchange:
-        with _explained(self.path):
+        with explained(self.path):
             exchange = self._tables.exchange(id, body_limit)
         if not exchange:
             raise self._missing("HTTP", id)
         return exchange
 
-    def small_exchanges(self, first: int) -> list[Exchange]:
+    def small_exchanges(self, first: int) -> dict[int, Exchange]:
         """Of the 32 calls from this one on, those with small bodies."""
         where = "h.id BETWEEN :id AND :id + 31 AND request_size + response_size < 65536"
-        with _explained(self.path):
-            return self._tables.exchanges(where, first)
+        with explained(self.path):
+            return {each.id: each for each in self._tables.exchanges(where, first)}
 
     def requests(self) -> Iterator[tuple[int, str | None, Request]]:
         """The id, case and request of each HTTP call, one at a time."""
         query = f"""SELECT h.id, t.case_id, h.method, h.url, m.headers, m.body
             FROM {_WITH_TOOL_CALL} JOIN messages m ON m.id = 2 * h.id ORDER BY h.id"""
-        with _explained(self.path):
+        with explained(self.path):
             for id, case, method, url, headers, body in self._tables.database.execute(query):
                 yield id, case, Request(method, url, headers_from(headers), body)
 
@@ -243,7 +242,7 @@ class Recording:
         return self._select(query, bounds, lambda row: json.loads(row[0])[1])
 
     def _select(self, query: str, parameters: Any, convert: Callable[[Any], T]) -> list[T]:
-        with _explained(self.path):
+        with explained(self.path):
             return list(map(convert, self._tables.database.execute(query, parameters)))
 
     def _missing(self, kind: str, id: int) -> UserError:
@@ -251,61 +250,8 @@ class Recording:
         return UserError(f"The recording {self.path} has no {kind} call {id}.", hint)
 
 
-def _all_pages(list_calls: Callable[..., list[Call]]) -> Iterator[Call]:
+def _pages(list_calls: Callable[..., list[Call]]) -> Iterator[list[Call]]:
     after = 0
     while page := list_calls(after=after, limit=200):
-        yield from page
+        yield page
         after = page[-1].id
-
-
-@contextmanager
-def _explained(path: files.FilePath) -> Iterator[None]:
-    try:
-        yield
-    except (sqlite3.Error, ValueError, TypeError, LookupError, OverflowError) as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code == sqlite3.SQLITE_NOTADB:
-            raise _foreign(path) from None
-        if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY):
-            hint = "Check its permissions, and that no other program holds it."
-            raise UserError(f"Cannot read the recording {path}: {error}.", hint) from None
-        raise UserError(
-            f"The recording {path} is damaged or cut short ({error}).",
-            "Restore it from version control, or record it again with --force.",
-        ) from None
-
-
-def _checked(path: files.FilePath, database: sqlite3.Connection) -> Tables:
-    application, version, page_size = (
-        database.execute(f"PRAGMA {name}").fetchone()[0]
-        for name in ("application_id", "user_version", "page_size")
-    )
-    if application == APPLICATION_ID and version > VERSION:
-        raise UserError(
-            f"The recording {path} has format version {version}; this MCPeak reads {VERSION}.",
-            "Upgrade MCPeak.",
-        )
-    # SQLite notices missing pages, but reads a cut last page as zeros.
-    if os.path.getsize(path) % page_size and not os.path.exists(f"{path}-wal"):
-        raise ValueError("its last page is incomplete")
-    if application == APPLICATION_ID:
-        return Tables(database)
-    if not _is_typescript(database):
-        raise _foreign(path)
-    from mcpeak_recorder.store.typescript import converted
-
-    tables = converted(path, database)
-    database.close()
-    return tables
-
-
-def _is_typescript(database: sqlite3.Connection) -> bool:
-    query = "SELECT count(*) FROM sqlite_master WHERE name IN ('meta', 'sessions', 'interactions')"
-    return bool(database.execute(query).fetchone()[0] == 3)
-
-
-def _foreign(path: files.FilePath) -> UserError:
-    return UserError(
-        f"{path} is not an MCPeak recording.",
-        "Name a file that --record-session wrote. One kept in Git LFS has to be fetched first.",
-    )

@@ -1,0 +1,84 @@
+"""Opens a recording read-only, or says what is wrong with the file."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.store import files
+from mcpeak_recorder.store.schema import APPLICATION_ID, VERSION
+from mcpeak_recorder.store.tables import Tables
+
+
+@contextmanager
+def opening(path: files.FilePath) -> Iterator[Tables]:
+    """The tables stay open, unless the block fails."""
+    if not os.path.isfile(path):
+        partial = f"{path}{files.PARTIAL}"
+        raise UserError(
+            f"There is no recording at {path}.",
+            f"An unfinished run left {partial}. Look at that, or record again."
+            if os.path.isfile(partial)
+            else "Check the path, or record one with --record-session.",
+        )
+    with explained(path):
+        database = files.connect_read_only(path)
+        try:
+            yield _checked(path, database)
+        except BaseException:
+            database.close()
+            raise
+
+
+@contextmanager
+def explained(path: files.FilePath) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, ValueError, TypeError, LookupError, OverflowError) as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_NOTADB:
+            raise _foreign(path) from None
+        if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY):
+            hint = "Check its permissions, and that no other program holds it."
+            raise UserError(f"Cannot read the recording {path}: {error}.", hint) from None
+        raise UserError(
+            f"The recording {path} is damaged or cut short ({error}).",
+            "Restore it from version control, or record it again with --force.",
+        ) from None
+
+
+def _checked(path: files.FilePath, database: sqlite3.Connection) -> Tables:
+    application, version, page_size = (
+        database.execute(f"PRAGMA {name}").fetchone()[0]
+        for name in ("application_id", "user_version", "page_size")
+    )
+    if application == APPLICATION_ID and version > VERSION:
+        raise UserError(
+            f"The recording {path} has format version {version}; this MCPeak reads {VERSION}.",
+            "Upgrade MCPeak.",
+        )
+    # SQLite notices missing pages, but reads a cut last page as zeros.
+    if os.path.getsize(path) % page_size and not os.path.exists(f"{path}-wal"):
+        raise ValueError("its last page is incomplete")
+    if application == APPLICATION_ID:
+        return Tables(database)
+    if not is_typescript(database):
+        raise _foreign(path)
+    from mcpeak_recorder.store.typescript import converted
+
+    tables = converted(path, database)
+    database.close()
+    return tables
+
+
+def is_typescript(database: sqlite3.Connection) -> bool:
+    query = "SELECT count(*) FROM sqlite_master WHERE name IN ('meta', 'sessions', 'interactions')"
+    return bool(database.execute(query).fetchone()[0] == 3)
+
+
+def _foreign(path: files.FilePath) -> UserError:
+    return UserError(
+        f"{path} is not an MCPeak recording.",
+        "Name a file that --record-session wrote. One kept in Git LFS has to be fetched first.",
+    )
