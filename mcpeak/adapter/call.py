@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from typing import Any
 
 from mcpeak.adapter.failure import Failure, Refusal
@@ -27,7 +28,7 @@ class Call:
         self.steps: list[dict[str, Any]] = []
         self.writes = False
         self.keep_result = True
-        self.started_at = time.time()
+        self.started = datetime.now(UTC)
         self.timeout = 0.0
         self._start = time.monotonic()
         self._credentials = credentials

@@ -68,7 +68,9 @@ class Router:
             faults = "; ".join(map(str, tool.schema.violations(hidden) or violations))
             raise Refusal("INVALID_ARGUMENTS", f"Input validation error: {faults}.")
         call.arguments = dict(call.arguments)
-        call.task_id = call.arguments.pop("task_id", None)
+        if tool.policy.tasks and "task_id" in call.arguments:
+            # Half of a surrogate pair, which SQLite refuses, becomes its escape.
+            call.task_id = jsontext.to_bytes(call.arguments.pop("task_id")).decode()
         call.timeout = tool.policy.timeout
         return tool
 

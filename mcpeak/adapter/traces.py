@@ -1,9 +1,12 @@
 """One redacted JSON line for each call, in a file for each day."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +20,12 @@ OK = "OK"
 # Written before a writing action starts, and replaced when it ends.
 UNFINISHED = "UNFINISHED"
 
-_FIELDS = {"id", "time", "tool", "task_id", "arguments", "writes", "duration_ms", "code"}
+_ID_AND_TIME = re.compile(rb'\{"id":"(\w+)","time":"([0-9T:.+-]+)"')
 
 
 def write(state: State, credentials: Credentials, call: Call, ending: dict[str, Any]) -> None:
     """`ending` holds `code`, `message` and `repeated`."""
-    started = datetime.fromtimestamp(call.started_at, UTC).isoformat(timespec="milliseconds")
+    started = _stamp(call.started)
     measured = {
         "id": call.id,
         "time": started,
@@ -52,24 +55,32 @@ def _append(path: str, line: bytes, *, must_last: bool) -> None:
 
 def read(folder: Path, since: datetime | None, until: datetime | None) -> Iterator[Trace]:
     """Oldest first, from `since` up to but not including `until`."""
+    start, end = _stamp(since) if since else "0", _stamp(until) if until else "Z"
     for path in sorted(folder.glob("traces/*.jsonl")):
-        if (since and path.stem < _day(since)) or (until and path.stem > _day(until)):
+        if not start[:10] <= path.stem <= end[:10]:
             continue
-        for started, trace in sorted(_last_of_each_call(path), key=lambda entry: entry[0]):
-            if (not since or since <= started) and (not until or started < until):
+        calls = _lines_by_call(path)
+        for call in sorted(calls, key=itemgetter(1)):
+            if start <= call[1].decode() < end and (trace := _last_whole(calls[call])):
                 yield trace
 
 
-def _last_of_each_call(path: Path) -> Iterable[tuple[datetime, Trace]]:
-    """Lines that are cut short, or are no traces, are passed over."""
-    latest = {}
+def _lines_by_call(path: Path) -> dict[tuple[bytes, ...], list[bytes]]:
+    """By id and time, and unparsed: as objects, a day's traces would take eight times the room."""
+    calls = defaultdict(list)
     with path.open("rb") as lines:
         for line in lines:
-            with suppress(ValueError, TypeError):
-                trace = jsontext.parse(line)
-                if _FIELDS.issubset(trace):
-                    latest[trace["id"]] = datetime.fromisoformat(trace["time"]), trace
-    return latest.values()
+            if match := _ID_AND_TIME.match(line):
+                calls[match.groups()].append(line)
+    return calls
+
+
+def _last_whole(lines: list[bytes]) -> Trace | None:
+    for line in reversed(lines):
+        with suppress(ValueError):
+            trace: Trace = jsontext.parse(line)
+            return trace
+    return None
 
 
 def as_case(trace: Trace, *, expect_failure: bool) -> dict[str, Any]:
@@ -92,5 +103,6 @@ def as_case(trace: Trace, *, expect_failure: bool) -> dict[str, Any]:
     }
 
 
-def _day(moment: datetime) -> str:
-    return moment.astimezone(UTC).date().isoformat()
+def _stamp(moment: datetime) -> str:
+    """Such texts sort as their times do."""
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds")

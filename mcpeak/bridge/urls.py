@@ -54,8 +54,12 @@ def split_login(url: str) -> tuple[str, Login | None]:
     return match[1] + host + url[match.end() :], Login(user, password) if at else None
 
 
-def path_parameters(url: str) -> list[str]:
-    return [colon or braced for colon, braced in _PATH_PARAMETER.findall(split_root(url)[1])]
+def colon_parameters(url: str) -> list[str]:
+    return [name for name, _ in _PATH_PARAMETER.findall(split_root(url)[1]) if name]
+
+
+def braced_parameters(url: str) -> list[str]:
+    return [name for _, name in _PATH_PARAMETER.findall(split_root(url)[1]) if name]
 
 
 def fill_path(url: str, values: Mapping[str, str]) -> str:

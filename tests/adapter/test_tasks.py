@@ -19,6 +19,12 @@ def test_a_task_runs_once_and_only_with_its_own_arguments(declare):
     assert [act(task_id="b")["result"], act()["result"], act()["result"]] == [1, 2, 3]
 
 
+def test_any_text_is_a_task_id(declare):
+    runs = itertools.count()
+    act = declare(lambda call: next(runs))
+    assert act(task_id="서울\ud83d") == act(task_id="서울\ud83d") == {"ok": True, "result": 0}
+
+
 def test_concurrent_calls_share_one_run(declare):
     runs, arrived = itertools.count(), threading.Barrier(8)
     act = declare(lambda call: next(runs))

@@ -51,6 +51,12 @@ def test_a_line_that_is_foreign_or_cut_short_spoils_no_other(adapter, history):
     assert len(trace("list", history).splitlines()) == 5
 
 
+def test_a_write_whose_last_line_was_cut_short_stays_in_the_audit_log(history):
+    path = max(history.glob("traces/*"))
+    path.write_bytes(path.read_bytes()[:-9])
+    assert json.loads(trace("audit", history).splitlines()[-1])["code"] == "UNFINISHED"
+
+
 def test_a_pattern_of_the_users_leaves_the_time_of_a_trace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mcpeak.toml").write_text("[redaction]\npatterns = ['\\d{4}-\\d\\d-\\d\\d']")

@@ -40,13 +40,16 @@ def stdio_server(*argv, **options):
             message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
             print(json.dumps(message), file=process.stdin, flush=True)
 
-        def call(tool, /, **arguments):
-            send(tool, **arguments)
+        def receive():
             line = process.stdout.readline()
             assert line, process.stderr.read()
             return body_of(json.loads(line)["result"])
 
-        process.send, process.call = send, call
+        def call(tool, /, **arguments):
+            send(tool, **arguments)
+            return receive()
+
+        process.send, process.receive, process.call = send, receive, call
         yield process
 
 

@@ -1,9 +1,9 @@
 """Telling which values are credentials, by the recorder's rules and by how they are used."""
 
+import fnmatch
 import glob
 import re
 from collections.abc import Callable, Iterator, Sequence
-from fnmatch import fnmatchcase
 
 from mcpeak.adapter.credentials import Credentials
 from mcpeak.bridge.model import Values
@@ -78,7 +78,7 @@ def secret_names(everything: Sequence[Values]) -> frozenset[str]:
             continue
         found.add(pattern)
         if "*" in pattern:
-            pending += [name for name in texts if fnmatchcase(name, pattern)]
+            pending += filter(re.compile(fnmatch.translate(pattern)).match, texts)
         pending += [name for text in texts.get(pattern, ()) for name in referred_names(text)]
     return frozenset(found)
 

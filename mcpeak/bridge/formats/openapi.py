@@ -94,14 +94,13 @@ def _request(
     body = _follow(document, operation.get("requestBody"))
     responses = (operation.get("responses") or {}).items()
     in_path = dict(_defaults(document, parameters, "path"))
-    path_names = [key for key in urls.path_parameters(url) if "{" + key + "}" in url]
     return Request(
         name=name or f"{method} {urls.split_root(url)[1]}",
         folder=tuple(map(as_text, operation.get("tags") or ()))[:1],
         method=method,
         url=url,
         query=_defaults(document, parameters, "query"),
-        path_params=tuple((key, in_path.get(key)) for key in path_names),
+        path_params=tuple((key, in_path.get(key)) for key in urls.braced_parameters(url)),
         headers=_defaults(document, parameters, "header"),
         body=_body(list(body.get("content") or ())),
         auth=_security(document, operation.get("security", document.get("security"))),

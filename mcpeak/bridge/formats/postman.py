@@ -122,7 +122,7 @@ def _url(url: str | dict[str, Any]) -> tuple[str, Pairs, Pairs]:
     if parts.get("query"):
         query = _pairs(parts["query"])
     values = read_values(parts.get("variable")).variables
-    names = [name for name in urls.path_parameters(text) if f"/:{name}" in text]
+    names = urls.colon_parameters(text)
     return text, query, tuple((name, values.get(name) or None) for name in names)
 
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -24,7 +25,7 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 def parse(text: str) -> Any:
     """Raise ValueError with a message for users, which quotes nothing from the text."""
     try:
-        return _Builder(yaml.parse(text, _Loader)).document()
+        return _Builder(iter(_Loader(text).get_event, None)).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ValueError(f"{error.problem} (line {line})") from None
@@ -32,12 +33,18 @@ def parse(text: str) -> Any:
         raise ValueError("it holds control characters") from None
 
 
+class _Anchored(NamedTuple):
+    value: Any
+    nodes: int
+    height: int
+
+
 class _Builder:
     """Works on events, since PyYAML's own composer bounds neither nesting nor aliases."""
 
     def __init__(self, events: Iterator[yaml.Event]) -> None:
         self._events = events
-        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._anchors: dict[str, _Anchored] = {}
         self._nodes = 0
         self._deepest = 0
 
@@ -46,16 +53,17 @@ class _Builder:
         return self._node(first, 1) if first else None
 
     def _node(self, event: Any, depth: int) -> Any:
+        if not event.anchor:
+            return self._content(event, depth)
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
+            if not (anchored := self._anchors.get(event.anchor)):
                 raise ValueError("an alias has no anchor before it, or holds itself")
-            value, size, height = self._anchors[event.anchor]
-            self._count(size, depth + height)
-            return value
+            self._count(anchored.nodes, depth + anchored.height)
+            return anchored.value
         nodes_before, deepest_before, self._deepest = self._nodes, self._deepest, depth
         value = self._content(event, depth)
-        if event.anchor:
-            self._anchors[event.anchor] = value, self._nodes - nodes_before, self._deepest - depth
+        nodes, height = self._nodes - nodes_before, self._deepest - depth
+        self._anchors[event.anchor] = _Anchored(value, nodes, height)
         self._deepest = max(self._deepest, deepest_before)
         return value
 
@@ -71,13 +79,15 @@ class _Builder:
 
     def _count(self, nodes: int, depth: int) -> None:
         self._nodes += nodes
-        self._deepest = max(self._deepest, depth)
+        if depth > self._deepest:
+            self._deepest = depth
         if depth > jsontext.MAX_DEPTH:
             raise ValueError(f"it is nested more than {jsontext.MAX_DEPTH} levels deep")
         if self._nodes > MAX_NODES:
             raise ValueError(f"it holds more than {MAX_NODES:,} values, with its aliases expanded")
 
 
+@lru_cache(maxsize=1024)
 def _plain_scalar(text: str) -> Any:
     if _NUMBER.fullmatch(text):
         with suppress(ValueError):
@@ -86,7 +96,7 @@ def _plain_scalar(text: str) -> Any:
 
 
 def _mapping(children: list[Any]) -> dict[str, Any]:
-    keys = (key if isinstance(key, str) else jsontext.compact(key) for key in children[::2])
+    keys = [key if isinstance(key, str) else jsontext.compact(key) for key in children[::2]]
     mapping = dict(zip(keys, children[1::2], strict=True))
     merged = mapping.pop("<<", [])
     for inherited in merged if isinstance(merged, list) else [merged]:

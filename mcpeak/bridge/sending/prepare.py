@@ -71,19 +71,19 @@ def _outgoing(
 
 
 def _check_required(request: Request, overrides: Overrides) -> None:
+    if not (required := [parameter for parameter in request.parameters if parameter.required]):
+        return
     # Descriptions often declare as parameters what auth and the body bring anyway.
     supplied = ["Accept", "Content-Type", *(auth.target for auth in request.auths)]
-    places = {
-        "query": ("query_params", [*overrides.query_params, *dict(request.query), *supplied]),
-        "header": ("headers", [*overrides.headers, *dict(request.headers), *supplied]),
-    }
-    for parameter in request.parameters:
-        if parameter.required and parameter.place == "body" and overrides.body is None:
+    query = {*map(str.lower, (*overrides.query_params, *dict(request.query), *supplied))}
+    headers = {*map(str.lower, (*overrides.headers, *dict(request.headers), *supplied))}
+    for place, name, *_ in required:
+        if place == "query" and name.lower() not in query:
+            raise _missing(name, "query_params")
+        if place == "header" and name.lower() not in headers:
+            raise _missing(name, "headers")
+        if place == "body" and overrides.body is None:
             raise Failure("PARAMETER_MISSING", "This request needs a `body`.")
-        if parameter.required and parameter.place in places:
-            argument, given = places[parameter.place]
-            if parameter.name.lower() not in map(str.lower, given):
-                raise _missing(parameter.name, argument)
 
 
 def _missing(name: str, argument: str) -> Failure:
