@@ -11,7 +11,7 @@ function span(className, content) {
 }
 
 function coloured(text) {
-  const parts = document.createDocumentFragment();
+  const parts = new DocumentFragment();
   let end = 0;
   for (const { 0: token, 1: string, 2: colon, 3: number, index } of text.matchAll(TOKEN)) {
     const kind = colon ? "key" : string ? "string" : number ? "number" : "literal";
@@ -25,16 +25,29 @@ function coloured(text) {
 function paintBox(box) {
   const [copy, area] = box.children;
   const text = area.value || area.placeholder;
-  const problems = document.getElementById(`${area.id}/problems`)?.textContent;
-  const faulty = problems?.match(/ line (\d+) column /)?.[1] - 1;
   const colours = box.matches(".json") && text.length <= MAX_COLOURED;
-  const state = `${colours} ${faulty} ${text}`;
-  if (painted.get(copy) === state) return;
-  painted.set(copy, state);
   // The copy sets the height, so its last line must end too.
-  const lines = colours ? text.split("\n").map((line) => coloured(`${line}\n`)) : [`${text}\n`];
-  if (colours && faulty in lines) lines[faulty] = span("faulty", lines[faulty]);
-  copy.replaceChildren(...lines);
+  if (colours) drawLines(copy, text.split("\n"));
+  else if (painted.delete(copy) || copy.textContent !== `${text}\n`) copy.textContent = `${text}\n`;
+  const problems = document.getElementById(`${area.id}/problems`)?.textContent;
+  const faulty = copy.children[problems?.match(/ line (\d+) column /)?.[1] - 1];
+  copy.querySelector(".faulty")?.classList.remove("faulty");
+  faulty?.classList.add("faulty");
+}
+
+// Only the lines that changed are drawn again, which keeps typing quick in a long text.
+function drawLines(copy, lines) {
+  if (!painted.has(copy)) copy.replaceChildren();
+  const old = painted.get(copy) ?? [];
+  const shared = Math.min(old.length, lines.length);
+  let [head, tail] = [0, 0];
+  while (head < shared && old[head] === lines[head]) head++;
+  while (head + tail < shared && old.at(-1 - tail) === lines.at(-1 - tail)) tail++;
+  for (const stale of [...copy.children].slice(head, old.length - tail)) stale.remove();
+  const fresh = new DocumentFragment();
+  for (const line of lines.slice(head, lines.length - tail)) fresh.append(span("line", coloured(`${line}\n`)));
+  copy.insertBefore(fresh, copy.children[head]);
+  painted.set(copy, lines);
 }
 
 export function paint(root) {

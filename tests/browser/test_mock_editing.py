@@ -73,6 +73,16 @@ def test_json_is_coloured_checked_and_formatted_as_it_is_typed(page, project):
     assert result.evaluate("area => [area.scrollTop, area.parentNode.scrollTop > 0]") == [0, True]
 
 
+def test_the_coloured_copy_follows_edits_anywhere_in_the_text(page, project):
+    open_mock(page, write_mock(project))
+    result = page.get_by_label("Result", exact=True)
+    copy = page.locator(".code-box", has=result).locator("pre")
+    too_long_for_colours = "1" * 40_001
+    for text in ("1\n1", "1\n1\n1", "1\n2\n1", "1", "0\n1\n", too_long_for_colours, "1\n"):
+        result.fill(text)
+        assert copy.text_content() == f"{text}\n"
+
+
 def test_a_schema_goes_between_rows_and_json(page, project):
     path = open_mock(page, write_mock(project))
     page.keyboard.type("j\n")

@@ -101,7 +101,7 @@ class Editor:
     def show_problems(self, refusal: str, cards: list[Card]) -> Card | None:
         """Unfold those of the cards that have a problem, and return the first."""
         review = self.review
-        broken = [card for card in cards if review.problems(card)]
+        broken = [card for card in cards if not review.is_sound(card)]
         if not broken:
             self.unfixed -= {card.id for card in cards}
             return None

@@ -45,6 +45,12 @@ class Review:
                 found[field].append(f"{place}: {message}" if place else _sentence(message))
         return dict(found)
 
+    def is_sound(self, card: Card) -> bool:
+        # Wording this problem takes a search for the nearest name.
+        if card.kind == "responses" and str(card.value.get("tool")) not in self.declared:
+            return False
+        return not self.problems(card)
+
     def _check(self, card: Card) -> Iterator[Problem]:
         if isinstance(card, ToolCard):
             yield from card.compiled.problems
@@ -75,9 +81,9 @@ class SoundMock(Mock):
     def __init__(self, review: Review, only_tool: str | None = None) -> None:
         tools = [card for card in review.tools if only_tool in (None, card["name"])]
         responses = [card for card in review.responses if only_tool in (None, card["tool"])]
-        sound_tools = [card for card in tools if not review.problems(card)]
+        sound_tools = [card for card in tools if review.is_sound(card)]
         names = {card["name"] for card in sound_tools}
-        self.cards = [c for c in responses if c["tool"] in names and not review.problems(c)]
+        self.cards = [c for c in responses if c["tool"] in names and review.is_sound(c)]
         self.left_out = len(tools) + len(responses) - len(sound_tools) - len(self.cards)
         self.revision = review.revision
         super().__init__(

@@ -84,6 +84,13 @@ def test_consent_to_overwrite_holds_for_one_version_of_the_file(client, project)
     assert read(path)["responses"][0]["result"] == 1
 
 
+def test_a_file_that_already_holds_the_edits_is_no_conflict(client, project):
+    path, screen = write_mock(project), Screen(client)
+    screen.type(screen.cards[1], result="1")
+    path.write_bytes(client.get(f"{screen.at}/download").content)
+    assert "Saved a.mock.json" in screen.post("save")
+
+
 def test_a_file_without_edits_is_read_again_when_it_changes(client, project):
     write_mock(project)
     Screen(client)
