@@ -40,13 +40,13 @@ class Call:
         self.waiting: dict[int, Request] = {}
         self.lines: list[HttpCallLine] = []
         self.misses: list[Miss] = []
-        self.learn: Callable[[Any], None] | None = None
+        self.put_off: Callable[[], None] | None = None
 
     def take_in(self) -> None:
-        """Learn the arguments' secrets: best while the server works, and before any is needed."""
-        if learn := self.learn:
-            learn(self.arguments)
-            self.learn = None
+        """Do what was put off at the call's start: best while the server works on it."""
+        if work := self.put_off:
+            work()
+            self.put_off = None
 
     def started(self, row: int, live: Request) -> None:
         self.waiting[row] = live

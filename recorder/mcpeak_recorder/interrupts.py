@@ -5,12 +5,14 @@ import signal
 import threading
 from collections.abc import Iterator
 
+_INTERRUPTS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
 
 @contextlib.contextmanager
 def deferred_interrupts() -> Iterator[None]:
-    """Hold Ctrl-C, and any signal that is handled like it, until the block ends."""
+    """Hold Ctrl-C, and the signals that are handled like it, until the block ends."""
     in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = signal.valid_signals() if in_main_thread else ()
+    numbers = _INTERRUPTS if in_main_thread else ()
     held = [number for number in numbers if signal.getsignal(number) is signal.default_int_handler]
     arrived = []
     for number in held:

@@ -4,6 +4,7 @@ Only what the server needs in order to start is loaded before it does. The rest 
 """
 
 import contextlib
+import functools
 import os
 import subprocess
 import threading
@@ -54,6 +55,7 @@ class Session:
         self._forwarded, self._settings = dict(forwarded), settings
         self._notes, self._calls = Notes(), Calls()
         self._suite_of: dict[str | None, str | None] = {}
+        self._inherited: dict[str, str] = {}
         self._closed = self._finished = False
         self._redactor = once(self._make_redactor)
         self._replayer, self._recorder = once(self._make_replayer), once(self._make_recorder)
@@ -95,11 +97,12 @@ class Session:
     def begin_call(
         self, case: str | None, tool: str, arguments: Any, suite: str | None = None
     ) -> Call:
-        call = Call(self._label(case, suite), tool, arguments)
-        if self._writer and not (self._source and self._replayer().has_seen(call)):
-            self._calls.row_of(call)
-        else:
-            call.learn = self.redactor.learn_arguments
+        call = Call(case, tool, arguments)
+        call.put_off = functools.partial(self._take_in, call, case, suite)
+        # A server's own timeouts must not run while something slow is loaded.
+        if self._writer or (self._source and self._source.is_large):
+            self._load()
+            call.take_in()
         self._calls.begin(call)
         self._notes.tool_calls += 1
         return call
@@ -111,8 +114,10 @@ class Session:
         call.take_in()
         self._calls.end(call)
         if self._writer and call.row is not None:
-            self._writer.end_tool_call(call.row, answer, error)
-            self._recorder().flush()
+            self._recorder().settle()
+            with deferred_interrupts():
+                self._writer.end_tool_call(call.row, answer, error)
+                self._writer.write()
         return call.report(self._redactor())
 
     def rewind(self) -> None:
@@ -132,6 +137,13 @@ class Session:
         summary = summarise(self._notes, self.mode, self._path, self._finished, network)
         return summary._replace(warnings=[self._redactor().text(w) for w in summary.warnings])
 
+    def _take_in(self, call: Call, case: str | None, suite: str | None) -> None:
+        call.case = self._label(case, suite)
+        if self._writer and not (self._source and self._replayer().has_seen(call)):
+            self._calls.row_of(call)
+        else:
+            self.redactor.learn_arguments(call.arguments)
+
     def _label(self, case: str | None, suite: str | None) -> str | None:
         """A case id that an earlier suite has used is prefixed with its own suite's id."""
         qualified = f"{suite}/{case}"
@@ -144,18 +156,23 @@ class Session:
         self._gate.close()
         bypassed = self._notes.blocked if self._launcher.isolated else self._notes.not_http
         bypassed.update(self._launcher.direct_connections())
-        if self._writer:
-            self._path = self._recorder().close(finished)
-        if self._source:
-            self._replayer().finish(note_unused=finished)
+        try:
+            if self._source:
+                self._replayer().finish(note_unused=finished)
+        finally:
+            if self._writer:
+                self._path = self._recorder().close(finished)
         self._finished = finished
+
+    def _load(self) -> None:
+        if self._source:
+            self._replayer()
+        if self._writer:
+            self._recorder()
 
     def _load_ahead(self) -> None:
         with contextlib.suppress(UserError):
-            if self._source:
-                self._replayer()
-            if self._writer:
-                self._recorder()
+            self._load()
 
     def _serve(self, client: Client) -> None:
         (self._recorder() if self._writer else self._replayer()).serve(client)
@@ -173,12 +190,16 @@ class Session:
     def _make_writer(self, command: Sequence[str], force: bool) -> "Writer":
         from mcpeak_recorder.store.writer import Writer
 
+        named = self._forwarded
+        if self.mode == "append":
+            named = {name: named[name] for name in self._redactor().learn_environment(named)}
+            self._inherited = {n: value for n, value in self._forwarded.items() if n not in named}
         self._calls.writer = Writer(
             self._path,
             self._redactor(),
             mode=_WRITER_MODES[self.mode],
             command=command,
-            forwarded=self._forwarded,
+            forwarded=named,
             force=force,
         )
         return self._calls.writer
@@ -194,12 +215,11 @@ class Session:
         from mcpeak_recorder.capture.flows import Flows
         from mcpeak_recorder.capture.recorder import Recorder
         from mcpeak_recorder.capture.upstream import Upstream
+        from mcpeak_recorder.capture.variables import InheritedSettings
 
         assert self._writer and self._trust
         upstream = Upstream(os.environ | self._forwarded, self._trust)
         recorded = self._replayer().answer_if_recorded if self._source else None
-        flows = Flows(self._writer, self._calls, upstream, self._notes, recorded)
+        settings = InheritedSettings(self._inherited, self._writer)
+        flows = Flows(self._writer, self._calls, upstream, self._notes, recorded, settings)
         return Recorder(self._writer, flows, upstream, self._notes)
-
-
-open_session = Session

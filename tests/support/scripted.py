@@ -1,5 +1,6 @@
 """Recording and replaying a scripted server through the real `mcpeak test`."""
 
+import importlib
 import json
 import sys
 import textwrap
@@ -7,6 +8,9 @@ import textwrap
 from mcpeak_recorder.store.reader import open_recording
 from tests.support.commands import ROOT, run_command, start_command
 
+zstd = importlib.import_module(
+    f"{'compression' if sys.version_info >= (3, 14) else 'backports'}.zstd"
+)
 SERVERS = ROOT / "tests" / "recorder" / "servers"
 _PYTHON_PRELUDE = """
 import hashlib, http.client, json, os, socket, ssl, urllib.error, urllib.request
@@ -85,8 +89,11 @@ class Project:
         return done
 
     def start_recording(self, *flags):
+        return self.start("--record-session", self.recording.name, *flags)
+
+    def start(self, *flags):
         (self.folder / "answers.jsonl").write_text("")
-        argv = self._argv(["--record-session", self.recording.name, *flags])
+        argv = self._argv(flags)
         # A killed run cannot remove its temporary folder.
         return start_command(*argv, env=self.env | {"TMPDIR": self.folder}, cwd=self.folder)
 

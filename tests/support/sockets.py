@@ -36,6 +36,13 @@ def serve_tcp(talk, tls=None):
             server.shutdown()
 
 
+def read_head(client, end=b"\r\n\r\n"):
+    head = b""
+    while not head.endswith(end) and (byte := client.recv(1)):
+        head += byte
+    return head
+
+
 def server_context(chain, *protocols):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(chain)
@@ -49,9 +56,7 @@ def serve_company_proxy(tls=None):
     """A proxy for which every host name is this machine. `heads` holds what it was asked."""
 
     def talk(client):
-        head = b""
-        while not head.endswith(b"\r\n\r\n") and (byte := client.recv(1)):
-            head += byte
+        head = read_head(client)
         proxy.heads.append(head.decode())
         port = int(re.search(rb":(\d+)", head)[1])
         with socket.create_connection(("127.0.0.1", port)) as api:

@@ -8,6 +8,7 @@ import asyncio
 import collections
 import time
 from collections.abc import Callable
+from typing import Any
 
 from mitmproxy import connection
 from mitmproxy.connection import ConnectionState
@@ -97,12 +98,7 @@ class Engine:
 
     def _obey(self, command: commands.Command, cause: events.Event) -> None:
         if isinstance(command, commands.StartHook):
-            if command.name == "response":
-                self._send()  # The server reads its answer while ours is redacted.
-            if command.name == "error":
-                self._flows.fail(command.args()[0], self._failure_behind(cause))
-            elif hook := getattr(self._flows, command.name, None):
-                hook(*command.args())
+            self._run_hook(command.name, command.args()[0], cause)
             self._events.append(events.HookCompleted(command))
         elif isinstance(command, commands.OpenConnection):
             dial = asyncio.create_task(self._open(command))
@@ -114,6 +110,22 @@ class Engine:
                 link.outgoing.append(command.data)
             else:
                 link.close(only_writing=getattr(command, "half_close", False))
+
+    def _run_hook(self, name: str, flow: Any, cause: events.Event) -> None:
+        if name == "requestheaders":
+            self._flows.prepare(flow)
+        elif name == "request":
+            self._flows.begin(flow)
+        elif name == "responseheaders":
+            self._flows.tee(flow)
+        elif name == "response":
+            with self._flows.finishing:
+                self._send()  # The server reads its answer while ours is redacted.
+                self._flows.finish(flow, "answered")
+        elif name == "error":
+            self._flows.fail(flow, self._failure_behind(cause))
+        elif name == "tcp_message":
+            flow.messages.clear()
 
     def _failure_behind(self, cause: events.Event) -> str:
         """Empty when the server under test gave up, which is no failure of the API."""

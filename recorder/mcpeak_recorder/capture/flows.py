@@ -1,13 +1,15 @@
-"""mitmproxy's hooks: each flow is passed on as it comes, and a copy becomes an exchange."""
+"""Each of the engine's flows is passed on as it comes, and a copy becomes an exchange."""
 
+import threading
 import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mitmproxy import connection, http, tcp
+from mitmproxy import connection, http
 
 from mcpeak_recorder.calls import Call, Calls
 from mcpeak_recorder.capture.upstream import Destination, Upstream
+from mcpeak_recorder.capture.variables import InheritedSettings
 from mcpeak_recorder.exchange import Exchange, Request, Response, State
 from mcpeak_recorder.proxy.bodies import TOO_LARGE, Body
 from mcpeak_recorder.proxy.messages import (
@@ -44,12 +46,15 @@ class Flows:
         upstream: Upstream,
         notes: Notes,
         recorded: Recorded | None,
+        settings: InheritedSettings,
     ) -> None:
         self._writer, self._calls, self._upstream = writer, calls, upstream
-        self._notes, self._recorded = notes, recorded
+        self._notes, self._recorded, self._settings = notes, recorded, settings
         self._open: dict[http.HTTPFlow, _Copy] = {}
+        self.finishing = threading.Lock()
+        """Held from when the server gets the end of an answer until the writer has it too."""
 
-    def requestheaders(self, flow: http.HTTPFlow) -> None:
+    def prepare(self, flow: http.HTTPFlow) -> None:
         headers = flow.request.headers
         # Java offers this upgrade, which the engine cannot follow.
         offer = ("upgrade", "connection", "http2-settings") if "http2-settings" in headers else ()
@@ -60,67 +65,18 @@ class Flows:
         if flow.request.stream:
             self._start(flow)
 
-    def request(self, flow: http.HTTPFlow) -> None:
+    def begin(self, flow: http.HTTPFlow) -> None:
         if not flow.request.stream:
             self._start(flow)
 
-    def responseheaders(self, flow: http.HTTPFlow) -> None:
+    def tee(self, flow: http.HTTPFlow) -> None:
         assert flow.response
         if copy := self._open.get(flow):
             flow.response.stream = lambda chunk: [copy.body.add(chunk)] if chunk else []
         else:
             flow.response.stream = True
 
-    def response(self, flow: http.HTTPFlow) -> None:
-        self._finish(flow, "answered")
-
-    def fail(self, flow: http.HTTPFlow, failure: str) -> None:
-        self._finish(flow, "failed" if failure and not flow.response else "unfinished", failure)
-        _break_off(flow)
-
-    def tcp_message(self, flow: tcp.TCPFlow) -> None:
-        flow.messages.clear()
-
-    def abandon(self, client: connection.Connection | None = None, failure: str = "") -> None:
-        """Keep what has arrived of the calls still open: one client's, or all."""
-        for flow in [flow for flow in self._open if client in (None, flow.client_conn)]:
-            self.fail(flow, failure)
-
-    def _start(self, flow: http.HTTPFlow) -> None:
-        sent = flow.request
-        headers, address = as_text(sent.headers.fields), Address(sent.host, sent.port)
-        url = request_url(
-            sent.scheme, sent.authority or str(address), sent.data.path.decode("latin-1"), headers
-        )
-        body = Body()
-        body.add(sent.raw_content or b"")
-        request, not_kept = build_request(sent.method, url, headers, body)
-        if sent.stream:
-            not_kept = f"streamed, or {TOO_LARGE}"
-        if is_launcher(headers):
-            self._route(sent)
-        elif sent.headers.get("upgrade", "").lower() == "websocket":
-            self._notes.websockets.add(str(address))
-            self._route(sent)
-        elif self._recorded and not sent.stream and (reply := self._recorded(request)):
-            _answer(flow, reply)
-        else:
-            copy = _Copy(self._writer.next_id(), self._calls.current, request, not_kept, Body())
-            self._open[flow] = copy
-            self._calls.row_of(copy.call)
-            copy.call.started(copy.id, request)
-            self._route(sent)
-
-    def _route(self, sent: http.Request) -> None:
-        """Plain HTTP goes to the user's proxy as a request for an absolute URL."""
-        address = Address(sent.host, sent.port)
-        plain = sent.scheme == "http" and not sent.is_http2
-        if plain and (proxy := self._upstream.proxy_for(Destination(address, address.host))):
-            sent.authority = str(address).removesuffix(":80")
-            if proxy.authorization:
-                sent.headers["Proxy-Authorization"] = proxy.authorization
-
-    def _finish(self, flow: http.HTTPFlow, state: State, failure: str = "") -> None:
+    def finish(self, flow: http.HTTPFlow, state: State, failure: str = "") -> None:
         if not (copy := self._open.pop(flow, None)):
             return
         response, not_kept = None, ""
@@ -146,6 +102,49 @@ class Flows:
         self._notes.recorded += 1
         if reason := copy.request_not_kept or not_kept:
             self._notes.not_kept.add(f"{Address(flow.request.host, flow.request.port)} ({reason})")
+
+    def fail(self, flow: http.HTTPFlow, failure: str) -> None:
+        self.finish(flow, "failed" if failure and not flow.response else "unfinished", failure)
+        _break_off(flow)
+
+    def abandon(self, client: connection.Connection | None = None, failure: str = "") -> None:
+        """Keep what has arrived of the calls still open: one client's, or all."""
+        for flow in [flow for flow in self._open if client in (None, flow.client_conn)]:
+            self.fail(flow, failure)
+
+    def _start(self, flow: http.HTTPFlow) -> None:
+        sent = flow.request
+        headers, address = as_text(sent.headers.fields), Address(sent.host, sent.port)
+        method, target = sent.data.method.decode("latin-1"), sent.data.path.decode("latin-1")
+        url = request_url(sent.scheme, sent.authority or str(address), target, headers)
+        body = Body()
+        body.add(sent.raw_content or b"")
+        request, not_kept = build_request(method, url, headers, body)
+        if sent.stream:
+            not_kept = f"streamed, or {TOO_LARGE}"
+        if is_launcher(headers):
+            self._route(sent)
+        elif sent.headers.get("upgrade", "").lower() == "websocket":
+            self._notes.websockets.add(str(address))
+            self._route(sent)
+        elif self._recorded and not sent.stream and (reply := self._recorded(request)):
+            _answer(flow, reply)
+        else:
+            copy = _Copy(self._writer.next_id(), self._calls.current, request, not_kept, Body())
+            self._open[flow] = copy
+            self._calls.row_of(copy.call)
+            copy.call.started(copy.id, request)
+            self._settings.look_in(request)
+            self._route(sent)
+
+    def _route(self, sent: http.Request) -> None:
+        """Plain HTTP goes to the user's proxy as a request for an absolute URL."""
+        address = Address(sent.host, sent.port)
+        plain = sent.scheme == "http" and not sent.is_http2
+        if plain and (proxy := self._upstream.proxy_for(Destination(address, address.host))):
+            sent.authority = str(address).removesuffix(":80")
+            if proxy.authorization:
+                sent.headers["Proxy-Authorization"] = proxy.authorization
 
 
 def _break_off(flow: http.HTTPFlow) -> None:

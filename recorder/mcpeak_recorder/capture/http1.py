@@ -40,7 +40,7 @@ class _ReaderWithTrailers(ChunkedReader):
 
     def __call__(self, buffer: ReceiveBuffer) -> h11.Data | h11.EndOfMessage | None:
         event = super().__call__(buffer)
-        if isinstance(event, h11.EndOfMessage):
+        if isinstance(event, h11.EndOfMessage) and event.headers:
             self.trailers = Headers(event.headers.raw_items())
             return h11.EndOfMessage()
         return event

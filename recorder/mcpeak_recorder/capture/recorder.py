@@ -3,8 +3,6 @@
 import asyncio
 import socket
 import threading
-from collections.abc import Coroutine
-from typing import Any, TypeVar
 
 from mcpeak_recorder.capture.engine import Engine
 from mcpeak_recorder.capture.flows import Flows
@@ -12,8 +10,6 @@ from mcpeak_recorder.capture.upstream import Upstream
 from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.store.writer import Writer
 from mcpeak_recorder.summary import Notes
-
-T = TypeVar("T")
 
 
 class Recorder:
@@ -29,20 +25,18 @@ class Recorder:
         adopted = client._replace(socket=socket.socket(fileno=client.socket.detach()))
         asyncio.run_coroutine_threadsafe(self._adopt(adopted), self._loop)
 
-    def flush(self) -> None:
-        self._opened.result()
-        self._wait_for(self._writer.flush())
+    def settle(self) -> None:
+        """Wait until the writer has each answer that the server has."""
+        with self._flows.finishing:
+            pass
 
     def close(self, finished: bool) -> str:
         try:
-            return self._wait_for(self._close(finished))
+            return asyncio.run_coroutine_threadsafe(self._close(finished), self._loop).result()
         finally:
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
             self._loop.close()
-
-    def _wait_for(self, work: Coroutine[Any, Any, T]) -> T:
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _adopt(self, client: Client) -> None:
         engine = Engine(client, self._flows, self._upstream, self._notes)

@@ -19,6 +19,16 @@ _DAY = 86400
 _ISSUER = b"MCPeak, for one run"
 
 
+class _EcdsaWithSha256(ec.ECDSA):
+    """The parent's constructor imports every cipher, to check an option that is not used here."""
+
+    algorithm = hashes.SHA256()
+    deterministic_signing = False
+
+    def __init__(self) -> None:
+        pass
+
+
 def _der(tag: int, *parts: bytes) -> bytes:
     content = b"".join(parts)
     size = len(content)
@@ -78,7 +88,7 @@ def _certificate(subject: bytes, key: Key, issuer: Key, extensions: bytes) -> by
         _der(_SEQUENCE, _der(_SEQUENCE, _EC_PUBLIC_KEY, _P256), _der(_BITS, b"\0", _point(key))),
         _der(0xA3, _der(_SEQUENCE, extensions)),
     )
-    signature = _der(_BITS, b"\0", issuer.sign(signed, ec.ECDSA(hashes.SHA256())))
+    signature = _der(_BITS, b"\0", issuer.sign(signed, _EcdsaWithSha256()))
     return _pem(b"CERTIFICATE", _der(_SEQUENCE, signed, _ECDSA_WITH_SHA256, signature))
 
 

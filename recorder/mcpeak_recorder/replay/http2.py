@@ -53,8 +53,8 @@ class _Streams:
     def _respond(self, stream: int) -> None:
         fields, body = self._incoming.pop(stream)
         pseudo, headers = dict(fields), [field for field in fields if field[0][0] != ":"]
-        method = pseudo[":method"]
-        url = request_url(self._scheme, pseudo.get(":authority", ""), pseudo[":path"], headers)
+        method, target = pseudo[":method"], pseudo.get(":path", "")
+        url = request_url(self._scheme, pseudo.get(":authority", ""), target, headers)
         response, ending = self._answer(build_request(method, url, headers, body)[0])
         content = b""
         if response:

@@ -77,10 +77,11 @@ class Replayer:
             self._matcher.rewind()
 
     def finish(self, note_unused: bool) -> None:
-        """Waits for any look-up in progress, after which the recording may be closed."""
+        """Closes the recording, since Windows would not let an open one be replaced."""
         with self._lock:
             unused = self._matcher.unused() if note_unused else []
             examples = [self._recording.http_call(row) for row in unused[:MOST_NAMED]]
+            self._recording.close()
         self._notes.unused = len(unused)
         self._notes.unused_examples = [
             f"#{call.id} {call.method} {call.host} ({call.case or call.tool or 'start-up'})"
@@ -96,9 +97,10 @@ class Replayer:
     def _match(self, request: Request) -> Exchange | Miss:
         call = self._calls.current
         call.take_in()
+        arguments = (call.arguments or {}) if call.tool else None
         with self._lock:
             try:
-                return self._matcher.match(request, call.case)
+                return self._matcher.match(request, call.case, arguments)
             except UserError as error:
                 why = error.message.rstrip(".")
                 return _Unanswerable(self._redactor.request(request), None, [], why)

@@ -1,15 +1,12 @@
 import gzip
+import tracemalloc
 import zlib
 
 import brotli
 import pytest
 
 from mcpeak_recorder.proxy import bodies
-
-try:
-    from compression import zstd
-except ImportError:
-    from backports import zstd
+from tests.support.scripted import zstd
 
 PACKERS = [
     ("gzip", gzip.compress),
@@ -46,3 +43,21 @@ def test_the_limit_holds_after_decoding(monkeypatch, encoding, pack):
 @pytest.mark.parametrize("encoding", ["gzip", "deflate", "br", "zstd"])
 def test_a_mislabelled_body_is_not_kept(encoding):
     assert decode(encoding, b'{"plain": "after all"}' * 9) == (b"", f"not valid {encoding}")
+
+
+def test_encodings_upon_encodings():
+    packed = b"plain"
+    for _ in range(5):
+        packed = gzip.compress(packed)
+    assert decode("gzip, " * 5, packed) == (b"plain", "")
+    assert decode("gzip, " * 6, gzip.compress(packed)) == (b"", "in more than 5 content encodings")
+
+
+def test_small_chunks_take_no_more_memory_than_their_bytes():
+    body = bodies.Body()
+    tracemalloc.start()
+    for number in range(50_000):
+        body.add(number.to_bytes(2))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 10 * body.size

@@ -1,5 +1,6 @@
 """Nothing finished is lost, and no process or secret is left, however a recording ends."""
 
+import gzip
 import itertools
 import os
 import random
@@ -14,9 +15,18 @@ import pytest
 from mcpeak_recorder.store.reader import open_recording
 from tests.support.api import serve_api
 from tests.support.commands import wait_until
+from tests.support.sockets import serve_tcp
 
 SECRET = "fig-20984-bb-plum"
 LOGS_ITS_ID = "open('pid', 'w').write(str(os.getpid()))"
+SLOW_IMPORT = """
+import sys, time
+def delay(event, details):
+    if event == "import" and details[0] == "mitmproxy":
+        time.sleep(2)
+        open("loaded", "w").close()
+sys.addaudithook(delay)
+"""
 
 
 def has_ended(pid):
@@ -48,9 +58,9 @@ def api(project):
         released.set()
 
 
-def record_until_it_hangs(project, api):
+def record_until_it_hangs(project, api, mode="--record-session", flag="--force"):
     project.sends(*[f"{api.url}/{path}" for path in ("note", "login", "hang")])
-    running = project.start_recording("--force")
+    running = project.start(mode, project.recording.name, flag)
     wait_until(lambda: api.requests[-1].path == "/hang")
     return running
 
@@ -79,22 +89,52 @@ def test_a_signal_keeps_the_previous_recording_and_the_finished_cases(project, a
 @pytest.mark.full
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_signal_at_random_moments(project, api, name):
+    """Moments are counted in answers, so that a machine of any speed meets each phase."""
     project.sends(f"{api.url}/login", *[f"{api.url}/note"] * 99)
-    started = time.monotonic()
     project.record("--force")
-    span, moments = time.monotonic() - started, random.Random(name)
-    for _ in range(25):
-        (project.folder / "pid").unlink()
+    moments, pid = random.Random(name), project.folder / "pid"
+    for answered, longest_delay in [(0, 0.05), (0, 0.6), (1, 0.1), (50, 0.1), (100, 0.05)] * 5:
+        pid.unlink()
         running = project.start_recording("--force")
-        wait_until(lambda: (project.folder / "pid").exists())
-        time.sleep(moments.uniform(0, span))
+        wait_until(lambda least=answered: pid.exists() and len(project.answers()) >= least)
+        time.sleep(moments.uniform(0, longest_delay))
         running.send_signal(getattr(signal, name))
         assert "Traceback" not in "".join(running.communicate())
-        wait_until(lambda: has_ended((project.folder / "pid").read_text() or 0))
+        wait_until(lambda: has_ended(pid.read_text() or 0))
         assert SECRET.encode() not in project.stored_bytes()
         assert len(project.exchanges()) == 100
         if project.partial.exists() and (finished := len(project.answers()) - 1) > 0:
             assert len(project.exchanges(project.partial)) >= finished
+        if name != "SIGKILL":
+            assert list(project.folder.glob("mcpeak-*")) == []
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_a_signal_while_adding_to_a_recording_keeps_it(project, api, name):
+    running = record_until_it_hangs(project, api, "--session", "--record-missing")
+    running.send_signal(getattr(signal, name))
+    assert "Traceback" not in "".join(running.communicate())
+    wait_until(lambda: has_ended((project.folder / "pid").read_text()))
+    assert project.recording.read_bytes() == api.previous
+    assert [exchange.state for exchange in project.exchanges(project.partial)][:2] == [
+        "answered"
+    ] * 2
+
+
+@pytest.mark.full
+def test_a_call_that_is_slow_to_redact_is_saved_before_the_next_case(project):
+    project.python("""
+        import sqlite3
+        def size(url): return len(send(url)[1])
+        def saved():
+            partial = sqlite3.connect("file:run.session.db.partial?mode=ro", uri=True)
+            return partial.execute("SELECT count(*) FROM http_calls").fetchone()[0]
+    """)
+    packed = gzip.compress(bytes(2**26))
+    with serve_api(lambda _: (200, [("Content-Encoding", "gzip")], packed)) as api:
+        project.calls(("size", {"url": api.url}), ("saved", {}))
+        assert project.record().answers == [len(packed), 1]
 
 
 def test_a_full_disk(project, api):
@@ -127,6 +167,20 @@ def test_a_second_writer_is_refused(project, api):
     assert len(project.exchanges(project.partial)) == 3
 
 
+@pytest.mark.full
+def test_of_writers_that_start_together_one_records(project, api):
+    project.sends(f"{api.url}/login", f"{api.url}/hang")
+    writers = [project.start_recording("--force") for _ in range(3)]
+    wait_until(lambda: [writer.poll() for writer in writers].count(2) == 2)
+    wait_until(lambda: api.requests[-1].path == "/hang")
+    for writer in writers:
+        writer.terminate()
+    outputs = ["".join(writer.communicate()) for writer in writers]
+    assert sum("Another process is recording" in output for output in outputs) == 2
+    assert project.recording.read_bytes() == api.previous
+    assert len(project.exchanges(project.partial)) == 2
+
+
 def test_a_recording_is_replaced_only_with_force_and_by_a_finished_run(project, api):
     assert "--force" in project.record(status=2).stderr
     for command in (["no-such-program"], ["false"]):
@@ -145,6 +199,43 @@ def test_an_api_that_hangs_fails_its_case_only(project, api):
     output = project.record("--force", status=1).output
     assert "1 passed" in output and "unfinished" in output
     assert [exchange.state for exchange in project.exchanges()] == ["unfinished", "answered"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("stall", ["handshake", "head", "stream"])
+def test_ctrl_c_while_an_api_never_finishes(project, stall):
+    def talk(client):
+        client.recv(4096)
+        if stall != "handshake":
+            client.sendall(b"HTTP/1.1 200 OK\r\n")
+        if stall == "stream":
+            client.sendall(b"\r\n")
+        called.set()
+        while stall == "stream":
+            client.sendall(b"data: more\n\n")
+            time.sleep(0.001)
+        while client.recv(4096):
+            pass
+
+    called = threading.Event()
+    project.python(LOGS_ITS_ID)
+    with serve_tcp(talk) as api:
+        project.sends(f"http{'s' * (stall == 'handshake')}://127.0.0.1:{api.port}")
+        running = project.start_recording()
+        assert called.wait(60)
+        running.send_signal(signal.SIGINT)
+        assert "Traceback" not in "".join(running.communicate()) and running.returncode == 130
+    assert has_ended((project.folder / "pid").read_text())
+    assert [exchange.state for exchange in project.exchanges(project.partial)] == ["unfinished"]
+
+
+@pytest.mark.full
+def test_a_slow_start_of_the_recorder_is_over_before_the_first_call(project):
+    (project.folder / "slow").mkdir()
+    (project.folder / "slow" / "sitecustomize.py").write_text(SLOW_IMPORT)
+    project.python("def is_loaded(): return os.path.exists('loaded')")
+    project.calls(("is_loaded", {}))
+    assert project.record(env={"PYTHONPATH": "slow"}).answers == [True]
 
 
 def test_resets_and_refusals_break_the_same_way_in_replay(project):

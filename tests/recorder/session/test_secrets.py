@@ -3,6 +3,7 @@
 import json
 
 from tests.support.api import serve_api
+from tests.support.commands import run_command
 
 HEADER, QUERY, FIELD, SEGMENT = "hdr-5512-plum", "qry-7731-pear", "fld-2098-lime", "seg-8831-kiwi"
 
@@ -63,6 +64,26 @@ def test_replay_needs_no_credentials_and_names_a_missing_setting(project):
     assert project.replay("--env", "API_URL").answers == answers
     assert project.replay(*flags, env={"BOT_TOKEN": "dummy"}).answers == answers
     assert "Forwarded when recording, but not now: API_URL." in project.replay().output
+
+
+def test_of_an_inherited_environment_replay_asks_only_for_what_requests_showed(project):
+    project.python("""
+        def ask(): return send(os.environ["API_URL"] + "/chat", "POST", os.environ["MODEL"])
+    """)
+    call = {"id": 1, "method": "tools/call", "params": {"name": "ask"}}
+    with serve_api(lambda _: {}) as api:
+        needed = {"API_URL": api.url, "MODEL": "plum-large"}
+        run_command(
+            *["mcpeak", "record", "--out", project.recording, "--", *project.command],
+            env=needed | {"EDITOR": "nano", "RETRIES": "1", "API_KEY": "lime-40417-secret"},
+            input=json.dumps(call) + "\n",
+            cwd=project.folder,
+        )
+    project.calls(("ask", {}))
+    assert "Forwarded when recording, but not now: API_URL, MODEL." in project.replay().output
+    replayed = project.replay("--env", "API_URL", "--env", "MODEL", env=needed)
+    assert replayed.answers == [[200, "{}"]]
+    assert "not now" not in replayed.output and "API_KEY" in replayed.output
 
 
 def test_a_webhook_variable_gets_a_url_as_its_stand_in(project):

@@ -10,18 +10,18 @@ import pytest
 
 from mcpeak_recorder.proxy.bodies import BODY_LIMIT
 from tests.support.api import serve_api
-from tests.support.sockets import serve_tcp
-
-try:
-    from compression import zstd
-except ImportError:
-    from backports import zstd
+from tests.support.scripted import zstd
+from tests.support.sockets import read_head, serve_tcp
 
 EVERY_BYTE = bytes(range(256))
+OK, LENGTH = b"HTTP/1.1 200 OK\r\n", b"Content-Length: 2\r\n\r\nhi"
+HINTS = b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n"
+CHUNKS = b"Transfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\nX-Sum: 1\r\n\r\n"
+UNTIL_CLOSED = b"HTTP/1.0 200 OK\r\n\r\nhi"
 
 
 def test_every_method_and_byte(project):
-    methods = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "PROPFIND", "QUERY", "BREW"]
+    methods = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "PROPFIND", "QUERY", "brew"]
     bodies = [EVERY_BYTE, "café".encode("latin-1"), b'{"z":1.10,"a":2}']
     sent = [(method, body.decode("latin-1")) for method in methods for body in bodies]
     with serve_api(lambda request: (200, [("X-Name", "caf\xe9")], request.body)) as api:
@@ -70,9 +70,9 @@ def test_an_unknown_encoding_is_not_stored(project):
 @pytest.mark.full
 def test_compressed_and_chunked_uploads_match_by_content(project):
     project.python("""
-        import gzip, random
+        import gzip
         def upload(url):
-            packed = gzip.compress(b"same", mtime=random.randrange(10**9))
+            packed = gzip.compress(b"same", mtime=os.getpid())
             return send(url, "POST", iter([packed[:9], packed[9:]]), {"Content-Encoding": "gzip"})
     """)
     with serve_api(lambda request: (200, [], gzip.decompress(request.body))) as api:
@@ -81,19 +81,46 @@ def test_compressed_and_chunked_uploads_match_by_content(project):
 
 
 def test_unusual_but_valid_responses(project):
-    ok = b"HTTP/1.1 200 OK\r\n"
-    wires = {
-        "hints": b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n"
-        + ok
-        + b"Content-Length: 2\r\n\r\nhi",
-        "trailer": ok + b"Transfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\nX-Sum: 1\r\n\r\n",
-        "until-closed": b"HTTP/1.0 200 OK\r\n\r\nhi",
-    }
+    wires = {"hints": HINTS + OK + LENGTH, "trailer": OK + CHUNKS, "until-closed": UNTIL_CLOSED}
+    project.python("import httpx\ndef get(url): return httpx.get(url).text")
     with serve_tcp(
-        lambda client: client.sendall(wires[client.recv(4096).split()[1][1:].decode()])
+        lambda client: client.sendall(wires[read_head(client).split()[1][1:].decode()])
     ) as api:
-        project.sends(*[f"http://127.0.0.1:{api.port}/{name}" for name in wires])
-        assert project.round_trip(api).answers == [[200, "hi"]] * len(wires)
+        project.calls(*[("get", {"url": f"http://127.0.0.1:{api.port}/{name}"}) for name in wires])
+        assert project.round_trip(api).answers == ["hi"] * len(wires)
+
+
+def test_interim_responses_and_trailers_pass_byte_for_byte(project):
+    request, received = b"POST / HTTP/1.1\r\nHost: api\r\n" + CHUNKS, []
+    project.python(f"""
+        def exchange(port):
+            connection = http.client.HTTPConnection("127.0.0.1", port)
+            connection.send({request!r})
+            with connection.sock.makefile("rb") as answer:
+                return answer.read({len(HINTS * 2 + OK + CHUNKS)}).decode()
+    """)
+
+    def talk(client):
+        received.append(read_head(client, end=b"1\r\n\r\n"))
+        for byte in HINTS * 2 + OK:
+            client.sendall(bytes([byte]))
+        client.sendall(CHUNKS)
+
+    with serve_tcp(talk) as api:
+        project.calls(("exchange", {"port": api.port}))
+        assert project.record().answers == [(HINTS * 2 + OK + CHUNKS).decode()]
+    assert received == [request]
+
+
+def test_an_http2_upload_of_unknown_length_reaches_an_http1_api(project):
+    project.python("""
+        import httpx
+        def upload(url): return httpx.Client(http2=True).post(url, content=iter([b"a", b"b"])).text
+    """)
+    with serve_api(lambda request: (200, [], request.body), tls=True) as api:
+        project.env = {"SSL_CERT_FILE": api.ca_file}
+        project.calls(("upload", {"url": api.url}))
+        assert project.round_trip(api).answers == ["ab"]
 
 
 def test_unusual_but_valid_urls(project):
@@ -129,9 +156,9 @@ def test_a_location_is_followed_and_its_id_read(project):
 
 def test_parallel_posts_each_get_their_own_answer(project):
     project.python("""
-        import concurrent.futures, random
+        import concurrent.futures
         def post_all(url):
-            numbers = random.sample(range(20), 20)
+            numbers = sorted(range(20), reverse=os.path.exists("run.session.db"))
             with concurrent.futures.ThreadPoolExecutor(20) as pool:
                 answers = pool.map(lambda n: send(url, "POST", str(n))[1], numbers)
             return sorted(zip(numbers, answers))
