@@ -1,14 +1,19 @@
-"""Redaction, the writer, matching and the reader, each at a small size and a large one."""
+"""Redaction, the writer, matching and the reader, against a smaller size or the least work."""
 
 import asyncio
+import base64
 import json
+import re
 import secrets
+import sqlite3
 import tempfile
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 from benchmarks.measure import Ratio, compare, milliseconds
 from mcpeak_recorder.exchange import Exchange, Request, Response
+from mcpeak_recorder.har import har_chunks
 from mcpeak_recorder.matching import Matcher
 from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.settings import Settings
@@ -28,17 +33,63 @@ def run() -> Iterator[Ratio]:
             yield Ratio(
                 f"{name}: a call of 20,000 / of 2,000", each * 1e3, baseline * 1e3, 1.5, "µs"
             )
+        yield from reading(large, small)
+    yield from redacting()
+
+
+def reading(large: Path, small: Path) -> Iterator[Ratio]:
+    yield compare("read a page: 20,000 calls / 2,000", lambda: page(large), lambda: page(small), 3)
+    with open_recording(large) as recording:
         yield compare(
-            "read a page: 20,000 calls / 2,000", lambda: page(large), lambda: page(small), 3
+            "search 20,000 calls in vain / one LIKE over their bodies",
+            lambda: recording.http_calls(search="absent"),
+            lambda: scan(large),
         )
+        entries = json.loads(b"".join(har_chunks(recording)))
+        yield compare(
+            "20,000 calls as HAR / encoding the finished entries",
+            lambda: list(har_chunks(recording)),
+            lambda: json.dumps(entries, ensure_ascii=False).encode(),
+            rounds=3,
+        )
+
+
+def redacting() -> Iterator[Ratio]:
     body = json.dumps(ROWS * 5_000).encode()
-    exchange = Exchange(request(0), Response(200, "OK", [], body))
     yield compare(
         "redact a 10 MB JSON body / parse it",
-        lambda: Redactor(Settings()).exchange(exchange),
+        lambda: redact([body]),
         lambda: json.loads(body),
         rounds=3,
     )
+    tokens = ([{"token": secrets.token_hex(20)} for _ in range(100)] for _ in range(200))
+    bodies = [json.dumps(each).encode() for each in tokens]
+    yield compare(
+        "redact 20,000 new tokens / only number them and note their spellings",
+        lambda: redact(bodies),
+        lambda: number_tokens(bodies),
+        rounds=3,
+    )
+
+
+def redact(bodies: list[bytes]) -> None:
+    redactor = Redactor(Settings())
+    for body in bodies:
+        redactor.exchange(Exchange(request(0), Response(200, "OK", [], body)))
+
+
+def number_tokens(bodies: list[bytes]) -> None:
+    """The least that a new secret costs in Python, with no rules and no search for copies."""
+    spellings = {}
+
+    def hide(match: re.Match) -> bytes:
+        placeholder = b"redacted-secret-%08d" % len(spellings)
+        for spelling in (match[0], *(base64.b64encode(bytes(n) + match[0]) for n in range(3))):
+            spellings[spelling] = placeholder
+        return placeholder
+
+    for body in bodies:
+        re.sub(rb'(?<="token": ")[^"]+', hide, body)
 
 
 def request(number: int) -> Request:
@@ -47,16 +98,12 @@ def request(number: int) -> Request:
 
 
 def write(path: Path, calls: int) -> None:
-    async def record() -> None:
-        writer = Writer(path, Redactor(Settings()))
-        await writer.open()
-        for number in range(calls):
-            body = json.dumps({"rows": ROWS, "token": secrets.token_urlsafe()}).encode()
-            writer.add(Exchange(request(number), Response(200, "OK", [], body)))
-            await writer.flush()
-        await writer.close(finished=True)
-
-    asyncio.run(record())
+    writer = Writer(path, Redactor(Settings()))
+    for number in range(calls):
+        body = json.dumps({"rows": ROWS, "token": secrets.token_urlsafe()}).encode()
+        writer.add(Exchange(request(number), Response(200, "OK", [], body)))
+        writer.write()
+    asyncio.run(writer.close(finished=True))
 
 
 def match(path: Path, calls: int) -> None:
@@ -72,3 +119,8 @@ def page(path: Path) -> None:
         recording.counts()
         recording.hidden_totals()
         recording.http_calls(method="GET", status=200, after=1_000, limit=100)
+
+
+def scan(path: Path) -> None:
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("SELECT 1 FROM messages WHERE CAST(body AS TEXT) LIKE '%absent%'")

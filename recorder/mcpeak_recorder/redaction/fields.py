@@ -91,10 +91,9 @@ class Fields:
     def part(self, position: int) -> list[Finding]:
         """`position` is the end of the name of a multipart part's Content-Disposition header."""
         data = self._data
-        head = _PART.match(data, position)
-        name = head[1].decode(errors="replace") if head else ""
-        if not head:
+        if not (head := _PART.match(data, position)):
             return []
+        name = head[1].decode(errors="replace")
         is_code = name in oauth.NAMES and oauth.is_in_token_request(data, position, b"")
         if not is_code and self._names.sense(name) not in CERTAIN:
             return []

@@ -8,26 +8,28 @@ from mcpeak_recorder.redaction.patterns import lazy
 
 _MAX_INDENT = 200
 _FOLDERS = ("PWD", "OLDPWD")
-# A line may be one of a JSON string, so an escaped line break or a quote ends it too.
+# A line may be one of a JSON string, so an escaped line break or a quote bounds it too.
 _LINE_BREAKS = (b"\n", b"\\n", b'"', b"\xef\xbb\xbf")
 _REST_OF_LINE = lazy(
     rb"""(?:"([^"\r\n]{1,999}+)"|'([^'\r\n]{1,999}+)'"""
-    rb"""|((?![\\"'])(?>[^\s"\\]|"(?![\s,\]}:]|\Z)|\\(?![nr"])){1,999}+))"""
+    rb"""|((?![\\"'])(?>[^\s"\\]|"(?![\s,\]}]|\Z)|\\(?![nr"])){1,999}+))"""
     rb"""(?:[ \t]++#|[ \t]*+(?:[\r\n]|\\[nr]|\Z)|(?P<quote>"))"""
 )
-_TEMPLATE = lazy(rb"\$[{(A-Z_]|\{[{%]|%[({]|<.*>\Z|\W*\Z|(?i:x+)\Z")
+_NOT_A_VALUE = lazy(
+    rb"\$[{(A-Z_].*|\{[{%].*|%[({].*|<.*>|\W*|.*\*\*\*.*"
+    rb"|(?i:x+|str(?:ing)?|secret(?:str|bytes)|text|bytes?\d*|u?int(?:eger)?\d*(?:array)?|[iu]\d\d?"
+    rb"|number|bool(?:ean)?|any|object|nil|yes|no|on|off|required|optional|enabled|disabled|empty"
+    rb"|unset|missing|invalid|incorrect|wrong|valid|ok|expired|unknown|hidden|masked|redacted|n/a"
+    rb"|your[ _-].*|(?:self|this|args|config|env|os|process|settings|var)\..*)"
+)
 _CODE = lazy(
-    rb"[\[{(|>]|[*&!:][A-Za-z_!-]+\Z|.*[,;:(\[{]\Z|[A-Za-z_][\w.]*+[(\[<].*[)\]>]\Z"
+    rb"""[\[{(|>]|[*&!:][A-Za-z_!-]+\Z|.*[,;:(\[{]\Z|[bfru]{1,2}["']"""
+    rb"""|[A-Za-z_][\w.]*+[(\[<].*(?:[)\]>}]\Z|["']|[)\]]\.)"""
     rb"|.*&[A-Z_]{2,}="  # A form with names in capitals.
 )
 _WORDS = lazy(rb"[A-Za-z_.\x80-\xff' -]++[!?]?")
-_NOT_A_VALUE = lazy(
-    rb"(?i:str(?:ing)?|text|bytes?\d*|u?int(?:eger)?\d*(?:array)?|[iu]\d\d?|number|bool(?:ean)?|any"
-    rb"|object|nil|yes|no|on|off|required|optional|enabled|disabled|empty|unset|missing|invalid"
-    rb"|incorrect|wrong|valid|ok|expired|unknown|hidden|masked|redacted|n/a"
-    rb"|(?:your|my)[ _.-].*|(?:self|this|args|config|env|os|process|settings|var)\..*)"
-)
-_ECHOED_NAME = lazy(rb"(?i)\A(?:\w+[. ])*_?(?:password|passwd|passphrase|pwd)\Z|[ .]password")
+_ABOUT_A_PASSWORD = lazy(rb"(?i)[ .]_?pass(?:word|wd|phrase)")
+_TYPE_OR_ATTRIBUTE = lazy(rb"(?:[A-Z][a-z]++)++\Z|.*\.")
 
 
 def setting_value(data: bytes, name: str, name_start: int, start: int) -> tuple[int, int] | None:
@@ -40,16 +42,16 @@ def setting_value(data: bytes, name: str, name_start: int, start: int) -> tuple[
         return None
     group = 1 if rest[1] else 2 if rest[2] else 3
     value, is_bare = rest[group], group == 3
-    if _TEMPLATE.match(value) or _NOT_A_VALUE.fullmatch(value) or (is_bare and _CODE.match(value)):
+    if _NOT_A_VALUE.fullmatch(value) or (is_bare and _CODE.match(value)):
         return None
-    if value.isdigit():
-        is_secret = len(value) >= 6 or is_password(name)
-    elif _WORDS.fullmatch(value):
+    is_assignment = is_bare and data.endswith(b" = ", 0, start)
+    if _WORDS.fullmatch(value):
         is_message = before.endswith(b'"') and rest["quote"]
-        is_assignment = is_bare and data.endswith(b" = ", 0, start)
-        is_secret = not (is_message or is_assignment) and _takes_words(name, value)
+        is_secret = not (is_message or is_assignment) and _are_words_secret(name, value)
+    elif value.isdigit() or is_assignment:
+        is_secret = len(value) >= (4 if is_password(name) else 8) and values.has_digit(value)
     else:
-        is_secret = is_password(name) or values.could_be_credential(value) or name.isupper()
+        is_secret = is_password(name) or name.isupper() or values.could_be_credential(value)
     return rest.span(group) if is_secret else None
 
 
@@ -57,10 +59,11 @@ def is_password(name: str) -> bool:
     return name.lower().endswith(("password", "passwd", "passphrase", "pwd"))
 
 
-def _takes_words(name: str, value: bytes) -> bool:
+def _are_words_secret(name: str, words: bytes) -> bool:
     """`Password: …` is a label in prose, and `password: user.password` is code."""
-    if name.isupper():
-        return True
-    if name.istitle() or _ECHOED_NAME.search(value):
+    is_own_name = name.lower().encode().endswith(words.lower())
+    if is_own_name or name.istitle() or _ABOUT_A_PASSWORD.search(words):
         return False
-    return is_password(name) or (b"." not in value and values.could_be_credential(value))
+    if name.isupper() or is_password(name):
+        return True
+    return values.could_be_credential(words) and not _TYPE_OR_ATTRIBUTE.match(words)

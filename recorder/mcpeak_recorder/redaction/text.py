@@ -10,9 +10,9 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=s
 _DECODER = json.JSONDecoder(
     parse_constant=lambda name: sys.float_info.max * (-1 if name.startswith("-") else 1)
 )
-# Neither a `[section]` of TOML, nor a dict as Python prints it, nor YAML that begins with `id:`.
+# Not TOML's `[section]`, Python's docstring or printed dict, or YAML that begins with `id:`.
 _JSON_START = lazy(
-    rb'(?s)(?:\xef\xbb\xbf)?\s{0,999}+(?:[\[\s]{0,999}+(?:"|\{\s{0,999}+["}]|\Z)'
+    rb'(?s)(?:\xef\xbb\xbf)?\s{0,999}+(?:[\[\s]{0,999}+(?:"(?!"")|\{\s{0,999}+["}]|\Z)'
     rb"|\[[\[\s]{0,999}+(?:[\[\]]|(?:[-0-9.eE+]{1,99}+|true|false|null)\s{0,999}+[,\]])"
     rb'|(?=data:|event:|id:).{0,4096}?data: ?[{\["])'
 )

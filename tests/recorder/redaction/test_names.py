@@ -234,6 +234,12 @@ def test_a_setting_in_a_text_file(text, secret, wrap):
         *("password=password,", "self.token = self.token2", "password = getpass()"),
         *("Password: must have 8 characters", "Password: forgotten?", "secret: santa"),
         *('password: "Enter your password"', "API_KEY=your-key-here", "API_KEY=", "PWD=/home/ann"),
+        *(
+            'token = state.push("inline", "", 0)',
+            'password=form["password"],',
+            "cookies: RequestsCookieJar",
+        ),
+        *('COOKIE = "cookie"', "ASK_PASSWORD = 5", 'password = b"a"', "password: SecretStr"),
         *("Cookie: chocolate", "Authorization: required", "next_token: page-0123456789"),
     ],
 )
