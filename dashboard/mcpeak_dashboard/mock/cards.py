@@ -27,10 +27,12 @@ class Card(ABC):
     kind: ClassVar[Kind]
     noun: ClassVar[str]
     field_of: ClassVar[dict[str, str]]
+    """The field that shows each key of the definition."""
 
     def __init__(self, id: int, fields: Edits, keys: list[str] | None = None) -> None:
         self.id = id
         self.keys = keys or []
+        """The order of the keys as they were read; empty on a card that was added by hand."""
         self.fields = {
             name: text if isinstance(text, Text) else Text(text)
             for name, text in fields.items()
@@ -62,13 +64,13 @@ class Card(ABC):
 
     @cached_property
     def unreadable(self) -> list[Problem]:
-        texts = ((name, self[name]) for name in (*self.json_fields, "more"))
-        found = [Problem((name,), text.parsed[1]) for name, text in texts if not text.blank]
+        errors = {name: self[name].error for name in (*self.json_fields, "more")}
+        found = [Problem((name,), error) for name, error in errors.items() if error]
         if not all(isinstance(more, dict) for _, more in self._json("more")):
             found.append(Problem(("more",), "Write the other keys as one JSON object."))
         for key in sorted(self._more.keys() & dict(self._members())) if self._more else ():
             found.append(Problem(("more",), f"{preview(key)} is also set in its own field."))
-        return [problem for problem in found if problem.message]
+        return found
 
     @cached_property
     def haystack(self) -> str:
@@ -98,7 +100,7 @@ class Card(ABC):
             yield key, convert(self[key])
 
     def _json(self, name: str, key: str = "") -> Members:
-        if not self[name].blank and not self[name].parsed[1]:
+        if not self[name].blank and not self[name].error:
             yield key or name, self[name].parsed[0]
 
     @abstractmethod

@@ -12,6 +12,7 @@ from mcpeak_dashboard.mock.journal import Journal
 
 MAX_UNDO = 50
 Step = Sequence[Any]
+"""What `edit`, `insert`, `move` or `cut` give: the name of a method of Draft, and its arguments."""
 
 
 class Undo(NamedTuple):

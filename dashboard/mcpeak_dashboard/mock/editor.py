@@ -1,6 +1,7 @@
 """A draft with its screen: the search, the pages, the side panel and what runs in it."""
 
 import asyncio
+from math import ceil
 from typing import NamedTuple
 
 from mcpeak.generate.suite import Generated
@@ -79,7 +80,7 @@ class Editor:
         if self.found is not None:
             cards = [card for card in cards if card.id in self.found]
         size = PAGE_CARDS[kind]
-        last = max(1, -(-len(cards) // size))
+        last = ceil(len(cards) / size) or 1
         asked = self.fields.get(kind, "")[:9]
         number = min(max(int(asked), 1), last) if asked.isdecimal() else 1
         return Page(cards[(number - 1) * size : number * size], number, last, len(cards))

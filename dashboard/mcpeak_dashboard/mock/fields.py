@@ -31,6 +31,11 @@ class Text(str):
         except ValueError as error:
             return None, f"Not valid JSON: {re.sub(r' [(]char [0-9]+[)]$', '', str(error))}."
 
+    @property
+    def error(self) -> str:
+        """Why this is not JSON. A field may be left blank."""
+        return "" if self.blank else self.parsed[1]
+
     @cached_property
     def plain(self) -> str:
         return str(self)

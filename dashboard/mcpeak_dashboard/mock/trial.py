@@ -72,9 +72,7 @@ class Form:
         self.questions = _questions(tool.id, schema) if fits_rows(schema) else None
         self.is_json = self.questions is None or fields.get("asking") == "json"
         self.json = Text(fields.get(self.json_field, ""))
-        self.json_problems = (
-            [error] if not self.json.blank and (error := self.json.parsed[1]) else []
-        )
+        self.json_problems = [self.json.error] if self.json.error else []
 
     def arguments(self) -> Json:
         if not self.is_json:

@@ -58,14 +58,14 @@ def view(
     pane = request.headers.get("hx-target", "").partition("#")[2]
     with folder.recording(file) as recording:
         context = _context(folder, recording, filters)
-        if pane != "timeline":
-            context["detail"] = detail_of(recording, context["file"], call, http)
         if pane == "timeline":
-            context["page"] = page_of(recording, filters)
-        elif pane != "detail":
-            context["page"] = page_showing(recording, filters, call, http)
-    template = pane if pane in ("timeline", "detail") else "view"
-    return render(request, f"recordings/{template}.html", **context)
+            page = page_of(recording, filters)
+            return render(request, "recordings/timeline.html", page=page, **context)
+        detail = detail_of(recording, context["file"], call, http)
+        if pane == "detail":
+            return render(request, "recordings/detail.html", detail=detail, **context)
+        page = page_showing(recording, filters, call, http)
+    return render(request, "recordings/view.html", page=page, detail=detail, **context)
 
 
 @router.get("/timeline")

@@ -5,7 +5,7 @@ from itertools import count
 from fastapi import APIRouter, Response
 
 from mcpeak_dashboard.mock import schema_rows
-from mcpeak_dashboard.mock.cards import Card, Edits, Kind, ResponseCard, ToolCard
+from mcpeak_dashboard.mock.cards import Card, Kind, ResponseCard, ToolCard
 from mcpeak_dashboard.mock.draft import cut, edit, insert, move
 from mcpeak_dashboard.mock.fields import Text
 from mcpeak_dashboard.mock.routes.visit import Visit, Visiting
@@ -15,7 +15,8 @@ router = APIRouter()
 
 
 @router.post("/entries")
-def take_entries(visit: Visiting) -> Response:
+def redraw(visit: Visiting) -> Response:
+    """Every visit takes what was typed; this one does nothing else."""
     return visit.draw()
 
 
@@ -28,6 +29,7 @@ def add_tool(visit: Visiting) -> Response:
 
 @router.post("/responses")
 def add_response(visit: Visiting, tool: int | None = None) -> Response:
+    """For the card `tool`, or else for the last response's tool, or the first tool."""
     names = [card["tool"] for card in visit.draft.responses[-1:]]
     names += [card["name"] for card in visit.draft.tools[:1]]
     name = visit.card(tool)["name"] if tool else next(filter(None, names), "")
@@ -38,12 +40,13 @@ def add_response(visit: Visiting, tool: int | None = None) -> Response:
 @router.post("/cards/{id}/duplicate")
 def duplicate(visit: Visiting, id: int) -> Response:
     card = visit.card(id)
-    edits: Edits = {"open": "on", "known_as": None}
+    edits: dict[str, str | None] = {"open": "on", "known_as": None}
+    field = "tool" if card["match"] == "any" else "args"
     if card.kind == "tools":
         names = (f"{card['name']}_{number}" for number in count(2))
-        edits = {**edits, "name": next(n for n in names if n not in visit.editor.review.declared)}
-    copy = type(card)(visit.draft.new_id(), {**card.fields, **edits}, card.keys)
-    field = "name" if card.kind == "tools" else "args" if card["match"] != "any" else "tool"
+        edits["name"] = next(name for name in names if name not in visit.editor.review.declared)
+        field = "name"
+    copy = type(card)(visit.draft.new_id(), card.edited(edits).fields, card.keys)
     return add_card(visit, copy, field, visit.draft.position(card) + 1)
 
 

@@ -72,9 +72,9 @@ def stop(visit: Visiting) -> Response:
 def log(visit: Visiting, seen: int) -> Response:
     if not visit.editor.live:
         return visit.draw()
-    return (
-        Response(status_code=204) if visit.editor.live.calls == seen else visit.render("log.html")
-    )
+    if visit.editor.live.calls == seen:
+        return Response(status_code=204)
+    return visit.render("log.html")
 
 
 @router.post("/suite")
