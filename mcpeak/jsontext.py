@@ -30,8 +30,7 @@ def parse(text: str | bytes, *, unique_keys: bool = False) -> Any:
     """Raise ValueError, with a message for users, on anything but strict JSON."""
     if isinstance(text, bytes):
         text = decode(text)
-    needs_outline = unique_keys or text.count("[") + text.count("{") > MAX_DEPTH
-    outline = _outline(text) if needs_outline else b""
+    outline = _outline(text) if unique_keys or _opens_more_than(text, MAX_DEPTH) else b""
     sizes: list[int] = []
 
     def measure(members: dict[str, Any]) -> dict[str, Any]:
@@ -43,7 +42,7 @@ def parse(text: str | bytes, *, unique_keys: bool = False) -> Any:
         hooks["parse_int"] = _integer
     try:
         value = (_decoder(**hooks) if hooks else _USUAL_DECODER).decode(text)
-        too_deep = len(outline) > MAX_DEPTH and _is_too_deep(outline)
+        too_deep = len(outline) > MAX_DEPTH and _nests_past(outline, MAX_DEPTH)
     except RecursionError:
         too_deep = True
     if too_deep:
@@ -52,6 +51,11 @@ def parse(text: str | bytes, *, unique_keys: bool = False) -> Any:
     if unique_keys and sum(sizes) < outline.count(b":"):
         json.loads(text, object_pairs_hook=_refuse_repeats)
     return value
+
+
+def is_deeper_than(text: str, levels: int) -> bool:
+    """Whether valid JSON nests past this, without parsing it."""
+    return _opens_more_than(text, levels) and _nests_past(_outline(text), levels)
 
 
 def decode(data: bytes) -> str:
@@ -126,9 +130,13 @@ def _outline(text: str) -> bytes:
     return b"".join(marks.replace(b'""', b"").split(b'"')[::2])
 
 
-def _is_too_deep(outline: bytes) -> bool:
+def _opens_more_than(text: str, brackets: int) -> bool:
+    return text.count("[") + text.count("{") > brackets
+
+
+def _nests_past(outline: bytes, levels: int) -> bool:
     brackets = outline.replace(b":", b"")
-    for _ in range(MAX_DEPTH):
+    for _ in range(levels):
         brackets = brackets.replace(b"[]", b"")
     return bool(brackets)
 

@@ -62,3 +62,8 @@ def test_nesting_at_the_limit_is_read():
 )
 def test_canonical_form(left, right, equal):
     assert (canonical(jsontext.parse(left)) == canonical(jsontext.parse(right))) is equal
+
+
+def test_depth_is_told_without_parsing():
+    text = '[{"a": ["[[[["]}, [], []]'
+    assert (jsontext.is_deeper_than(text, 2), jsontext.is_deeper_than(text, 3)) == (True, False)
