@@ -46,6 +46,13 @@ def run() -> Iterator[Ratio]:
             session(ending, [*theirs, large], 5000),
             rounds=3,
         )
+        partial = write_definition(Path(folder), 10_000, "argsInclude")
+        yield compare(
+            "5,000 calls in turn, argsInclude / args",
+            session(ending, [*ours, partial], 5000),
+            session(ending, [*ours, large], 5000),
+            rounds=3,
+        )
 
 
 def sdk_command(fixture: str) -> list[Any]:
@@ -57,16 +64,16 @@ def arguments(number: int) -> dict[str, Any]:
     return {"city": f"City {number}", "days": number % 7}
 
 
-def write_definition(folder: Path, count: int) -> Path:
+def write_definition(folder: Path, count: int, key: str = "args") -> Path:
     responses = [
         {
             "tool": "get_weather",
-            "args": arguments(n),
+            key: arguments(n),
             "result": {"tempC": n % 400 / 10, "sky": "clear"},
         }
         for n in range(count)
     ]
-    path = folder / f"{count}.mock.json"
+    path = folder / f"{count}-{key}.mock.json"
     path.write_text(json.dumps({"tools": [TOOL], "responses": responses}, indent=2))
     return path
 

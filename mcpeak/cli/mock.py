@@ -2,7 +2,8 @@
 
 import sys
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, HelpFormatter, Namespace
+from functools import partial
 
 from mcpeak import __version__
 from mcpeak.cli.entry import run
@@ -14,7 +15,12 @@ from mcpeak.terminal import plural, printable
 
 
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser(prog="mcpeak-mock", description="Serve a definition as an MCP server.")
+    parser = ArgumentParser(
+        prog="mcpeak-mock",
+        description="Serve a definition as an MCP server.",
+        # Given a width, argparse does not import shutil.
+        formatter_class=partial(HelpFormatter, width=100),
+    )
     parser.add_argument("file", metavar="FILE", help="the mock definition")
     parser.add_argument("--http", action="store_true", help="serve HTTP on loopback, not stdio")
     parser.add_argument("--port", type=int, metavar="N", help="serve HTTP on this port")

@@ -197,8 +197,9 @@ class Client:
                 raise replies.refusal("tools/list", error) from None
             tools += replies.tools_of(page)
             if len(tools) > MAX_TOOLS or self._transport.bytes_received > most_bytes:
+                limits = f"{MAX_TOOLS:,} tools or {MAX_LISTING_BYTES >> 20} MB"
                 raise ClientError(
-                    f"tools/list holds more than {MAX_TOOLS:,} tools or {MAX_LISTING_BYTES >> 20} MB.",
+                    f"tools/list holds more than {limits}.",
                     "Check that its last page has no nextCursor.",
                 )
             if (cursor := page.get("nextCursor")) is None:

@@ -11,6 +11,7 @@ from typing import Any
 import httpx
 
 from mcpeak import __version__, jsontext
+from mcpeak.protocol.garbled import describe_garbled, is_garbled_reply
 from mcpeak.protocol.headers import VERSION_HEADER, mirrored_headers
 from mcpeak.protocol.revisions import VERSION_KEY, Json
 from mcpeak.protocol.sse import EventReader
@@ -102,7 +103,7 @@ class HttpTransport(Transport):
             response = self._follow(method, headers, deadline, content)
             with _cut_off(response, deadline):
                 yield response
-        except (httpx.HTTPError, UnicodeError) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             if monotonic() >= deadline:
                 raise TimeoutError from None
             raise ConnectionLost(
@@ -187,6 +188,8 @@ def _messages_of_body(response: httpx.Response, body: bytes, request: Json) -> l
     if not refused and (messages := rpc_messages(body)):
         # An error about the HTTP request itself comes without an id.
         return [one | {"id": request["id"]} if "error" in one else one for one in messages]
+    if response.is_success and is_garbled_reply(body, [], request["id"]):
+        raise MalformedReply(describe_garbled(body, request["id"]))
     status = f"HTTP {response.status_code} {response.reason_phrase}"
     is_page = "html" in response.headers.get("Content-Type", "") and len(body) > _MAX_PAGE_BYTES
     said = "a web page" if is_page else body.decode(errors="replace").strip()

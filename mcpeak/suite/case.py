@@ -37,7 +37,7 @@ def run_case(
     if result.answer is not None:
         result = _judge(result, result.answer, client, subject)
     failed = bool(result.diagnostics)
-    stderr = subject.take_stderr(to_show=failed)
+    stderr = subject.end_case(failed)
     if not failed:
         is_doubtful = result.rejection_basis == "unverified"
         return result._replace(evidence=_evidence(result, subject.shown)) if is_doubtful else result

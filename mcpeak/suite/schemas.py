@@ -1,10 +1,10 @@
 """The schemas of assertions: JSON Schema and `stringContains`, with no unknown keywords."""
 
-import json
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from mcpeak import jsontext
 from mcpeak.problems import JsonPath, Problem, preview, suggest
 from mcpeak.protocol.revisions import Json
 from mcpeak.schema import InvalidSchema, Schema, Violation
@@ -31,7 +31,7 @@ def schema_problems(schema: Any) -> list[Problem]:
     if problems := list(_keyword_problems(schema, ())):
         return problems
     try:
-        _compiled(json.dumps(schema), True)
+        _compiled(jsontext.compact(schema), is_assertion=True)
     except InvalidSchema as error:
         return [Problem(error.path, f"{error.message}.")]
     return []
@@ -42,13 +42,13 @@ def violations_of(schema: Any, value: Any) -> list[Violation]:
         found._replace(expected=found.expected.partition(" (")[2][:-1])
         if found.keyword == _CONTAINS
         else found
-        for found in _compiled(json.dumps(schema), True).violations(value)
+        for found in _compiled(jsontext.compact(schema), is_assertion=True).violations(value)
     ]
 
 
 def output_schema(tool: Json) -> Schema:
     """Raises InvalidSchema."""
-    return _compiled(json.dumps(tool["outputSchema"]), False)
+    return _compiled(jsontext.compact(tool["outputSchema"]), is_assertion=False)
 
 
 class _StringContains:
@@ -63,7 +63,7 @@ class _StringContains:
 
 @lru_cache(maxsize=4096)
 def _compiled(text: str, is_assertion: bool) -> Schema:
-    return Schema(json.loads(text), {_CONTAINS: _StringContains} if is_assertion else None)
+    return Schema(jsontext.parse(text), {_CONTAINS: _StringContains} if is_assertion else None)
 
 
 def _keyword_problems(schema: Any, path: JsonPath) -> Iterator[Problem]:

@@ -6,6 +6,7 @@ from mcpeak.protocol.client import START_SECONDS, STDERR_LINES, Client
 from mcpeak.protocol.target import Target
 from mcpeak.protocol.transport import ClientError, ConnectionLost, RequestTimeout
 from mcpeak.shown import Shown
+from mcpeak.suite.server_log import ServerLog
 from mcpeak.terminal import plural
 from mcpeak_recorder.settings import Settings
 
@@ -42,7 +43,7 @@ class Subject:
         self._client: Client | None = None
         self._is_open = False
         self._trouble: ClientError | None = None
-        self._startup_stderr = self._previous_stderr = self._stderr = ""
+        self._log = ServerLog(self.shown, stderr_lines)
 
     def __enter__(self) -> "Subject":
         return self
@@ -85,22 +86,16 @@ class Subject:
     def note_call(self, arguments: Any, answer: Any) -> None:
         """What a call shows to be secret is known before anything is said about it."""
         self.shown.learn_call(arguments, answer)
-        self._stderr += self._new_stderr()
+        self._log.add(self._new_stderr())
 
     def note_failure(self, error: ClientError) -> None:
         self._trouble = error
         self.has_died |= isinstance(error, ConnectionLost)
 
-    def take_stderr(self, to_show: bool) -> list[str]:
-        """The last lines since the previous case. The first failure gets start-up's as well."""
-        earlier, text = self._previous_stderr, self._stderr + self._new_stderr()
-        self._previous_stderr, self._stderr = text, ""
-        if not to_show:
-            return []
-        if isinstance(self._trouble, ConnectionLost):
-            text = earlier + text  # It may have crashed just after its previous answer.
-        text, self._startup_stderr = self._startup_stderr + text, ""
-        return self.shown.tail(text, self._stderr_lines)
+    def end_case(self, failed: bool) -> list[str]:
+        """The lines of stderr to show under it."""
+        self._log.add(self._new_stderr())
+        return self._log.end_case(failed, died=isinstance(self._trouble, ConnectionLost))
 
     def stop(self) -> None:
         client, self._client, self._trouble = self._client, None, None
@@ -117,12 +112,10 @@ class Subject:
         client.open(self._era, self._start_timeout)
         self._list_tools(client)
         self._is_open = True
-        self._startup_stderr, self._previous_stderr = self._new_stderr(), ""
+        self._log.start(self._new_stderr())
 
     def _new_stderr(self) -> str:
-        text = self._client.take_stderr() if self._client else ""
-        self.shown.learn_log(text)
-        return text
+        return self._client.take_stderr() if self._client else ""
 
     def _list_tools(self, client: Client) -> None:
         try:
@@ -141,13 +134,9 @@ class Subject:
     def _recover(self) -> None:
         """A server that is gone or stuck would fail every later case through no fault of theirs."""
         trouble, self._trouble = self._trouble, None
-        if self._client and (
-            isinstance(trouble, ConnectionLost)
-            or (
-                isinstance(trouble, RequestTimeout)
-                and not self._client.is_responsive(_PROBE_SECONDS)
-            )
-        ):
+        is_late = isinstance(trouble, RequestTimeout)
+        is_stuck = is_late and not self.start().is_responsive(_PROBE_SECONDS)
+        if is_stuck or isinstance(trouble, ConnectionLost):
             self.stop()
             message = "The server was gone or stuck, so the remaining cases get a fresh one."
             self._notices.append((message, ()))

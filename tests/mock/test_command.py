@@ -34,10 +34,18 @@ def test_the_same_call_gives_the_same_bytes_in_any_locale(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
 
 
-def test_a_delayed_answer_is_passed_and_still_sent_after_the_input_ends(tmp_path):
-    path = save(tmp_path, definition({"result": 1, "delayMs": 1000}))
-    done = run_command("mcpeak-mock", path, input=lines(call(1, a=1, b=1), request("ping", 2)))
-    assert [json.loads(line)["id"] for line in done.stdout.splitlines()] == [2, 1]
+def test_a_delayed_answer_is_passed(tmp_path):
+    with running(
+        "mcpeak-mock", save(tmp_path, definition({"result": 1, "delayMs": 3_600_000}))
+    ) as mock:
+        send(mock, call(1, a=1, b=1), request("ping", 2))
+        assert receive(mock)["id"] == 2
+
+
+def test_a_delayed_answer_is_still_sent_after_the_input_ends(tmp_path):
+    path = save(tmp_path, definition({"result": 1, "delayMs": 200}))
+    done = run_command("mcpeak-mock", path, input=lines(call(1, a=1, b=1)))
+    assert text_of(json.loads(done.stdout)["result"]) == "1"
 
 
 def test_stdio_loads_nothing_heavy(tmp_path):
@@ -86,7 +94,9 @@ def test_a_busy_or_impossible_port_gets_a_clear_error(tmp_path):
 
 def test_http_prints_its_url_and_stops_cleanly(tmp_path):
     with running("mcpeak-mock", save(tmp_path, definition({"result": 3})), "--http") as mock:
-        answer = httpx.post(mock.stdout.readline().strip(), json=call(a=1, b=2), trust_env=False)
+        answer = httpx.post(
+            mock.stdout.readline().strip(), json=call(a=1, b=2), trust_env=False, timeout=None
+        )
         assert text_of(answer.json()["result"]) == "3"
         mock.send_signal(signal.SIGTERM)
         assert "Traceback" not in mock.communicate()[1]

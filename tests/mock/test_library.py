@@ -1,5 +1,8 @@
 import asyncio
+import json
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 
 import httpx
 import pytest
@@ -10,7 +13,8 @@ from tests.support.mocks import ADD, SUM_SCHEMA, call, definition, request, save
 
 
 def post(mock, message):
-    return httpx.post(mock.url, json=message, verify=False, trust_env=False).json()["result"]
+    response = httpx.post(mock.url, json=message, verify=False, trust_env=False, timeout=None)
+    return response.json()["result"]
 
 
 def test_answers_and_calls():
@@ -85,12 +89,14 @@ def test_a_bad_response_fails_where_it_is_registered(registration, words):
 
 def test_closing_ends_open_connections_and_may_be_repeated():
     mock = create_mock_server([ADD])
-    with httpx.Client(trust_env=False) as client:
-        assert client.post(mock.url, json=request("ping")).is_success
+    with closing(HTTPConnection("127.0.0.1", mock.port)) as client:
+        client.request(
+            "POST", "/mcp", json.dumps(request("ping")), {"Content-Type": "application/json"}
+        )
+        assert json.load(client.getresponse())["result"] == {}
         mock.close()
         mock.close()
-        with pytest.raises(httpx.TransportError):
-            client.post(mock.url, json=request("ping"))
+        assert client.sock.recv(1) == b""
 
 
 def test_asserting_a_definition(tmp_path):

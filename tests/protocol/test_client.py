@@ -4,12 +4,13 @@ from itertools import pairwise
 import pytest
 
 from mcpeak.protocol import transport
-from mcpeak.protocol.client import NOISE_LINES, connect
+from mcpeak.protocol.client import NOISE_LINES, Client, connect
 from mcpeak.protocol.revisions import VERSION_KEY, RpcError
 from mcpeak.protocol.target import StdioTarget
 from mcpeak.protocol.transport import ConnectionLost, MalformedReply, RequestTimeout
 from mcpeak.suite.body import body_of
 from mcpeak_recorder.errors import UserError
+from tests.support.commands import wait_until
 from tests.support.suites import HABITS
 
 
@@ -96,8 +97,16 @@ def test_refuses_a_message_past_the_limit(monkeypatch):
 
 
 def test_output_without_end_does_not_hold_up_the_verdict():
-    with pytest.raises(UserError, match="did not answer initialize") as raised:
-        connect(StdioTarget(["yes"]), timeout=0.05)
+    client = Client(StdioTarget(["yes"]))
+
+    def has_flooded():
+        with pytest.raises(RequestTimeout):
+            client.list_tools(timeout=0.05)
+        return client.noise_count > NOISE_LINES
+
+    with pytest.raises(UserError, match="did not answer initialize") as raised, client:
+        wait_until(has_flooded)
+        client.open(timeout=0.05)
     assert raised.value.message.count("\n  y") == NOISE_LINES
 
 

@@ -111,6 +111,7 @@ def test_a_stream_that_only_keeps_alive_times_out():
         ((200, STREAM, b": nothing\n\n"), ClientError, "holds no answer"),
         ((200, STREAM, b"data: {'id': 3, 'result': {}}\n\n"), ClientError, "not strict JSON"),
         ((200, [*JSON, ("Content-Encoding", "br")], b"?"), ClientError, "br, which was not asked"),
+        ((307, [("Location", "mailto:a")], b""), ConnectionLost, "connection to 127.0.0.1"),
         ((404, [], b""), ConnectionLost, "ended the session"),
         (None, ConnectionLost, "connection to 127.0.0.1"),
     ],
@@ -214,6 +215,5 @@ def test_a_web_page_is_named_and_not_quoted():
     page = 404, [("Content-Type", "text/html")], b"<p>Not here</p>\n" * 100
     with serve_api(lambda request: page) as api, pytest.raises(UserError) as raised:
         connect(HttpTarget(api.url))
-    assert [line.endswith(": a web page") for line in raised.value.message.splitlines()] == [
-        True
-    ] * 2
+    modern_fault, legacy_fault = raised.value.message.splitlines()
+    assert modern_fault.endswith(": a web page") and legacy_fault.endswith(": a web page")

@@ -113,8 +113,11 @@ def test_a_terminal_gets_progress_and_colour(tmp_path):
     env = {"TERM": "xterm", "NO_COLOR": ""}
     start_command(*words, cwd=tmp_path, stdout=theirs, env=env).communicate()
     os.close(theirs)
+    seen = b""
     with open(ours, "rb", buffering=0) as screen:
-        assert "… 1 of 1\x1b[0m\r\x1b[K  \x1b[32m✓".encode() in screen.read(4096)
+        while b"total)" not in seen:
+            seen += screen.read(4096)
+    assert "… 1 of 1\x1b[0m\r\x1b[K  \x1b[32m✓".encode() in seen
 
 
 def test_a_passing_run_loads_nothing_heavy(tmp_path):

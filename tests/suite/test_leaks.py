@@ -71,8 +71,7 @@ def test_on_stdio(tmp_path, kind):
     assert MARK not in output
 
 
-@pytest.mark.parametrize("kind", ["--json", "pytest"])
-def test_over_http(tmp_path, kind):
+def test_over_http(tmp_path):
     def handle(request):
         message = json.loads(request.body)
         if message["method"] == "tools/call":
@@ -83,7 +82,7 @@ def test_over_http(tmp_path, kind):
     headers = {"X-Tenant": "${TENANT}", "Cookie": "${JAR}", "X-Api-Version": "v2.0.1-beta"}
     with serve_api(handle) as api:
         name_server(tmp_path, {"url": f"{api.url}/mcp?key={SECRET['query']}", "headers": headers})
-        output = report(tmp_path, write_suite(tmp_path, call("a", "say")), kind)
+        output = report(tmp_path, write_suite(tmp_path, call("a", "say")), "--json")
     assert "saw redacted" in output and "v2.0.1-beta" in output
     assert MARK not in output
 

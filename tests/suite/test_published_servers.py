@@ -1,19 +1,18 @@
 """`mcpeak test` against servers that we did not write."""
 
-import socket
+import subprocess
 import sys
 
 import pytest
 
 from mcpeak.protocol.process import ProcessTree
-from tests.support.commands import wait_until
 from tests.support.suites import FAILS, call, equals, listing, matches, mcpeak_test, write_suite
 from tests.support.tools import npm_packages, python_packages
 
 pytestmark = pytest.mark.full
 
 SDK_SERVER = """
-import sys
+import socket, sys, uvicorn
 from mcp.server.mcpserver import MCPServer
 
 server = MCPServer("adder")
@@ -23,7 +22,9 @@ def add(a: int, b: int) -> int:
     return a + b
 
 if sys.argv[1:]:
-    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+    listener = socket.create_server(("127.0.0.1", 0))
+    print(f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", flush=True)
+    uvicorn.Server(uvicorn.Config(server.streamable_http_app(), access_log=False)).run([listener])
 else:
     server.run()
 """
@@ -85,13 +86,5 @@ def test_the_python_sdk_on_stdio_and_http(tmp_path, era):
     cases = [call("sum", "add", {"a": 1, "b": 2}, equals("3")), call("bad", "add", {}, FAILS)]
     command = [sys.executable, "-c", SDK_SERVER]
     assert_passes(tmp_path, cases, "--era", era, server=command)
-    with socket.create_server(("127.0.0.1", 0)) as placeholder:
-        address = placeholder.getsockname()
-    with ProcessTree([*command, str(address[1])]):
-        wait_until(lambda: is_listening(address))
-        assert_passes(tmp_path, cases, "--era", era, "--url", f"http://127.0.0.1:{address[1]}/mcp")
-
-
-def is_listening(address):
-    with socket.socket() as probe:
-        return probe.connect_ex(address) == 0
+    with ProcessTree([*command, "http"], stdout=subprocess.PIPE) as tree, tree.child.stdout as said:
+        assert_passes(tmp_path, cases, "--era", era, "--url", said.readline().decode().strip())

@@ -2,11 +2,13 @@ import json
 
 import pytest
 
-from mcpeak import ANY, create_mock_server
+from mcpeak import ANY, create_mock_server, jsontext
 from mcpeak.protocol.target import HttpTarget, StdioTarget
+from mcpeak.schema import InvalidSchema
 from mcpeak.suite.body import body_of
 from mcpeak.suite.events import CaseFinished, Notice
 from mcpeak.suite.runner import run_suite
+from mcpeak.suite.schemas import output_schema
 from mcpeak.suite.selection import Selection
 from mcpeak.suite.subject import Subject
 from tests.support.suites import FAILS, HABITS, SUCCEEDS, call, equals, listing, matches, suite_of
@@ -61,6 +63,11 @@ def test_an_output_schema_that_cannot_be_used_is_named_once():
     assert ["outputSchema of typed cannot be checked" in notice for notice in notices] == [True]
 
 
+def test_an_output_schema_that_is_a_huge_number_is_refused_in_words():
+    with pytest.raises(InvalidSchema, match="got 1e999"):
+        output_schema(jsontext.parse('{"outputSchema": 1e999}'))
+
+
 def test_tells_a_refusal_from_what_may_be_a_crash():
     table = {
         "Input validation error: 'a' is required": "verified",
@@ -88,7 +95,7 @@ def test_of_a_mocks_rejections_only_a_miss_is_doubtful():
 
 def test_a_slow_call_over_http_fails_alone():
     with create_mock_server([{"name": "t", "inputSchema": {"type": "object"}}]) as mock:
-        mock.on("t", {"slow": True}, "late", delay_ms=5000).on("t", ANY, "prompt")
+        mock.on("t", {"slow": True}, "late", delay_ms=3_600_000).on("t", ANY, "prompt")
         slow = call("", "t", {"slow": True}, timeoutMs=50)
         results, _ = run(slow, call("", "t", {}, equals("prompt")), target=HttpTarget(mock.url))
     assert [result.status for result in results] == ["timedOut", "passed"]
