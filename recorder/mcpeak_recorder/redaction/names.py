@@ -48,6 +48,7 @@ class Names:
         self._extra = [words for name in extra if (words := _WORD.findall(name))]
         self._hide = {"".join(words).lower() for words in self._extra}
         self._keep = {"".join(_WORD.findall(name)).lower() for name in keep}
+        self._longest = max(map(len, (*self._hide, *self._keep, *_IN_URLS, *_OAUTH)))
         self.sense = lru_cache(maxsize=4096)(self._sense)
 
     def endings(self) -> set[bytes]:
@@ -66,7 +67,7 @@ class Names:
 
     def _sense(self, name: str) -> Sense:
         words = [word.lower() for word in _WORD.findall(name)]
-        tails = {"".join(words[start:]) for start in range(len(words))}
+        tails = {"".join(words[-count:]) for count in range(1, min(len(words), self._longest) + 1)}
         if tails & self._keep:
             return Sense.KEPT
         if tails & self._hide:

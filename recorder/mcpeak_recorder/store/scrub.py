@@ -31,12 +31,13 @@ class Scrubber:
             self._is_urgent = self._is_urgent or not self._sieve.rules_out(new_spellings)
         if not self._is_urgent:
             return
-        start = time.monotonic()
-        allowance = _FREE_SECONDS + (start - self._started) * _SHARE_OF_RUN - self._spent
-        deadline = start + min(allowance, _LONGEST_PAUSE_SECONDS)
-        while self._is_urgent and time.monotonic() < deadline:
+        earned = _FREE_SECONDS + (time.monotonic() - self._started) * _SHARE_OF_RUN
+        # Processor time, so that a busy machine does not use the allowance up.
+        start = time.thread_time()
+        deadline = start + min(earned - self._spent, _LONGEST_PAUSE_SECONDS)
+        while self._is_urgent and time.thread_time() < deadline:
             self._is_urgent = next(self._steps, False)
-        self._spent += time.monotonic() - start
+        self._spent += time.thread_time() - start
 
     def finish(self) -> None:
         """Scrub each row that is older than a secret, whatever the sieve said."""

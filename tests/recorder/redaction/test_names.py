@@ -186,6 +186,12 @@ def test_cookies_keep_their_lines_names_and_attributes():
     assert PLACEHOLDER.sub("*", stored.response.body.decode()) == "* in Europe/Berlin"
 
 
+def test_a_name_of_many_words():
+    # If each of its endings were spelt out, they would take 20 GB.
+    stored = new_redactor().exchange(exchange(headers=[("a." * 200_000 + "token", "pear")]))[0]
+    assert PLACEHOLDER.fullmatch(stored.response.headers[0][1])
+
+
 def test_settings_add_names_and_keep_names():
     body = '{"userSSN":"1","비밀번호":"2","\\ube44\\ubc00\\ubc88\\ud638":"3",'
     body += '"design_token":"red","lessn":"4"}'
