@@ -45,7 +45,7 @@ class Scanner:
                 break
             if notes is not None:
                 notes += self._notes(place, edits)
-            is_settled = not syntax or all(_fills_string(data, *edit[:2]) for edit in edits)
+            is_settled = not syntax or all(_fills_string(data, each[0], each[1]) for each in edits)
             data, findings = splice(data, edits), ()
             if is_settled:
                 break
@@ -102,4 +102,6 @@ class Scanner:
 
 
 def _fills_string(data: bytes, start: int, end: int) -> bool:
-    return data[start - 1 : start] in b'"' and (end == len(data) or data.startswith(_CLOSERS, end))
+    if not start:
+        return end == len(data)
+    return data[start - 1] == ord('"') and data.startswith(_CLOSERS, end)

@@ -181,7 +181,8 @@ def test_what_fuzzing_found(value):
 
 
 @pytest.mark.parametrize(
-    "body", ["token=Bearer %22", "/?token=Bearer ", "pwd: ?token=:", "plum-7731-aakey=y"]
+    "body",
+    ["token=Bearer %22", "/?token=Bearer ", "pwd: ?token=:", "plum-7731-aakey=y", 'pwd: pwd":":'],
 )
 def test_a_placeholder_that_changes_how_a_form_reads(body):
     redactor = new_redactor({"API_KEY": "plum-7731-aa"})
