@@ -133,9 +133,8 @@ def _trace_list(state: Path) -> Ratio:
     for n in range(20_000):
         adapter.call("find", {"sku": n})
     files = [str(path) for path in state.glob("traces/*")]
-    floor = _python(
-        f"import fileinput, json; [json.loads(line) for line in fileinput.input({files!r}) if line.strip()]"
-    )
+    lines = f"filter(str.strip, fileinput.input({files!r}))"
+    floor = _python(f"import fileinput, json; list(map(json.loads, {lines}))")
     ours = _process(BIN / "mcpeak", "trace", "list", state)
     return compare("mcpeak trace list, 20,000 calls / json.loads of each", ours, floor, rounds=3)
 

@@ -46,7 +46,7 @@ class Call:
             raise self.timed_out()
         return seconds
 
-    def check_time(self) -> None:
+    def _check_time(self) -> None:
         if self.elapsed >= self.timeout:
             raise self.timed_out()
 
@@ -69,17 +69,17 @@ class Call:
 
     def begin_write(self) -> None:
         """For a tool that only sometimes writes: refuses unless the operator allows it."""
-        self.check_time()
+        self._check_time()
         if not self._is_authorized:
             self.writes = True
             self._authorize(self)
             self._is_authorized = True
-            self.check_time()
+            self._check_time()
 
     @contextmanager
     def step(self, name: str) -> Iterator[None]:
         """Name a part of the action in its trace. No step starts after the time is up."""
-        self.check_time()
+        self._check_time()
         start = self.elapsed
         entry = {"name": name, "attempt": self.attempts, "ok": False, "duration_ms": None}
         if len(self.steps) < MAX_STEPS:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,6 +21,8 @@ OK = "OK"
 # Written before a writing action starts, and replaced when it ends.
 UNFINISHED = "UNFINISHED"
 
+# Windows appends by seeking and then writing, so two threads could overwrite each other.
+_APPENDING = threading.Lock()
 _ID_AND_TIME = re.compile(rb'\{"id":"(\w+)","time":"([0-9T:.+-]+)"')
 
 
@@ -47,7 +50,9 @@ def write(state: State, credentials: Credentials, call: Call, ending: dict[str, 
 def _append(path: str, line: bytes, *, must_last: bool) -> None:
     with open(path, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         # The line break comes first, so that a line cut short by a crash spoils no other.
-        if file.write(b"\n" + line) <= len(line):
+        with _APPENDING:
+            written = file.write(b"\n" + line)
+        if written <= len(line):
             raise OSError("the disk is full")
         if must_last:
             os.fsync(file.fileno())

@@ -21,6 +21,7 @@ NAME = "mcpeak-bridge"
 TIMEOUT = 60
 Result = dict[str, Any]
 
+_TURNED_AWAY = (401, 429, 503)
 _CONFIG_EXCEPTIONS = {
     "credential-parameter": "An agent may pass on the token of a login. It is never shown again.",
     "internal-parameter": "Choosing the base is the tool's job. Stored credentials do not follow.",
@@ -122,13 +123,15 @@ class Bridge:
         call.keep_result = True
         with call.step(f"{endpoint(request)} ({request.name})"):
             answer = self.workspace.caller.send(outgoing, call.remaining)
-        call.keep_result = answer.status not in (401, 429, 503)
+        # A write that was redirected may have been made, whatever the last answer says.
+        may_have_written = bool(call.writes and answer.redirects)
+        call.keep_result = may_have_written or answer.status not in _TURNED_AWAY
         return views.answer_details(request, outgoing, answer)
 
     def status(self, call: Call) -> Result:
         """Show what is loaded and configured, and whether methods that write are allowed."""
         writes = f"{self._prefix}_call_api" in self.adapter.router.writers
-        return views.status(self.workspace, self.workspace.loaded) | {"writes_allowed": writes}
+        return views.status(self.workspace) | {"writes_allowed": writes}
 
     def list_schemas(self, call: Call, offset: int, limit: int, search: str = "") -> Result:
         """List the names of the description's reusable schemas."""

@@ -18,23 +18,27 @@ from mcpeak.bridge.workspace import Loaded, Workspace
 SCRIPT_NOTE = "This request has scripts, which the bridge does not run."
 
 
-def status(workspace: Workspace, loaded: Loaded | None) -> dict[str, Any]:
+def status(workspace: Workspace) -> dict[str, Any]:
+    loaded = workspace.loaded
     layers = workspace.layers(loaded)
     names = {name for layer in layers for name in layer if not name.startswith("$")}
     token = "set_config" if workspace.token else "operator" if workspace.settings.token else None
     return {
-        "collection": loaded
-        and {
-            "name": loaded.collection.name,
-            "format": loaded.collection.format,
-            "source": without_credentials(loaded.source),
-            "requests": len(loaded.collection.requests),
-        },
+        "collection": loaded and _collection(loaded),
         "base_url": without_credentials(base_of(layers)) or None,
         "token_set_by": token,
         "variables": sorted(names),
         "trusted_origins": sorted(workspace.operator.origins),
         "upload_folders": [str(folder) for folder in workspace.files.folders],
+    }
+
+
+def _collection(loaded: Loaded) -> dict[str, Any]:
+    return {
+        "name": loaded.collection.name,
+        "format": loaded.collection.format,
+        "source": without_credentials(loaded.source),
+        "requests": len(loaded.collection.requests),
     }
 
 
@@ -81,15 +85,17 @@ def _grouped(pairs: Pairs) -> dict[str, Any]:
 
 
 def _body(body: Body) -> dict[str, Any] | None:
+    if body == Body():
+        return None
     fields = [{"name": f.name, "file" if f.is_file else "value": f.value} for f in body.fields]
-    parts = {"content_type": body.content_type, "text": body.text, "fields": fields}
-    return None if body == Body() else {"mode": body.mode} | {k: v for k, v in parts.items() if v}
+    parts = body._asdict() | {"fields": fields}
+    return {name: part for name, part in parts.items() if part}
 
 
 def _auth(auth: Auth, is_optional: bool) -> str:
     if auth.place == "unsupported":
         return f"{auth.name}: not supported; pass an Authorization header of your own"
-    separator = ": " if auth.place == "header" else "=" if auth.place == "query" else ":"
+    separator = {"header": ": ", "query": "=", "basic": ":"}[auth.place]
     condition = ", if it has a value" if is_optional else ""
     return f"{auth.place} {auth.name}{separator}{auth.prefix}{auth.secret}{condition}"
 

@@ -158,8 +158,7 @@ def _status(args: Namespace) -> int:
     _row("Variables", ", ".join([*settings.variables, *settings.secrets]))
     _row("Upload folders", ", ".join(settings.files))
     bridge = Bridge(_checked(settings), path)
-    state = views.status(bridge.workspace, bridge.workspace.loaded)
-    state = bridge.adapter.credentials.hide_in(state)
+    state = bridge.adapter.credentials.hide_in(views.status(bridge.workspace))
     if loaded := state["collection"]:
         _row("Collection", f"{loaded['name']} ({plural(loaded['requests'], 'request')})")
     _row("Source", loaded and loaded["source"])

@@ -17,7 +17,7 @@ from tests.support.adapters import AS_A_USER, collection, item, on_a_full_disk, 
 from tests.support.commands import run_command, wait_until
 
 POTS = collection(item("List", "/pots"), item("Water", "/pots", "POST"))
-CAPPED = ["prlimit", f"--as={2**31}", "--cpu=30"]
+CAPPED = ["env", "MALLOC_ARENA_MAX=1", "prlimit", f"--as={2**30}", "--cpu=30"]
 MEGABYTE = bytes(2**20)
 # What is sent first, and what follows it again and again.
 ENDLESS = {

@@ -44,6 +44,12 @@ def test_other_documents_get_a_clear_message(start, document, cause):
         start(document)
 
 
+def test_a_comment_above_json_is_not_taken_for_yaml(start):
+    Path("c.json").write_text("// Garden\n" + json.dumps(collection()))
+    with pytest.raises(UserError, match=r"not valid JSON: .* line 1"):
+        start(source="c.json")
+
+
 def test_only_the_path_is_substituted_and_nothing_disabled_is_sent(start, api):
     url = {
         "raw": "{{baseUrl}}/pots/:n?tag=:n",

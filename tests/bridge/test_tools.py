@@ -209,6 +209,15 @@ def test_a_task_is_sent_once_unless_the_api_was_busy(start, api, stranger):
     assert agent.call_api(**water)["code"] == "TASK_CONFLICT"
 
 
+def test_a_write_is_not_repeated_because_its_redirect_found_the_api_busy(start, api):
+    done, busy = (303, [("Location", "/receipt")], b""), (503, [], b"")
+    api.handler = lambda request: done if request.method == "POST" else busy
+    agent = start(GARDEN)
+    for _ in range(2):
+        assert agent.call_api(name="Water", path_params={"id": 1}, task_id="t")["status"] == 503
+    assert [request.method for request in api.requests] == ["POST", "GET"]
+
+
 @pytest.mark.parametrize(
     ("headers", "body", "expected"),
     [

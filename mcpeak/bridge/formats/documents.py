@@ -43,7 +43,7 @@ def parse_environment(text: str) -> Values:
 def _parse(text: str, subject: str, wrapper: str) -> dict[str, Any]:
     if not text.strip():
         raise UserError(f"{subject} is empty.", "Export it again.")
-    is_json = text.lstrip().startswith(("{", "["))
+    is_json = text.lstrip().startswith(("{", "[", "//", "/*"))
     try:
         document = jsontext.parse(text) if is_json else _parse_yaml(text)
     except ValueError as error:

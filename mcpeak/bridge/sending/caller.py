@@ -63,11 +63,12 @@ class Outgoing(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """`not_followed` is the reason why a redirect ends here."""
+    """`redirects` led here, and `not_followed` is the reason why one more did not lead on."""
 
     status: int
     headers: HTTPMessage
     body: bytes
+    redirects: int
     not_followed: str = ""
 
 
@@ -80,13 +81,15 @@ class Caller:
 
     def send(self, outgoing: Outgoing, timeout: float) -> Answer:
         deadline, has_written = time.monotonic() + timeout, False
-        for _ in range(MAX_REDIRECTS + 1):
+        for redirects in range(MAX_REDIRECTS + 1):
             connections = self._connections(outgoing.origin)
             request = outgoing.method, outgoing.target, self._headers(outgoing), outgoing.content
             try:
                 with connections.take(deadline) as connection:
                     has_written |= outgoing.writes
-                    answer = self._receive(connections.send(connection, *request), outgoing)
+                    response = connections.send(connection, *request)
+                    self._keep_cookies(response, outgoing)
+                    answer = Answer(response.status, response.headers, _body(response), redirects)
             except (OSError, HTTPException, ValueError) as error:
                 raise _network_failure(error, has_written) from None
             location = answer.status in _REDIRECTS and answer.headers["location"]
@@ -108,13 +111,12 @@ class Caller:
             added += request.unredirected_hdrs.items()
         return outgoing.headers + without_headers(added, *(name for name, _ in outgoing.headers))
 
-    def _receive(self, response: HTTPResponse, outgoing: Outgoing) -> Answer:
+    def _keep_cookies(self, response: HTTPResponse, outgoing: Outgoing) -> None:
         if cookies := response.headers.get_all("set-cookie"):
             for cookie in cookies:
                 learn_cookie(self._credentials, cookie)
             jar = self._jars[outgoing.origin]
             jar.extract_cookies(response, urllib.request.Request(outgoing.url))
-        return Answer(response.status, response.headers, _read_body(response))
 
     def _would_leak(self, outgoing: Outgoing, following: Outgoing) -> bool:
         if _is_trusted(following.origin, outgoing):
@@ -122,7 +124,7 @@ class Caller:
         return bool(following.content) or self._credentials.found_in(following.url)
 
 
-def _read_body(response: HTTPResponse) -> bytes:
+def _body(response: HTTPResponse) -> bytes:
     body = Body()
     with response:
         while body.size <= BODY_LIMIT and (chunk := response.read1(1 << 18)):

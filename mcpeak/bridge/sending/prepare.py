@@ -97,8 +97,10 @@ def _url(request: Request, given: Mapping[str, Any], scope: Scope) -> str:
         raise Failure("INVALID_REQUEST", cause + suggest(unknown, declared))
     values = {name: _segment(name, declared[name], given.get(name), scope) for name in declared}
     root, path = urls.split_root(request.url)
-    filled_root, path = scope.fill(root).strip(), scope.fill(path)
-    url = urls.with_scheme((filled_root.rstrip("/") if path[:1] == "/" else filled_root) + path)
+    root, path = scope.fill(root).strip(), scope.fill(path)
+    if path.startswith("/"):
+        root = root.rstrip("/")
+    url = urls.with_scheme(root + path)
     return urls.fill_path(url, values) if values else url
 
 
