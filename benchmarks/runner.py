@@ -1,4 +1,4 @@
-"""`mcpeak test` on the mock: beside a client and server on the TypeScript SDK, and beside itself."""
+"""`mcpeak test` on the mock, beside the TypeScript SDK and beside its own plain run."""
 
 import subprocess
 import sys

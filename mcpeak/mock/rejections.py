@@ -44,7 +44,7 @@ def _closest(arguments: Json, claims: Collection[str]) -> list[str]:
 
     def likeness(claim: str) -> float:
         text = claim[:_COMPARED_LENGTH]
-        return sum(map(text.__contains__, runs)) / (len(text) + len(runs))
+        return len([run for run in runs if run in text]) / (len(text) + len(runs))
 
     return sorted(claims, key=likeness, reverse=True)[:MAX_CLOSEST]
 
