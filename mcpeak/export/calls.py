@@ -1,7 +1,6 @@
 """The tool calls of a recording, as exports take them."""
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from mcpeak import jsontext
@@ -9,15 +8,15 @@ from mcpeak.generate.cases import named_tools
 from mcpeak.mock.cards import check_response
 from mcpeak.problems import preview
 from mcpeak.protocol.revisions import INVALID_PARAMS, Json
-from mcpeak.suite.body import NoBody, body_of
+from mcpeak.suite.body import body_of
 from mcpeak_recorder.canonical import canonical
 from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.redaction import placeholders
 from mcpeak_recorder.store.models import ToolCall
 from mcpeak_recorder.store.reader import Recording
 
-# The most levels that a suite adds to a value, in its own structure and in a loosened schema.
-_SUITE_DEPTH = 24
+# A suite adds up to 24 levels to a value, in its own structure and in a loosened schema.
+_MAX_DEPTH = jsontext.MAX_DEPTH - 24
 _REFUSAL = f"MCP error {INVALID_PARAMS}:"
 
 
@@ -38,13 +37,6 @@ class Answered(NamedTuple):
     has_redacted_arguments: bool
 
 
-def calls_in(recording: Recording, **filters: Any) -> Iterator[ToolCall]:
-    after = 0
-    while page := recording.tool_calls(after=after, limit=200, **filters):
-        yield from page
-        after = page[-1].id
-
-
 def answered_calls(
     recording: Recording, notes: list[str], call_ids: Collection[int] | None = None
 ) -> Iterator[Answered]:
@@ -56,7 +48,7 @@ def answered_calls(
         )
     listed = named_tools(recording.origin.tools)
     chosen = map(recording.tool_call, sorted(set(call_ids or ())))
-    for call in calls_in(recording, answers=True) if call_ids is None else chosen:
+    for call in recording.all_tool_calls(answers=True) if call_ids is None else chosen:
         arguments, answer = call.arguments or {}, _answer_of(call)
         if not answer or not isinstance(arguments, dict):
             notes.append(left_out(call, call.error or "it is unfinished or malformed"))
@@ -99,20 +91,17 @@ def _answer_of(call: ToolCall) -> Json | None:
 
 def is_one_text(content: Any) -> bool:
     """One text block and nothing more, as most answers are."""
-    block = content[0] if isinstance(content, list) and len(content) == 1 else None
-    is_text = isinstance(block, dict) and len(block) == 2 and block.get("type") == "text"
-    return is_text and isinstance(content[0].get("text"), str)
+    match content:
+        case [{"type": "text", "text": str()} as block]:
+            return len(block) == 2
+    return False
 
 
 def _is_too_deep(arguments: Json, answer: Json) -> bool:
-    parts = [arguments, answer]
-    text = canonical(parts)
-    if text.count("[") + text.count("{") + _SUITE_DEPTH <= jsontext.MAX_DEPTH:
-        return False
-    with suppress(NoBody):
-        parts.append(body_of(answer))
-    try:
-        jsontext.parse("[" * _SUITE_DEPTH + jsontext.compact(parts) + "]" * _SUITE_DEPTH)
-    except ValueError:
+    if jsontext.is_deeper_than(canonical([arguments, answer]), _MAX_DEPTH):
         return True
+    # One text that is JSON is exported as its value.
+    match answer["content"]:
+        case [{"type": "text", "text": text}] if jsontext.is_deeper_than(text, _MAX_DEPTH):
+            return not isinstance(body_of(answer), str)
     return False

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from math import inf
 from typing import Any, NamedTuple
 
 from mcpeak.generate.costs import fewest_items
@@ -73,7 +74,7 @@ def _of_choices(shape: Shape) -> Iterator[Change]:
             yield Change(label, f"{{}} set to {shown}", [member])
     if shape.kind == "enum":
         numbers = [member for member in members if type_of(member) == "number"]
-        others = [max(numbers) + 2] if numbers else []
+        others = [max(numbers) + 2] if numbers and abs(max(numbers)) != inf else []
         others += [not member for member in members if isinstance(member, bool)]
         yield Change("enum-{}", "{} outside its listed values", [*others, "not-in-enum", "?"])
 

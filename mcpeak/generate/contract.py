@@ -7,11 +7,11 @@ from typing import Any
 from mcpeak.generate.budget import TooComplex
 from mcpeak.generate.changes import Change
 from mcpeak.generate.costs import MAX_VALUE_DEPTH, MAX_VALUE_SIZE
+from mcpeak.generate.document import Document
 from mcpeak.generate.places import Place, field_names
 from mcpeak.generate.probes import Probe, Prober
 from mcpeak.generate.real import Arguments, registered_in
 from mcpeak.generate.samples import Sampler
-from mcpeak.generate.shapes import Document
 from mcpeak.generate.start import Start
 from mcpeak.problems import preview
 from mcpeak.schema import InvalidSchema
@@ -40,10 +40,15 @@ class Contract:
             self._document = Document(tool.get("inputSchema"))
             self._derive(fixtures, calls)
         except InvalidSchema as error:
-            self.notes.append(f"its input schema is invalid, so it has no cases: {error}.")
+            self.notes.append(f"its input schema is invalid, so it has {self._extent}: {error}.")
         except (TooComplex, RecursionError):
-            extent = "cases for only some of its rules" if self._testers else "no cases"
-            self.notes.append(f"its schema takes too much work, so it has {extent}. {_SIMPLIFY}")
+            self.notes.append(
+                f"its schema takes too much work, so it has {self._extent}. {_SIMPLIFY}"
+            )
+
+    @property
+    def _extent(self) -> str:
+        return "cases for only some of its rules" if self._testers else "no cases"
 
     def rules(self, held: list[Probe]) -> dict[str, tuple[int, int]]:
         """For each kind of rule, how many the `held` probes test, and how many there are."""

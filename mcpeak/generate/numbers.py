@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import reduce
+from itertools import takewhile
 from math import ceil, gcd, lcm
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ _UNLIMITED = 2**53 - 1
 _NEAR = 12
 _MAX_STEPS = 2_000
 # Leaves room to add steps without passing the largest float.
-_LARGEST = 1e300
+_LARGEST = 10**300
 
 Number = int | float
 Exact = int | Fraction
@@ -51,18 +52,15 @@ class Numbers:
 
     def inside(self) -> Iterator[Number]:
         """Upward from the allowed number nearest to 1, then downward."""
-        low, high = (limit and self._edge(limit) for limit in (self.lower, self.upper))
-        width = None if low is None or high is None else high - low
-        step = self._step or (Fraction(width, 4) if width and width < 4 else 1)
-        start = step * ceil(Fraction(1, step)) if self._step else 1
-        start = start if low is None else max(start, low)
-        start = start if high is None else min(start, high)
-        for direction, value, end in ((1, start, high), (-1, start - step, low)):
-            while end is None or (end - value) * direction >= 0:
-                yield from self._agreed([value])
-                if abs(value - start) > _MAX_STEPS * step:
-                    break
-                value += direction * step
+        low = self._edge(self.lower) if self.lower else -_LARGEST
+        high = self._edge(self.upper) if self.upper else _LARGEST
+        step = self._step or (Fraction(high - low, 4) if 0 < high - low < 4 else 1)
+        near_one = step * ceil(Fraction(1, step)) if self._step else 1
+        start = min(max(near_one, low), high)
+        upward = (start + n * step for n in range(_MAX_STEPS))
+        downward = (start - n * step for n in range(1, _MAX_STEPS))
+        for values in (upward, downward):
+            yield from self._agreed(takewhile(lambda value: low <= value <= high, values))
 
     def at(self, limit: Limit) -> Iterator[Number]:
         step = (self._step or 0) * limit.outward

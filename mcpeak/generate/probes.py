@@ -7,9 +7,10 @@ from typing import Any
 
 from mcpeak.generate.cases import slug
 from mcpeak.generate.changes import VALID_RULES, Change, changes, wrong_type
+from mcpeak.generate.document import Document
 from mcpeak.generate.places import Place, field_name, is_within
 from mcpeak.generate.samples import Sample, Sampler
-from mcpeak.generate.shapes import Document, Node, Shape
+from mcpeak.generate.shapes import Node, Shape
 from mcpeak.problems import JsonPath
 
 MAX_FIELD_DEPTH = 10

@@ -51,10 +51,8 @@ def registered_in(tool: dict[str, Any]) -> Registered | None:
 
 def recorded_arguments(recording: Recording, tool: str) -> list[Arguments]:
     """Of the first calls that succeeded, without the fields that were redacted."""
-    from mcpeak.export.calls import calls_in
-
     found: dict[str, Arguments] = {}
-    for call in calls_in(recording, tool=tool):
+    for call in recording.all_tool_calls(tool=tool):
         succeeded = call.duration is not None and not call.is_error and not call.error
         if succeeded and isinstance(call.arguments, dict):
             kept = dict(field for field in call.arguments.items() if not holds_placeholder(field))

@@ -1,16 +1,15 @@
 """A schema seen as plain alternatives, with references and combinators taken apart."""
 
 import json
-from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
-from typing import Any
-from urllib.parse import unquote
+from typing import TYPE_CHECKING, Any
 
-from mcpeak.generate.budget import Budget
-from mcpeak.schema import Schema, subschema_checks
+from mcpeak.schema import Schema
+
+if TYPE_CHECKING:
+    from mcpeak.generate.document import Document
 
 Part = dict[str, Any]
-MAX_ALTERNATIVES = 64
 
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _TYPE_OF_CLASS: dict[type, str] = {
@@ -22,6 +21,7 @@ _TYPE_OF_CLASS: dict[type, str] = {
     dict: "object",
     type(None): "null",
 }
+# The keywords that give away the kind of a schema without a type.
 _TELLTALES = {
     "object": {"properties", "required", "additionalProperties", "patternProperties"},
     "array": {"items", "prefixItems", "minItems", "maxItems", "contains"},
@@ -34,111 +34,12 @@ _OWN_RULES = {
     *("type", "enum", "const", "pattern", "uniqueItems", "required", "dependentRequired"),
 }
 _LARGEST_COUNT = 2**53
-_AN_OBJECT = {"type": "object"}
-
-
-class _Unchecked:
-    def __init__(self, *_: object) -> None:
-        pass
-
-    def validate(self, _: object) -> None:
-        pass
-
-
-class Document:
-    """A tool's input schema. Raises InvalidSchema at once, and TooComplex at any time."""
-
-    def __init__(self, schema: Any) -> None:
-        self.schema, self.validator = schema, Schema(schema)
-        self.budget = Budget()
-        self._has_formats = False
-        self._pointers: dict[int, str] = {}
-        self._targets: dict[str, Any] = {}
-        self._nodes: dict[tuple[object, ...], Node] = {}
-        self._index(schema, "#")
-        self.root = self.node([schema, _AN_OBJECT], "")
-
-    def verdict(self, value: Any) -> bool | None:
-        """Whether a value is valid; None if that depends on whether a server checks formats."""
-        self.budget.spend_on_checking(value)
-        is_valid = self.validator.is_valid(value)
-        is_disputed = self._has_formats and self._without_formats.is_valid(value) != is_valid
-        return None if is_disputed else is_valid
-
-    def node(self, schemas: list[Any], name: str) -> "Node":
-        key = (name, *map(id, schemas))
-        if key not in self._nodes:
-            self._nodes[key] = Node(self, schemas, name)
-        return self._nodes[key]
-
-    def fits(self, schemas: list[Any], value: Any) -> bool:
-        self.budget.spend_on_checking(value)
-        self.budget.spend(len(schemas))
-        for schema in schemas:
-            pointer = self._pointers.get(id(schema))
-            if schema is False or (pointer and not self._fits_at(pointer, value)):
-                return False
-        return True
-
-    def alternatives(self, schema: Part) -> Iterator[list[Part]]:
-        """Each way to choose among the unions. A tuple in `pending` is a choice still open."""
-        ways: list[tuple[list[Any], dict[int, Part]]] = [([schema], {})]
-        for _ in range(MAX_ALTERNATIVES):
-            pending, parts = ways.pop()
-            while pending and pending[-1] is not False:
-                if isinstance(step := pending.pop(), tuple):
-                    later = step[MAX_ALTERNATIVES:0:-1]
-                    self.budget.spend(len(later) * (len(pending) + len(parts)) // 10)
-                    ways += [([*pending, one], dict(parts)) for one in later]
-                    pending += step[:1]
-                elif isinstance(step, dict) and id(step) not in parts:
-                    parts[id(step)] = step
-                    pending += reversed(self._applied(step))
-            self.budget.spend(len(parts))
-            if not pending:
-                yield list(parts.values())
-            if not ways:
-                return
-
-    @cached_property
-    def _fits_at(self) -> Callable[[str, Any], bool]:
-        return subschema_checks(self.schema)
-
-    @cached_property
-    def _without_formats(self) -> Schema:
-        return Schema(self.schema, {"format": _Unchecked})
-
-    def _applied(self, schema: Part) -> list[Any]:
-        """The schemas that apply along with this one, and its choices as tuples."""
-        references = [schema[key] for key in ("$ref", "$dynamicRef") if key in schema]
-        applied = [self._targets.get(unquote(str(reference))) for reference in references]
-        applied += schema.get("allOf", ())
-        applied += [tuple(schema[key]) for key in ("anyOf", "oneOf") if key in schema]
-        if "if" in schema:
-            met = self.node([schema["if"], schema.get("then", True)], "if").joined
-            applied.append((schema.get("else", True), met))
-        return applied
-
-    def _index(self, value: Any, pointer: str) -> None:
-        self._targets[pointer] = value
-        if isinstance(value, list):
-            for index, item in enumerate(value):
-                if isinstance(item, (dict, bool)):
-                    self._index(item, f"{pointer}/{index}")
-        elif isinstance(value, dict):
-            self._pointers[id(value)] = pointer
-            self._has_formats |= "format" in value
-            for key, item in value.items():
-                if isinstance(item, (dict, list, bool)):
-                    self._index(item, f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}")
-                elif key in ("$id", "$anchor", "$dynamicAnchor"):
-                    self._targets[item if key == "$id" else f"#{item}"] = value
 
 
 class Node:
     """The schemas that all apply to one place in a value."""
 
-    def __init__(self, document: Document, schemas: list[Any], name: str) -> None:
+    def __init__(self, document: "Document", schemas: list[Any], name: str) -> None:
         self.document, self.schemas, self.name = document, schemas, name
         self.joined = {"allOf": schemas}
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
+from mcpeak.generate.document import Document
 from mcpeak.generate.places import Place
 from mcpeak.generate.real import Arguments
 from mcpeak.generate.samples import Sample, Sampler
-from mcpeak.generate.shapes import Document, Node
+from mcpeak.generate.shapes import Node
 from mcpeak.problems import preview, suggest
 
 _TRIES = 20

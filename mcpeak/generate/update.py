@@ -7,9 +7,9 @@ from typing import Any
 
 from mcpeak.generate.budget import TooComplex
 from mcpeak.generate.cases import Case, slug
+from mcpeak.generate.document import Document
 from mcpeak.generate.probes import Probe
 from mcpeak.generate.real import Arguments
-from mcpeak.generate.shapes import Document
 from mcpeak.problems import JsonPath, preview
 from mcpeak.schema import InvalidSchema
 from mcpeak_recorder.canonical import canonical

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from string import ascii_uppercase
 from typing import Any
 
 from mcpeak import jsontext
-from mcpeak.export.calls import calls_in
 from mcpeak.generate.cases import objects_in
 from mcpeak.lint.findings import Finding
 from mcpeak_recorder.store.reader import Recording
@@ -14,14 +14,14 @@ MAX_ANSWER_CHARACTERS = 50_000
 MAX_BASE64_CHARACTERS = 1_000
 
 # Line breaks, raw or escaped in JSON, do not end a run.
-_RUN = re.compile(r"(?:[A-Za-z0-9+/_-]{60,}+(?:\r?\n|(?:\\r)?\\n)?)+")
+_RUN = re.compile(r"(?<![A-Za-z0-9+/_-])(?:[A-Za-z0-9+/_-]{60,}+(?:\r?\n|(?:\\r)?\\n)?)+")
 
 
 def answer_findings(recording: Recording) -> Iterator[Finding]:
     """The worst answer of each tool."""
     sizes: dict[str, int] = {}
     encoded: dict[str, int] = {}
-    for call in calls_in(recording, answers=True):
+    for call in recording.all_tool_calls(answers=True):
         text = _text_of(call.answer or {})
         if len(text) <= MAX_BASE64_CHARACTERS:
             continue
@@ -50,5 +50,5 @@ def _looks_encoded(run: str) -> bool:
     return (
         len(run) > MAX_BASE64_CHARACTERS
         and len(set(run)) > 30
-        and sum(map(str.isupper, run)) * 5 > len(run)
+        and sum(map(run.count, ascii_uppercase)) * 5 > len(run)
     )

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from mcpeak.generate.budget import TooComplex
+from mcpeak.generate.document import Document
 from mcpeak.generate.numbers import limit_of
-from mcpeak.generate.shapes import Document, Node
+from mcpeak.generate.shapes import Node
 from mcpeak.generate.strings import words_of
 from mcpeak.lint.findings import Finding
 from mcpeak.problems import JsonPath, format_path
@@ -28,13 +28,9 @@ _VAGUE = re.compile(r"args?|data|input|obj|options|opts|param(eter)?s?|payload|v
 
 
 def parameter_findings(tool: str, document: Document) -> Iterator[Finding]:
-    try:
-        for path, node in _parameters(document):
-            for rule, reason in _faults(node, is_nested=len(path) > 1):
-                yield Finding(rule, tool, reason, format_path(path))
-    except TooComplex:
-        reason = "It has too many combinations for an agent to follow, or for lint to check all."
-        yield Finding("tangled-schema", tool, reason, "inputSchema")
+    for path, node in _parameters(document):
+        for rule, reason in _faults(node, is_nested=len(path) > 1):
+            yield Finding(rule, tool, reason, format_path(path))
 
 
 def _parameters(document: Document) -> Iterator[tuple[JsonPath, Node]]:

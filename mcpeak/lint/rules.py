@@ -1,11 +1,12 @@
 """Lint for a list of tools."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from mcpeak.generate.budget import TooComplex
 from mcpeak.generate.cases import hints_of, named_tools
-from mcpeak.generate.shapes import Document
+from mcpeak.generate.document import Document
 from mcpeak.generate.strings import words_of
 from mcpeak.lint.answers import answer_findings
 from mcpeak.lint.findings import Finding
@@ -64,16 +65,20 @@ def _of_tool(tool: Any, by_name: dict[str, dict[str, Any]]) -> Iterator[Finding]
             yield unusable(name, "outputSchema", str(error))
 
 
-def _of_input(name: str, schema: Any) -> Iterable[Finding]:
+def _of_input(name: str, schema: Any) -> Iterator[Finding]:
     try:
         document = Document(schema)
+        if not isinstance(schema, dict) or schema.get("type") != "object":
+            yield unusable(name, "inputSchema", 'its root does not say "type": "object"')
+        elif fault := annotation_problem(schema):
+            yield unusable(name, "inputSchema", fault)
+        else:
+            yield from parameter_findings(name, document)
     except InvalidSchema as error:
-        return [unusable(name, "inputSchema", str(error))]
-    if not isinstance(schema, dict) or schema.get("type") != "object":
-        return [unusable(name, "inputSchema", 'its root does not say "type": "object"')]
-    if fault := annotation_problem(schema):
-        return [unusable(name, "inputSchema", fault)]
-    return parameter_findings(name, document)
+        yield unusable(name, "inputSchema", str(error))
+    except TooComplex:
+        reason = "It has too many combinations for an agent to follow, or for lint to check all."
+        yield Finding("tangled-schema", name, reason, "inputSchema")
 
 
 def _seems_to_write(name: str) -> bool:

@@ -162,6 +162,12 @@ def test_older_drafts():
     assert (positive["success"], positive["range-lower-x"]) == (2, 1)
 
 
+@pytest.mark.parametrize("junk", [{"required": True}, {"allOf": 1}, {"minLength": "3"}])
+def test_keywords_that_the_validator_ignores_may_hold_anything(junk):
+    tool = tool_with({"x": ARRAY | {"prefixItems": [junk]}, "y": TEXT}, **DRAFT_7)
+    assert "t-type-y" in inputs_by_id(judged([tool]).suite)
+
+
 def test_a_recursive_union_takes_its_way_out():
     expression = {"$ref": "#/$defs/expression"}
     operations = [
