@@ -5,7 +5,7 @@ import os
 import pytest
 
 from mcpeak.protocol.results import text_result
-from tests.support.adapters import AS_A_USER
+from tests.support.adapters import AS_A_USER, on_a_full_disk
 from tests.support.commands import run_command
 from tests.support.contracts import recording_of, tool_with
 
@@ -24,7 +24,7 @@ EARLIER = """{"schemaVersion": 1, "id": "s", "name": "S", "cases": [{"id": "a", 
 @pytest.mark.parametrize("words", WRITERS.values(), ids=WRITERS)
 @pytest.mark.parametrize(
     ("before", "mode"),
-    [(["prlimit", "--fsize=2000"], 0o755), (AS_A_USER, 0o555)],
+    [(on_a_full_disk(2000), 0o755), (AS_A_USER, 0o555)],
     ids=["full disk", "read-only folder"],
 )
 def test_the_earlier_file_stays(tmp_path, words, before, mode):

@@ -11,7 +11,7 @@ from random import Random
 import pytest
 
 from mcpeak_recorder.store.reader import open_recording
-from tests.support.adapters import AS_A_USER
+from tests.support.adapters import AS_A_USER, on_a_full_disk
 from tests.support.api import serve_api
 from tests.support.commands import environment, run_command, start_command, wait_until
 from tests.support.recordings import bytes_in
@@ -131,7 +131,7 @@ def test_the_client_keeps_its_server_when_the_disk_fills(tmp_path, env):
     def weather(id, **more):
         return ask(process, id, "tools/call", name="get_weather", arguments={"city": "서울"} | more)
 
-    command = ["prlimit", f"--fsize={1 << 20}", *RECORD, *WEATHER_SERVER]
+    command = [*on_a_full_disk(1 << 20), *RECORD, *WEATHER_SERVER]
     with start_command(*command, env=env, cwd=tmp_path) as process:
         answers = [weather(1), weather(2, padding="x " * (1 << 20)), weather(3)]
         errors = process.communicate()[1]
