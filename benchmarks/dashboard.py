@@ -34,7 +34,7 @@ class Project(Screen):
         started = running(self.folder, env={"XDG_STATE_HOME": example.parent})
         super().__init__(stack.enter_context(started)[1], EDIT)
         self.card = self.html.partition('/result"')[0].rpartition('"')[2]
-        self.late_call = size * 99 // 100 or 1
+        self.late_call = size - 1000 if fill is _record_calls else 1
         self.numbers = count()
 
     def get(self, address: str) -> None:
