@@ -33,11 +33,10 @@ def limit_of(shape: Shape, outward: int) -> Limit | None:
         ("maximum", "exclusiveMaximum") if outward > 0 else ("minimum", "exclusiveMinimum")
     )
     limits = [
-        # In draft 4, the exclusive keyword is a flag on the plain one.
-        Limit(_exact(part[key]), key == strict or part.get(strict) is True, outward)
-        for part in shape.parts
-        for key in (plain, strict)
-        if not isinstance(part.get(key, False), bool) and part[key] * outward < _UNLIMITED
+        Limit(_exact(number), keyword == strict, outward)
+        for keyword in (plain, strict)
+        for number in shape.every(keyword)
+        if number * outward < _UNLIMITED
     ]
     return min(limits, key=lambda one: (one.value * outward, not one.exclusive), default=None)
 

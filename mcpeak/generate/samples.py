@@ -55,26 +55,22 @@ class Sampler:
 
     def with_fields(self, shape: Shape, start: Sample, names: Iterable[str]) -> Sample | None:
         """Add the named fields, and those that they depend on, where `start` lacks them."""
-        fields, made_up, pending = dict(start.value), start.made_up, list(names)
-        pending += [other for name in pending for other in shape.needed_with(name)]
-        for name in pending:
-            if name not in fields:
-                if not (sample := self.first(shape.field(name))):
-                    return None
-                fields[name], made_up = sample.value, made_up or sample.made_up
-                pending += shape.needed_with(name)
-        return Sample(fields, made_up)
+        more = self._lacking(shape, start.value, names)
+        return more and Sample(start.value | more.value, start.made_up or more.made_up)
 
     def with_size(self, shape: Shape, start: Sample, size: int) -> Sample | None:
         """An object with fields added, or optional ones taken out, until it has `size`."""
         optional = [name for name in start.value if name not in shape.required]
         surplus = set(optional[: max(len(start.value) - size, 0)])
-        sample = start._replace(value={k: v for k, v in start.value.items() if k not in surplus})
+        fields = {name: value for name, value in start.value.items() if name not in surplus}
+        made_up = start.made_up
         for name in islice(chain(shape.declared, self.free_keys(shape)), size + _MISSES_IN_A_ROW):
-            if len(sample.value) >= size:
+            if len(fields) >= size:
                 break
-            sample = self.with_fields(shape, sample, [name]) or sample
-        return sample if len(sample.value) >= size else None
+            if more := self._lacking(shape, fields, [name]):
+                fields |= more.value
+                made_up |= more.made_up
+        return Sample(fields, made_up) if len(fields) >= size else None
 
     def free_keys(self, shape: Shape) -> Iterator[str]:
         """Names for the entries of a map."""
@@ -113,6 +109,18 @@ class Sampler:
             items.append(sample.value)
             made_up = made_up or sample.made_up
         return Sample(items, made_up)
+
+    def _lacking(self, shape: Shape, fields: dict[str, Any], names: Iterable[str]) -> Sample | None:
+        """An object of those `names`, and the fields that they depend on, which are not there."""
+        added, made_up, pending = {}, False, list(names)
+        pending += [other for name in pending for other in shape.needed_with(name)]
+        for name in pending:
+            if name not in fields and name not in added:
+                if not (sample := self.first(shape.field(name))):
+                    return None
+                added[name], made_up = sample.value, made_up or sample.made_up
+                pending += shape.needed_with(name)
+        return Sample(added, made_up)
 
     def _built(self, shape: Shape) -> Iterator[Sample]:
         seen: set[str] = set()

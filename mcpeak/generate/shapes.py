@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from mcpeak.schema import Schema
+from mcpeak_recorder.canonical import canonical
 
 if TYPE_CHECKING:
     from mcpeak.generate.document import Document
@@ -31,7 +32,7 @@ _STRUCTURAL = _TELLTALES["object"] | _TELLTALES["array"]
 _OWN_RULES = {
     *_TELLTALES["number"],
     *(side + count for side in ("min", "max") for count in ("Length", "Items", "Properties")),
-    *("type", "enum", "const", "pattern", "uniqueItems", "required", "dependentRequired"),
+    *("type", "enum", "const", "pattern", "uniqueItems"),
 }
 _LARGEST_COUNT = 2**53
 
@@ -60,7 +61,7 @@ class Shape:
         self.json_type = "number" if kind == "integer" else kind
         self._rules: dict[str, list[Any]] = {}
         for part in parts:
-            for keyword, rule in part.items():
+            for keyword, rule in _without_flags(part).items():
                 self._rules.setdefault(keyword, []).append(rule)
         self._fields: dict[str, Node] = {}
         self.document.budget.spend(10 + len(parts))
@@ -71,14 +72,16 @@ class Shape:
 
     def breaks_several_rules(self, value: Any) -> bool:
         """Of its own: explaining a whole input takes exponential time in a recursive union."""
-        return len({(one.path, one.expected) for one in self._own_rules.violations(value)}) > 1
+        broken = sum(not rule.is_valid(value) for rule in self._own_rules)
+        if isinstance(value, dict):
+            needed = [*self.every("required"), *map(self.needed_with, value)]
+            broken += len({name for names in needed for name in names if name not in value})
+        return broken > 1
 
     @cached_property
-    def _own_rules(self) -> Schema:
-        rules = [{key: part[key] for key in part if key in _OWN_RULES} for part in self.parts]
-        root = self.document.schema
-        draft = {"$schema": root["$schema"]} if "$schema" in root else {}
-        return _compiled(json.dumps(draft | {"allOf": rules}))
+    def _own_rules(self) -> list[Schema]:
+        rules = ({key: rule} for key in _OWN_RULES & self._rules.keys() for rule in self.every(key))
+        return list(map(_compiled, set(map(canonical, rules))))
 
     @cached_property
     def definition(self) -> tuple[int, ...]:
@@ -156,15 +159,20 @@ def type_of(value: Any) -> str:
     return _TYPE_OF_CLASS.get(type(value), "number")
 
 
+def _without_flags(part: Part) -> Part:
+    """In draft 4, an exclusive keyword is a flag on the plain one."""
+    for plain, strict in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+        if isinstance(part.get(strict), bool):
+            part = dict(part)
+            if part.pop(strict) and plain in part:
+                part[strict] = part.pop(plain)
+    return part
+
+
 @lru_cache(maxsize=1024)
 def _compiled(schema: str) -> Schema:
     """Most fields have the same few rules."""
     return Schema(json.loads(schema))
-
-
-@lru_cache(maxsize=1024)
-def _pattern_check(pattern: str) -> Schema:
-    return Schema({"pattern": pattern})
 
 
 def _kinds(parts: list[Part]) -> list[str]:
@@ -186,7 +194,7 @@ def _field_schemas(part: Part, name: str) -> list[Any]:
     schemas = [
         schema
         for pattern, schema in part.get("patternProperties", {}).items()
-        if _pattern_check(pattern).is_valid(name)
+        if _compiled(canonical({"pattern": pattern})).is_valid(name)
     ]
     if name in part.get("properties", ()):
         return [part["properties"][name], *schemas]
