@@ -39,7 +39,15 @@ class HttpWithoutTls(layers.HttpLayer):
         if event.tls:
             self._secure.add(Address(*event.address))
         event.tls = False
+        self._forget_ended_connections()
         return super().get_connection(event, reuse=reuse)
+
+    def _forget_ended_connections(self) -> None:
+        """The engine would search them all, and HTTP/2 to an HTTP/1 API ends one with each call."""
+        in_use = [self.context.client, *(stream.context.server for stream in self.streams.values())]
+        for ended in [each for each in self.connections if each.timestamp_end]:
+            if ended not in in_use and ended not in self.waiting_for_establishment:
+                del self.connections[ended]
 
 
 http1.install()

@@ -27,6 +27,8 @@ from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import HTTP2_PREFACE, Address, looks_like_http
 from mcpeak_recorder.summary import Notes
 
+_DIAL_ERRORS = (OSError, EOFError, ValueError, asyncio.LimitOverrunError, UserError)
+
 
 class Engine:
     def __init__(self, client: Client, flows: Flows, upstream: Upstream, notes: Notes) -> None:
@@ -49,6 +51,12 @@ class Engine:
                 return
             self._layer = self._first_layer(event.data)
             self._events.append(events.Start())
+        if (
+            self._dials
+            and isinstance(event, events.DataReceived)
+            and event.connection is self._peer
+        ):
+            self.link.hold_back(len(event.data))
         self._events.append(event)
         try:
             while self._events:
@@ -74,8 +82,8 @@ class Engine:
 
     def to_the_others(self, link: Link, action: Callable[[asyncio.Transport], None]) -> None:
         for other in self._links.values():
-            if other is not link and other.transport and not other.transport.is_closing():
-                action(other.transport)
+            if other is not link and (transport := other.open_transport):
+                action(transport)
 
     def _send(self) -> None:
         for link in list(self._links.values()):
@@ -144,11 +152,12 @@ class Engine:
             link.transport = await self._upstream.connect(to, link)
             if server.timestamp_end:
                 raise ConnectionResetError
-        except (OSError, EOFError, ValueError, UserError) as error:
-            self.handle(
-                events.OpenConnectionCompleted(command, explain(error, address, self._notes))
-            )
+        except _DIAL_ERRORS as error:
+            failure = explain(error, address, self._notes)
+            self.handle(events.OpenConnectionCompleted(command, failure))
             return
+        finally:
+            self.link.stop_holding_back()
         secured = link.transport.get_extra_info("ssl_object")
         if secured.selected_alpn_protocol() == "h2" if tls else http2:
             server.alpn = b"h2"

@@ -62,15 +62,19 @@ class Flows:
             headers.pop(name, None)
         if headers.get("content-type", "").startswith("application/grpc"):
             flow.request.stream = True
+        self._route(flow.request)
         if flow.request.stream:
-            self._start(flow)
+            self.begin(flow)
 
     def begin(self, flow: http.HTTPFlow) -> None:
-        if not flow.request.stream:
+        """When the request is whole, or at the first sign that it is being streamed."""
+        if not flow.metadata.get("begun"):
+            flow.metadata["begun"] = True
             self._start(flow)
 
     def tee(self, flow: http.HTTPFlow) -> None:
         assert flow.response
+        self.begin(flow)
         if copy := self._open.get(flow):
             flow.response.stream = lambda chunk: [copy.body.add(chunk)] if chunk else []
         else:
@@ -104,6 +108,8 @@ class Flows:
             self._notes.not_kept.add(f"{Address(flow.request.host, flow.request.port)} ({reason})")
 
     def fail(self, flow: http.HTTPFlow, failure: str) -> None:
+        if flow.request.stream:
+            self.begin(flow)
         self.finish(flow, "failed" if failure and not flow.response else "unfinished", failure)
         _break_off(flow)
 
@@ -115,6 +121,8 @@ class Flows:
     def _start(self, flow: http.HTTPFlow) -> None:
         sent = flow.request
         headers, address = as_text(sent.headers.fields), Address(sent.host, sent.port)
+        if is_launcher(headers):
+            return
         method, target = sent.data.method.decode("latin-1"), sent.data.path.decode("latin-1")
         url = request_url(sent.scheme, sent.authority or str(address), target, headers)
         body = Body()
@@ -122,11 +130,8 @@ class Flows:
         request, not_kept = build_request(method, url, headers, body)
         if sent.stream:
             not_kept = f"streamed, or {TOO_LARGE}"
-        if is_launcher(headers):
-            self._route(sent)
-        elif sent.headers.get("upgrade", "").lower() == "websocket":
+        if sent.headers.get("upgrade", "").lower() == "websocket":
             self._notes.websockets.add(str(address))
-            self._route(sent)
         elif self._recorded and not sent.stream and (reply := self._recorded(request)):
             _answer(flow, reply)
         else:
@@ -135,7 +140,6 @@ class Flows:
             self._calls.row_of(copy.call)
             copy.call.started(copy.id, request)
             self._settings.look_in(request)
-            self._route(sent)
 
     def _route(self, sent: http.Request) -> None:
         """Plain HTTP goes to the user's proxy as a request for an absolute URL."""

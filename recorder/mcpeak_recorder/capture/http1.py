@@ -1,7 +1,6 @@
 """What mitmproxy's HTTP/1 layers lack: a limit on heads, interim responses, and trailers."""
 
 import re
-from typing import Any
 
 import h11
 from h11._readers import ChunkedReader
@@ -10,7 +9,7 @@ from mitmproxy.http import Headers
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers import http as layer
-from mitmproxy.proxy.layers.http import _http1
+from mitmproxy.proxy.layers.http import _base, _events, _http1
 
 from mcpeak_recorder.proxy.messages import limit_head
 
@@ -27,7 +26,7 @@ def install() -> None:
 
 
 class _LimitedBuffer(ReceiveBuffer):
-    def __iadd__(self, data: bytes | bytearray) -> ReceiveBuffer:  # type: ignore[misc]
+    def __iadd__(self, data: bytes | bytearray) -> ReceiveBuffer:
         """Bodies are taken out as they come, so what remains is a head that has not ended."""
         limit_head(len(self))
         return super().__iadd__(data)
@@ -47,30 +46,30 @@ class _ReaderWithTrailers(ChunkedReader):
 
 
 class _WithTrailers(_http1.Http1Connection):
-    ReceiveTrailers: type[layer.RequestTrailers | layer.ResponseTrailers]
+    ReceiveTrailers: type[_events.RequestTrailers | _events.ResponseTrailers]
     _trailers_to_send: Headers | None = None
 
     def read_body(self, event: events.Event) -> Commands:
         reader = self.body_reader
         for command in super().read_body(event):
             if isinstance(reader, _ReaderWithTrailers) and reader.trailers and self.stream_id:
-                yield layer.ReceiveHttp(self.ReceiveTrailers(self.stream_id, reader.trailers))
+                yield _base.ReceiveHttp(self.ReceiveTrailers(self.stream_id, reader.trailers))
                 reader.trailers = None
             yield command
 
-    def send(self, event: Any) -> Commands:
-        if isinstance(event, layer.RequestTrailers | layer.ResponseTrailers):
+    def send(self, event: _base.HttpEvent) -> Commands:
+        if isinstance(event, _events.RequestTrailers | _events.ResponseTrailers):
             self._trailers_to_send = event.trailers
             return
         trailers, self._trailers_to_send = self._trailers_to_send, None
-        for command in super().send(event):  # type: ignore[safe-super]
+        for command in super().send(event):
             if trailers and isinstance(command, commands.SendData) and command.data == _LAST_CHUNK:
                 command.data = b"0\r\n%s\r\n" % bytes(trailers)
             yield command
 
 
 class _TowardsServer(_WithTrailers, _http1.Http1Server):
-    ReceiveTrailers = layer.RequestTrailers
+    ReceiveTrailers = _events.RequestTrailers
 
     def read_headers(self, event: events.ConnectionEvent) -> Commands:
         """The engine refuses `http://host?query`."""
@@ -80,13 +79,14 @@ class _TowardsServer(_WithTrailers, _http1.Http1Server):
 
 
 class _TowardsApi(_WithTrailers, _http1.Http1Client):
-    ReceiveTrailers = layer.ResponseTrailers
+    ReceiveTrailers = _events.ResponseTrailers
 
-    def send(self, event: Any) -> Commands:
+    def send(self, event: _base.HttpEvent) -> Commands:
         """HTTP/2 needs no length for a body. The engine would send it so, and the API see none."""
-        has_body = isinstance(event, layer.RequestHeaders) and not event.end_stream
-        if has_body and event.request.is_http2 and "content-length" not in event.request.headers:
-            event.request.headers["Transfer-Encoding"] = "chunked"
+        if isinstance(event, _events.RequestHeaders) and not event.end_stream:
+            headers = event.request.headers
+            if event.request.is_http2 and "content-length" not in headers:
+                headers["Transfer-Encoding"] = "chunked"
         return super().send(event)
 
     def read_headers(self, event: events.ConnectionEvent) -> Commands:

@@ -12,6 +12,8 @@ from mitmproxy.proxy import events
 if TYPE_CHECKING:
     from mcpeak_recorder.capture.engine import Engine
 
+_MOST_HELD_BACK = 2**20
+
 
 class Link(asyncio.Protocol):
     transport: asyncio.Transport | None = None
@@ -21,6 +23,11 @@ class Link(asyncio.Protocol):
     ) -> None:
         self._engine, self._peer, self._already_read = engine, peer, already_read
         self.outgoing: list[bytes] = []
+        self._held_back = 0
+
+    @property
+    def open_transport(self) -> asyncio.Transport | None:
+        return self.transport if self.transport and not self.transport.is_closing() else None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
@@ -44,9 +51,20 @@ class Link(asyncio.Protocol):
     def resume_writing(self) -> None:
         self._engine.to_the_others(self, lambda transport: transport.resume_reading())
 
+    def hold_back(self, size: int) -> None:
+        """While an API is being dialled, the engine would queue an upload of any size."""
+        self._held_back += size
+        if self._held_back > _MOST_HELD_BACK and (transport := self.open_transport):
+            transport.pause_reading()
+
+    def stop_holding_back(self) -> None:
+        if self._held_back > _MOST_HELD_BACK and (transport := self.open_transport):
+            transport.resume_reading()
+        self._held_back = 0
+
     def flush(self) -> None:
-        if self.outgoing and self.transport and not self.transport.is_closing():
-            self.transport.write(b"".join(self.outgoing))
+        if self.outgoing and (transport := self.open_transport):
+            transport.write(b"".join(self.outgoing))
         self.outgoing.clear()
 
     def close(self, only_writing: bool = False) -> None:

@@ -28,7 +28,7 @@ def start_isolated(
     def isolate() -> None:
         if prepare:
             prepare()
-        _enter_namespace(unshare)
+        _enter_namespace(unshare, os.geteuid(), os.getegid())
         listener = socket.socket()
         fcntl.ioctl(listener, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
         listener.bind(("127.0.0.1", port))
@@ -44,11 +44,10 @@ def start_isolated(
         return process, socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
 
 
-def _enter_namespace(unshare: Callable[[int], int]) -> None:
+def _enter_namespace(unshare: Callable[[int], int], user: int, group: int) -> None:
     # Root needs no user namespace, and inside one would lose access to other users' files.
     if unshare(_CLONE_NEWNET) == 0:
         return
-    user, group = os.geteuid(), os.getegid()
     if unshare(_CLONE_NEWUSER | _CLONE_NEWNET) != 0:
         raise OSError("The system allows no user namespaces.")
     maps = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}

@@ -38,7 +38,7 @@ class Launcher:
         self, command: Sequence[str], env: Mapping[str, str], **options: Any
     ) -> "subprocess.Popen[Any]":
         env = child_environment(env, self._folder, self._gate.port, self._gate.guard)
-        if os.path.basename(command[0]) in ("node", "node.exe"):
+        if os.path.basename(command[0]).lower() in ("node", "node.exe"):
             # Our preload adds the certificate once it is written. Given this variable, Node 20
             # would parse its own authorities first, which doubles its start-up.
             del env["NODE_EXTRA_CA_CERTS"]

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from mcpeak_recorder.exchange import header
 from mcpeak_recorder.proxy.guard import Guard
 from mcpeak_recorder.proxy.messages import Address, limit_head, looks_like_http, parse_head
 from mcpeak_recorder.proxy.relay import relay, speaking
@@ -93,11 +92,11 @@ class Gate:
     def _admit(self, connection: socket.socket, guarded: bool) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         head = _read_head(connection)
-        method, target, _, headers = parse_head(head)
-        if guarded and not self.guard.admits(connection, header(headers, "proxy-authorization")):
+        method, target, _, _, by_name = parse_head(head)
+        if guarded and not self.guard.admits(connection, by_name.get("proxy-authorization", "")):
             connection.sendall(_LOCKED)
         elif method == "CONNECT":
-            self._tunnel(connection, Address.parse(target), header(headers, "mcpeak-tunnel"))
+            self._tunnel(connection, Address.parse(target), by_name.get("mcpeak-tunnel", ""))
         else:
             self._serve(Client(connection, head=head))
 

@@ -1,5 +1,6 @@
 """Requests as they arrive at the proxy, and their one conversion for recording and replay."""
 
+import functools
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -29,6 +30,15 @@ class Address(NamedTuple):
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
+class Head(NamedTuple):
+    method: str
+    target: str
+    version: str
+    headers: Headers
+    by_name: dict[str, str]
+    """The last value of each header, under its name in lower case."""
+
+
 def looks_like_http(data: bytes) -> bool:
     return _REQUEST_LINE.match(data) is not None
 
@@ -38,12 +48,19 @@ def limit_head(size: int) -> None:
         raise UserError(f"its headers went on past {HEAD_LIMIT // 2**20} MiB")
 
 
-def parse_head(head: bytes) -> tuple[str, str, str, Headers]:
-    """The method, target, version and headers of an HTTP/1 request, or else a ValueError."""
-    first, *lines = head.decode("latin-1").strip("\r\n").split("\r\n")
+def parse_head(head: bytes) -> Head:
+    """Raises ValueError on anything but the head of an HTTP/1 request."""
+    first, _, lines = head.decode("latin-1").strip("\r\n").partition("\r\n")
     method, target, version = first.split(" ")
-    fields = (line.partition(":") for line in lines)
-    return method, target, version, [(name, value.strip(" \t")) for name, _, value in fields]
+    return Head(method, target, version, *_parse_fields(lines))
+
+
+# A client sends the same headers again and again.
+@functools.lru_cache(maxsize=16)
+def _parse_fields(lines: str) -> tuple[Headers, dict[str, str]]:
+    fields = (line.partition(":") for line in lines.split("\r\n") if line)
+    headers = [(name, value.strip(" \t")) for name, _, value in fields]
+    return headers, {name.lower(): value for name, value in headers}
 
 
 def as_text(fields: Iterable[tuple[bytes, bytes]]) -> Headers:

@@ -2,7 +2,7 @@
 
 from io import BufferedReader
 
-from mcpeak_recorder.exchange import Headers, Response, header
+from mcpeak_recorder.exchange import Response
 from mcpeak_recorder.proxy.bodies import Body
 from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import (
@@ -21,13 +21,13 @@ def serve_http1(client: Client, incoming: BufferedReader, answer: Answer) -> Non
         # Some clients send a blank line after a body.
         while not head:
             head = _read_fields(incoming)
-        method, target, version, headers = parse_head(head)
-        if header(headers, "expect").lower() == "100-continue":
+        method, target, version, headers, by_name = parse_head(head)
+        if by_name.get("expect", "").lower() == "100-continue":
             client.socket.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
         url = request_url(client.scheme, authority, target, headers)
-        request, _ = build_request(method, url, headers, _read_body(incoming, headers))
+        request, _ = build_request(method, url, headers, _read_body(incoming, by_name))
         response, ending = answer(request)
-        closes = version == "HTTP/1.0" or header(headers, "connection").lower() == "close"
+        closes = version == "HTTP/1.0" or by_name.get("connection", "").lower() == "close"
         if response:
             client.socket.sendall(_serialise(method, response, ending == "complete", closes))
         if ending == "open":
@@ -37,26 +37,26 @@ def serve_http1(client: Client, incoming: BufferedReader, answer: Answer) -> Non
         head = b""
 
 
-def _read_line(incoming: BufferedReader) -> bytes:
-    if not (line := incoming.readline(HEAD_LIMIT + 1)):
+def _read_line(incoming: BufferedReader, already: int = 0) -> bytes:
+    line = incoming.readline(HEAD_LIMIT + 1 - already)
+    if not line.endswith(b"\n"):
+        limit_head(already + len(line))
         raise ConnectionResetError
-    limit_head(len(line))
     return line
 
 
 def _read_fields(incoming: BufferedReader) -> bytes:
     """The lines up to a blank one: a head, or trailers."""
     lines = bytearray()
-    while (line := _read_line(incoming)) != b"\r\n":
+    while (line := _read_line(incoming, len(lines))) != b"\r\n":
         lines += line
-        limit_head(len(lines))
     return bytes(lines)
 
 
-def _read_body(incoming: BufferedReader, headers: Headers) -> Body:
+def _read_body(incoming: BufferedReader, by_name: dict[str, str]) -> Body:
     body = Body()
-    if "chunked" not in header(headers, "transfer-encoding").lower():
-        _copy(incoming, int(header(headers, "content-length") or 0), body)
+    if "chunked" not in by_name.get("transfer-encoding", "").lower():
+        _copy(incoming, int(by_name.get("content-length") or 0), body)
         return body
     while size := int(_read_line(incoming).partition(b";")[0], 16):
         _copy(incoming, size, body)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from mcpeak_recorder.exchange import Headers, Request, Response, header
+from mcpeak_recorder.exchange import Headers, Request, Response
 
 _OF_THE_OLD_CONNECTION = frozenset(
     ("connection", "keep-alive", "proxy-connection", "trailer", "transfer-encoding", "upgrade")
@@ -35,15 +35,12 @@ def has_body(method: str, response: Response) -> bool:
 
 def headers_to_send(method: str, response: Response, complete: bool = True) -> Headers:
     """Bodies are stored decoded and redacted, so the headers about their bytes are made anew."""
-    with_body = has_body(method, response)
-    stale = _OF_THE_OLD_BYTES if with_body else _OF_THE_OLD_CONNECTION
-    headers = [field for field in response.headers if field[0].lower() not in stale]
+    if not has_body(method, response):
+        return [each for each in response.headers if each[0].lower() not in _OF_THE_OLD_CONNECTION]
     length = str(len(response.body))
-    if with_body and (
-        header(response.headers, "content-encoding")
-        or header(response.headers, "content-length") not in ("", length)
-    ):
-        headers = [field for field in headers if not field[0].lower().startswith(_DIGESTS)]
-    if with_body and complete:
-        headers.append(("Content-Length", length))
-    return headers
+    old = {name.lower(): value for name, value in response.headers}
+    stale = _OF_THE_OLD_BYTES
+    if old.get("content-encoding") or old.get("content-length", length) != length:
+        stale = stale.union(name for name in old if name.startswith(_DIGESTS))
+    headers = [each for each in response.headers if each[0].lower() not in stale]
+    return [*headers, ("Content-Length", length)] if complete else headers

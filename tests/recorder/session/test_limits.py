@@ -1,6 +1,7 @@
 """HTTP past a limit is let go or refused, under a cap on memory and CPU time."""
 
 import gzip
+import socket
 import zlib
 
 import brotli
@@ -135,3 +136,16 @@ def test_chunked_bodies_of_twice_the_cap(project):
         project.calls(("upload", url), ("download", url))
         assert project.record(before=CAPPED).answers == [200, 2 * CAP]
     assert project.replay(before=CAPPED, status=1).answers[0] == 200
+
+
+@pytest.mark.full
+def test_an_upload_waits_for_an_api_that_is_slow_to_connect(project):
+    project.python(f"""
+        def upload(url):
+            pieces = (bytes({PIECE}) for _ in range({PIECES}))
+            return send(url, "POST", pieces, {{"Content-Length": "{2 * CAP}"}}, timeout=10)
+    """)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        project.calls(("upload", {"url": f"https://127.0.0.1:{silent.getsockname()[1]}"}))
+        recorded = project.record(before=CAPPED)
+    assert "timed out" in recorded.answers[0]["message"] and "had to drop" not in recorded.output
