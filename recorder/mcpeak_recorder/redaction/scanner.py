@@ -9,6 +9,7 @@ from mcpeak_recorder.redaction.escapes import layers
 from mcpeak_recorder.redaction.fields import Syntax
 from mcpeak_recorder.redaction.findings import Finding
 from mcpeak_recorder.redaction.names import CERTAIN
+from mcpeak_recorder.redaction.patterns import lazy
 from mcpeak_recorder.redaction.placeholders import Hidden
 from mcpeak_recorder.redaction.rules import Rules
 from mcpeak_recorder.redaction.secrets import Edit, Secrets, splice
@@ -17,7 +18,7 @@ from mcpeak_recorder.redaction.text import json_bytes, parse_json, to_bytes, to_
 Notes = list[Hidden]
 
 _MAX_READINGS = 5
-_CLOSERS = (b'",', b'"}', b'"]', b'"\n', b'\\",', b'\\"}')
+_TOKEN_STRING = lazy(rb'"([\w.+/=~-]*+)\\*+"[,}\]\r\n]')
 
 
 class Scanner:
@@ -45,7 +46,7 @@ class Scanner:
                 break
             if notes is not None:
                 notes += self._notes(place, edits)
-            is_settled = not syntax or all(_fills_string(data, each[0], each[1]) for each in edits)
+            is_settled = not syntax or all(_stands_alone(data, each[0], each[1]) for each in edits)
             data, findings = splice(data, edits), ()
             if is_settled:
                 break
@@ -101,7 +102,9 @@ class Scanner:
         return [Hidden(place, safe[name], rule, text.decode()) for rule, name, text in distinct]
 
 
-def _fills_string(data: bytes, start: int, end: int) -> bool:
+def _stands_alone(data: bytes, start: int, end: int) -> bool:
+    """Whether it is the whole text, or a token that fills a JSON string."""
     if not start:
         return end == len(data)
-    return data[start - 1] == ord('"') and data.startswith(_CLOSERS, end)
+    string = _TOKEN_STRING.match(data, start - 1)
+    return string is not None and string.end(1) == end

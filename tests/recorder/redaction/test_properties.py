@@ -167,6 +167,7 @@ def test_json_stays_json_and_redacting_twice_changes_nothing(value):
         {"\\pwd": ['fig"'], "a": "b"},
         ["47110815", "pwd: %2247110815"],
         "PASSWD=fig&",
+        {"a": "<token>fig", "token": "<", "b": "</token"},
         'pwd: fig-20984"',
     ],
 )
