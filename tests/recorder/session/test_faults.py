@@ -117,9 +117,8 @@ def test_a_signal_while_adding_to_a_recording_keeps_it(project, api, name):
     assert "Traceback" not in "".join(running.communicate())
     wait_until(lambda: has_ended((project.folder / "pid").read_text()))
     assert project.recording.read_bytes() == api.previous
-    assert [exchange.state for exchange in project.exchanges(project.partial)][:2] == [
-        "answered"
-    ] * 2
+    earlier, added, *_ = project.exchanges(project.partial)
+    assert earlier.state == added.state == "answered"
 
 
 @pytest.mark.full
