@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from mcpeak_recorder.redaction import placeholders, values
-from mcpeak_recorder.redaction.escapes import Layer, layers, unescaped
+from mcpeak_recorder.redaction.escapes import MAX_LAYERS, Layer, layers, unescaped
 from mcpeak_recorder.redaction.findings import Finding
 from mcpeak_recorder.redaction.patterns import lazy
 from mcpeak_recorder.redaction.spellings import Spellings
@@ -88,6 +88,12 @@ class Secrets:
         """Those since the last call. They are kept only from the first call on."""
         added, self._index.added = self._index.added, []
         return added or []
+
+    def may_be_in(self, data: bytes) -> bool:
+        """For texts that were joined, and perhaps escaped once more. Zero bytes may be UTF-16."""
+        if 0 in data or len(views := layers(data)) == MAX_LAYERS:
+            return True
+        return any(True for view in views for _ in self._index.find(view.data))
 
     def scrub(self, data: bytes) -> bytes:
         return splice(data, self.edits(layers(data)))

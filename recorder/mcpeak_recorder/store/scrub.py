@@ -1,7 +1,8 @@
 """Removes a secret from the rows that were written before it was known to be one."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 
 from mcpeak_recorder.redaction import Hidden, Redactor
 from mcpeak_recorder.store.models import ToolCall
@@ -54,12 +55,26 @@ def scrub_all(tables: Tables, redactor: Redactor) -> None:
 def _steps(tables: Tables, redactor: Redactor, tool_calls: int, http_calls: int) -> Iterator[bool]:
     """The latest rows go first, since a secret is most often seen just before it is revealed."""
     _scrub_origin(tables, redactor)
-    for age in range(max(tool_calls, http_calls)):
-        if age < tool_calls:
-            _scrub_tool_call(tables, redactor, tool_calls - age)
-        if age < http_calls:
-            _scrub_exchange(tables, redactor, http_calls - age)
+    for tools, calls, messages in zip_longest(
+        _suspects(tables, redactor, "tool_calls", tool_calls),
+        _suspects(tables, redactor, "http_calls", http_calls),
+        _suspects(tables, redactor, "messages", 2 * http_calls + 1),
+        fillvalue=(),
+    ):
+        for id in tools:
+            _scrub_tool_call(tables, redactor, id)
+        for id in {*calls, *(message // 2 for message in messages)}:
+            _scrub_exchange(tables, redactor, id)
         yield True
+
+
+def _suspects(tables: Tables, redactor: Redactor, table: str, id: int) -> Iterator[Iterable[int]]:
+    """For each batch of rows, those to scrub. One search clears most batches whole."""
+    while texts := tables.texts_down_from(table, id):
+        with redactor.lock:
+            is_suspect = redactor.secrets.may_be_in(b" ".join(texts.values()))
+        yield texts if is_suspect else ()
+        id = min(texts) - 1
 
 
 def _scrub_origin(tables: Tables, redactor: Redactor) -> None:

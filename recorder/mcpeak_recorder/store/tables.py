@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +18,7 @@ from mcpeak_recorder.urls import split_url
 TOOL_CALL_COLUMNS = """t.id, t.case_id, t.tool, t.arguments, t.started_at, t.duration, t.is_error,
     t.error, (SELECT count(*) FROM http_calls WHERE tool_call = t.id)"""
 
+_BATCH_BYTES = 1 << 15
 _TEXTS = {
     "meta": ["value"],
     "tool_calls": ["case_id", "tool", "arguments", "error", "answer"],
@@ -51,10 +53,24 @@ class Tables:
         """What may hold a secret, in at least the rows that were written since the last call."""
         changed, self._changed_from = self._changed_from, {}
         for table, id in changed.items():
-            texts = " || ' ' || ".join(f"ifnull({column}, '')" for column in _TEXTS[table])
-            where = f"WHERE id >= {id}" if id else ""
-            rows = self.database.execute(f"SELECT CAST({texts} AS BLOB) FROM {table} {where}")
-            yield from (text for (text,) in rows)
+            rows = self._texts(table, "1", f"id >= {id}" if id else "1")
+            yield from (text for _, text in rows)
+
+    def texts_down_from(self, table: str, id: int) -> dict[int, bytes]:
+        """What may hold a secret, in a batch of rows that begins with this one."""
+        texts, size = {}, 0
+        with closing(self._texts(table, "id", f"id <= {id} ORDER BY id DESC")) as rows:
+            for row_id, text in rows:
+                texts[row_id], size = text, size + len(text)
+                if size > _BATCH_BYTES:
+                    break
+        return texts
+
+    def _texts(self, table: str, key: str, where: str) -> sqlite3.Cursor:
+        texts = " || ' ' || ".join(f"ifnull({column}, '')" for column in _TEXTS[table])
+        return self.database.execute(
+            f"SELECT {key}, CAST({texts} AS BLOB) FROM {table} WHERE {where}"
+        )
 
     def last_ids(self) -> tuple[int, int]:
         """Of the tool calls, and of the HTTP calls."""

@@ -6,6 +6,7 @@ import sqlite3
 import sys
 import threading
 from contextlib import closing
+from urllib.parse import quote
 
 import pytest
 
@@ -155,6 +156,23 @@ def test_a_secret_leaves_earlier_rows_with_the_commit_that_reveals_it(path, secr
         await writer.close(True)
 
     asyncio.run(run())
+
+
+def test_a_late_secret_is_found_in_any_one_place_among_many_rows(path):
+    secrets = [f"é{token(number)}/" for number in range(6)]
+    holders = [
+        exchange(f"/?q={quote(secrets[0])}"),
+        exchange(request(headers=[("User-Agent", secrets[1])])),
+        exchange(request("/", [secrets[2]])),
+        exchange(body=secrets[3].encode("utf-16")),
+        Exchange(request(), None, "failed", secrets[4]),
+    ]
+    filler = [exchange(f"/?q={'x ' * 9000}", "x " * 9000)] * 3
+    calls = [each for holder in holders for each in (holder, *filler)]
+    record(path, *calls, cases={secrets[5]: []})
+    record(path, exchange(body={"password": secrets}), mode="append")
+    stored = path.read_bytes().replace(b"\0", b"")
+    assert [number for number in range(6) if token(number).encode() in stored] == []
 
 
 def test_the_sieve_passes_over_rows_only_for_secrets_that_none_holds(path):
