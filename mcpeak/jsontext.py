@@ -4,7 +4,7 @@ import json
 import marshal
 import os
 import re
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NoReturn
 
 MAX_DEPTH = 128
@@ -97,6 +97,7 @@ def _marked(value: Any) -> Any:
     return f"{_MARK}<{value.text}>{_MARK}" if isinstance(value, _Spelled) else value
 
 
+@lru_cache(maxsize=4096)
 def _float(text: str) -> float:
     number = float(text)
     if repr(number) == text:
