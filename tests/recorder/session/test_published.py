@@ -32,6 +32,7 @@ def npm_registry():
     files = {
         "package.json": json.dumps(manifest).encode(),
         "s.mjs": b"#!/usr/bin/env node\n" + (SERVERS / "serve.mjs").read_bytes(),
+        "stdio.mjs": (SERVERS / "stdio.mjs").read_bytes(),
     }
     with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
         for name, content in files.items():
