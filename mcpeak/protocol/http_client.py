@@ -206,8 +206,9 @@ def _cut_off(response: httpx.Response, deadline: float) -> Iterator[None]:
     """Read timeouts start again with each byte, so a trickling response needs a timer."""
 
     def hang_up() -> None:
+        # A TLS socket's own method would take its state away from under the reader.
         with suppress(OSError):
-            connection.shutdown(socket.SHUT_RDWR)
+            socket.socket.shutdown(connection, socket.SHUT_RDWR)
 
     connection = response.extensions["network_stream"].get_extra_info("socket")
     timer = threading.Timer(deadline - monotonic(), hang_up)

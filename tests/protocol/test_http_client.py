@@ -89,7 +89,8 @@ def test_resumes_a_stream_that_the_server_closed():
         assert not client.noise
 
 
-def test_a_stream_that_only_keeps_alive_times_out():
+@pytest.mark.parametrize("tls", [False, True])
+def test_a_stream_that_only_keeps_alive_times_out(tls, monkeypatch):
     done = threading.Event()
 
     def trickle():
@@ -98,8 +99,10 @@ def test_a_stream_that_only_keeps_alive_times_out():
             time.sleep(0.01)
 
     handler = legacy(lambda message: (200, STREAM, trickle()))
-    with serve_api(handler) as api, connect(HttpTarget(api.url)) as client:
-        with pytest.raises(RequestTimeout):
+    with serve_api(handler, tls=tls) as api:
+        if tls:
+            monkeypatch.setenv("SSL_CERT_FILE", str(api.ca_file))
+        with connect(HttpTarget(api.url)) as client, pytest.raises(RequestTimeout):
             client.call_tool("t", {}, timeout=0.2)
         done.set()
 
