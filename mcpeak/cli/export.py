@@ -1,25 +1,25 @@
-"""`mcpeak session export --mock` and `--suite`."""
+"""`mcpeak session export --mock` and `--suite`.
+
+`mcpeak session show` loads this for its flags, so each export imports what it needs.
+"""
 
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 from mcpeak.cli.output import print_notes, refuse_to_replace, stem_of
 from mcpeak.cli.server_options import add_server_options, names_a_server, target_from
-from mcpeak.config import load_config
-from mcpeak.export.calls import Exported
-from mcpeak.export.mock import mock_from_recording
-from mcpeak.export.suite import suite_from_recording
 from mcpeak.files import write_json
 from mcpeak.generate.cases import Case
-from mcpeak.suite.case import run_case
-from mcpeak.suite.events import CaseFinished
-from mcpeak.suite.format import DEFAULT_TIMEOUT_MS
-from mcpeak.suite.subject import Subject
 from mcpeak.terminal import plural
 from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.store.reader import Recording, open_recording
+
+if TYPE_CHECKING:
+    from mcpeak.export.calls import Exported
+    from mcpeak.suite.events import CaseFinished
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -42,13 +42,21 @@ def run(args: Namespace) -> int:
         refuse_to_replace(path, args.force)
     with open_recording(args.recording) as recording:
         if args.mock:
-            _write(args.mock, mock_from_recording(recording), "tools", "responses")
+            _write(args.mock, _mock(recording), "tools", "responses")
         if args.suite:
             _write(args.suite, _suite(args, recording), "cases")
     return 0
 
 
-def _suite(args: Namespace, recording: Recording) -> Exported:
+def _mock(recording: Recording) -> "Exported":
+    from mcpeak.export.mock import mock_from_recording
+
+    return mock_from_recording(recording)
+
+
+def _suite(args: Namespace, recording: Recording) -> "Exported":
+    from mcpeak.export.suite import suite_from_recording
+
     return suite_from_recording(
         recording,
         suite_id=stem_of(args.suite),
@@ -57,8 +65,12 @@ def _suite(args: Namespace, recording: Recording) -> Exported:
     )
 
 
-def _replay(args: Namespace, cases: list[Case]) -> Iterator[CaseFinished]:
+def _replay(args: Namespace, cases: list[Case]) -> Iterator["CaseFinished"]:
+    from mcpeak.config import load_config
+    from mcpeak.suite.case import run_case
+    from mcpeak.suite.format import DEFAULT_TIMEOUT_MS
     from mcpeak.suite.recording import open_session_for
+    from mcpeak.suite.subject import Subject
 
     target, settings = target_from(args, replaying=True), load_config().recorder
     session = open_session_for(
@@ -76,7 +88,7 @@ def _replay(args: Namespace, cases: list[Case]) -> Iterator[CaseFinished]:
         print_notes("The replay warns:", summary.warnings)
 
 
-def _write(path: str, exported: Exported, *lists: str) -> None:
+def _write(path: str, exported: "Exported", *lists: str) -> None:
     write_json(path, exported.document)
     print_notes(f"Notes on {path}:", exported.notes)
     counts = (plural(len(exported.document[key]), key.removesuffix("s")) for key in lists)
