@@ -29,7 +29,7 @@ _CODE = lazy(
 )
 _WORDS = lazy(rb"[A-Za-z_.\x80-\xff' -]++[!?]?")
 _ABOUT_A_PASSWORD = lazy(rb"(?i)[ .]_?pass(?:word|wd|phrase)")
-_TYPE_OR_ATTRIBUTE = lazy(rb"(?:[A-Z][a-z]++)++\Z|.*\.")
+_TYPE_OR_ATTRIBUTE = lazy(rb"(?>[A-Z][a-z]++)++\Z|.*\.")
 
 
 def setting_value(data: bytes, name: str, name_start: int, start: int) -> tuple[int, int] | None:
