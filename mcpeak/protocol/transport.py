@@ -100,7 +100,7 @@ class Inbox:
 def rpc_messages(data: bytes) -> list[Json]:
     """One message or a batch, and none if this is not JSON-RPC."""
     try:
-        value = jsontext.parse(data) if b"jsonrpc" in data else None
+        value: Any = jsontext.parse(data) if b"jsonrpc" in data else None
     except ValueError:
         return []
     messages = value if isinstance(value, list) else [value]
