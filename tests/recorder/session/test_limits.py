@@ -11,6 +11,8 @@ from tests.support.api import serve_api
 from tests.support.scripted import zstd
 from tests.support.sockets import read_head, serve_tcp
 
+pytestmark = pytest.mark.full
+
 CAP = 2**30
 CAPPED = ["prlimit", f"--data={CAP}", "--cpu=120"]
 PIECE = 2**24
@@ -54,7 +56,6 @@ def bomb(encoding):
     return first + again * PIECES
 
 
-@pytest.mark.full
 @pytest.mark.parametrize("encoding", ["gzip", "deflate", "br", "zstd"])
 def test_a_decompression_bomb_each_way(project, encoding):
     packed, label = bomb(encoding), {"Content-Encoding": encoding}
@@ -113,7 +114,6 @@ def test_a_response_head_without_end(project):
     assert TOO_LONG in recorded.output
 
 
-@pytest.mark.full
 def test_chunked_bodies_of_twice_the_cap(project):
     project.python(f"""
         def upload(url): return send(url, "POST", (bytes({PIECE}) for _ in range({PIECES})))[0]
@@ -138,7 +138,6 @@ def test_chunked_bodies_of_twice_the_cap(project):
     assert project.replay(before=CAPPED, status=1).answers[0] == 200
 
 
-@pytest.mark.full
 def test_an_upload_waits_for_an_api_that_is_slow_to_connect(project):
     project.python(f"""
         def upload(url):

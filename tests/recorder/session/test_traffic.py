@@ -112,6 +112,7 @@ def test_interim_responses_and_trailers_pass_byte_for_byte(project):
     assert received == [request]
 
 
+@pytest.mark.full
 def test_an_http2_upload_of_unknown_length_reaches_an_http1_api(project):
     project.python("""
         import httpx
