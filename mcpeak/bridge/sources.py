@@ -4,9 +4,9 @@ import re
 
 from mcpeak import jsontext
 from mcpeak.adapter import Failure
-from mcpeak.bridge import urls
 from mcpeak.bridge.sending.caller import Caller, Outgoing
 from mcpeak.bridge.settings import Settings
+from mcpeak.net.addresses import origin_of, request_target, split_login
 from mcpeak_recorder.errors import UserError
 
 TIMEOUT = 50
@@ -36,11 +36,11 @@ def _request(source: str, kind: str, settings: Settings) -> Outgoing:
     api = (settings.postman_api_url or _POSTMAN_API).rstrip("/")
     if match := _POSTMAN_ID.fullmatch(source):
         source = f"{api}/{kind}s/{match[1]}"
-    url, login = urls.split_login(source)
-    if not (origin := urls.origin_of(url)):
+    url, login = split_login(source)
+    if not (origin := origin_of(url)):
         raise UserError(f"The {kind} is neither a path, an HTTP URL nor postman:ID.")
     headers = [("Authorization", login.authorization)] if login else []
-    api_origins = _POSTMAN_ORIGINS if api == _POSTMAN_API else {urls.origin_of(api)}
+    api_origins = _POSTMAN_ORIGINS if api == _POSTMAN_API else {origin_of(api)}
     if settings.api_key and origin in api_origins:
         headers.append(("X-Api-Key", settings.api_key))
-    return Outgoing("GET", origin, urls.request_target(url), headers)
+    return Outgoing("GET", origin, request_target(url), headers)

@@ -1,57 +1,29 @@
 """URLs as Postman writes them: any part may be a variable, and the scheme may be missing."""
 
 import re
-from base64 import b64encode
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from typing import NamedTuple
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
 from mcpeak.bridge.model import BASE_NAMES, Pairs
+from mcpeak.net import addresses
+from mcpeak.net.addresses import QUERY_SAFE
 
 BASE_REFERENCE = re.compile(rf"\{{\{{({'|'.join(BASE_NAMES)})\}}\}}(?![:.])")
-_ROOT = re.compile(r"((?:[^/?#]*://)?)([^/?#]*)")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 # `:name` fills a segment up to its first dot; `{name}` may stand anywhere.
 _PATH_PARAMETER = re.compile(r"(?<=/):([^/.{}]+)|(?<!\{)\{([^/{}]+)\}")
-_PATH_SAFE = "!$%&'()*+,/:;=@[\\]^|"
-_QUERY_SAFE = "!$%()*+,/:;?@[\\]^`{|}"
-_DEFAULT_PORTS = {"http": 80, "https": 443}
-# Only an IPv6 address may hold `%`, before its zone.
-_NOT_IN_HOSTS = re.compile(r"[\x00-\x20\x7f]|^[^:]*%")
-
-
-class Login(NamedTuple):
-    """As written in a URL."""
-
-    user: str
-    password: str
-
-    @property
-    def authorization(self) -> str:
-        return basic_authorization(unquote(self.user), unquote(self.password))
 
 
 def split_root(url: str) -> tuple[str, str]:
-    """The scheme and host, and the rest."""
-    match = BASE_REFERENCE.match(url) or _ROOT.match(url)
-    assert match
-    return match[0], url[match.end() :]
+    """The base variable, or the scheme and host, and the rest."""
+    base = BASE_REFERENCE.match(url)
+    return (base[0], url[base.end() :]) if base else addresses.split_root(url)
 
 
 def split_query(url: str) -> tuple[str, Pairs]:
     url, separator, query = url.partition("#")[0].partition("?")
     parts = (part.partition("=") for part in query.split("&") if separator)
     return url, tuple((name, value if equals else None) for name, equals, value in parts)
-
-
-def split_login(url: str) -> tuple[str, Login | None]:
-    """The URL without its `user:password@`, and those two."""
-    match = _ROOT.match(url)
-    assert match
-    login, at, host = match[2].rpartition("@")
-    user, _, password = login.partition(":")
-    return match[1] + host + url[match.end() :], Login(user, password) if at else None
 
 
 def colon_parameters(url: str) -> list[str]:
@@ -81,32 +53,11 @@ def with_scheme(url: str) -> str:
     return url[scheme.end() :] if _SCHEME.match(url, scheme.end()) else url
 
 
-def origin_of(url: str) -> str:
-    """Empty for anything but an HTTP or HTTPS address."""
-    with suppress(ValueError):
-        parts = urlsplit(url)
-        host = (parts.hostname or "").encode("idna").decode()
-        if host and parts.scheme in _DEFAULT_PORTS and not _NOT_IN_HOSTS.search(host):
-            port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
-            return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}{port}"
-    return ""
-
-
-def request_target(url: str) -> str:
-    """The path and query, with whatever a URL cannot hold encoded."""
-    path, mark, query = split_root(url)[1].partition("#")[0].partition("?")
-    return quote(path or "/", _PATH_SAFE) + mark + quote(query, _QUERY_SAFE + "=&")
-
-
-def basic_authorization(user: str, password: str) -> str:
-    return "Basic " + b64encode(f"{user}:{password}".encode(errors="replace")).decode()
-
-
 def written_parameter(name: str, value: str | None) -> str:
     """Encoded as by Postman, which leaves `+` and percent escapes as their author typed them."""
     if value is None:
-        return quote(name, _QUERY_SAFE + "=&")
-    return f"{quote(name, _QUERY_SAFE)}={quote(value, _QUERY_SAFE + '=')}"
+        return quote(name, QUERY_SAFE + "=&")
+    return f"{quote(name, QUERY_SAFE)}={quote(value, QUERY_SAFE + '=')}"
 
 
 def exact_parameter(name: str, value: str) -> str:

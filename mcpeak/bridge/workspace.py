@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mcpeak.adapter import Failure
 from mcpeak.adapter.credentials import Credentials
-from mcpeak.bridge import sources, urls
+from mcpeak.bridge import sources
 from mcpeak.bridge.allowed_files import AllowedFiles
 from mcpeak.bridge.base import with_base
 from mcpeak.bridge.catalog import Catalog
@@ -21,6 +21,7 @@ from mcpeak.bridge.sending.caller import Caller
 from mcpeak.bridge.settings import Settings, absolute, is_file
 from mcpeak.bridge.variables import Layer, Variable, layer
 from mcpeak.files import read_text
+from mcpeak.net.addresses import origin_of
 from mcpeak_recorder.proxy.bodies import BODY_LIMIT
 
 
@@ -58,7 +59,7 @@ class Workspace:
             self._bind_token()
 
     def configure(self, base_url: str | None, token: str | None, given: Mapping[str, Any]) -> None:
-        if base_url and not urls.origin_of(base_url):
+        if base_url and not origin_of(base_url):
             raise Failure("INVALID_REQUEST", "`base_url` must be an http:// or https:// address.")
         changes = dict(given)
         if base_url is not None:

@@ -9,10 +9,11 @@ from pathlib import Path
 from mcpeak import jsontext
 from mcpeak.adapter.command import add_serving_options, serve
 from mcpeak.bridge import settings as stored
-from mcpeak.bridge import setup, urls, views
+from mcpeak.bridge import setup, views
 from mcpeak.bridge.settings import Settings, absolute
 from mcpeak.bridge.tools import NAME, Bridge
 from mcpeak.cli.entry import run
+from mcpeak.net.addresses import origin_of
 from mcpeak.terminal import plural, printable
 from mcpeak_recorder.errors import UserError
 
@@ -106,7 +107,7 @@ def _serve(args: Namespace) -> int:
 
 def _checked(settings: Settings) -> Settings:
     for url in filter(None, (settings.base_url, settings.postman_api_url, *settings.origins)):
-        if not urls.origin_of(url):
+        if not origin_of(url):
             raise UserError(
                 "A base URL or origin is not valid.", "Start it with http:// or https://."
             )

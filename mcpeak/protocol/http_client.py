@@ -1,16 +1,16 @@
 """The client's side of Streamable HTTP."""
 
-import socket
-import threading
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from time import monotonic, sleep
 from typing import Any
-
-import httpx
+from urllib.parse import urlsplit
 
 from mcpeak import __version__, jsontext
+from mcpeak.net.addresses import origin_of, request_target, resolve, split_login
+from mcpeak.net.connections import NETWORK_ERRORS, Connections, Response, describe
+from mcpeak.net.cookies import Jar
 from mcpeak.protocol.garbled import describe_garbled, is_garbled_reply
 from mcpeak.protocol.headers import VERSION_HEADER, mirrored_headers
 from mcpeak.protocol.revisions import VERSION_KEY, Json
@@ -49,10 +49,19 @@ _URL_HINT = "Check that the server is running and that the URL is its endpoint, 
 class HttpTransport(Transport):
     def __init__(self, target: HttpTarget) -> None:
         super().__init__()
-        self._url = _parse_url(target.url)
+        self._url, login = split_login(target.url)
+        self._origin = origin_of(self._url)
+        if not self._origin:
+            hint = "Write it as http://127.0.0.1:8000/mcp."
+            raise UserError("The server's URL is not valid.", hint)
+        basic = {"Authorization": login.authorization} if login else {}
+        self._headers = _checked(_HEADERS | target.headers | basic)
+        is_local = urlsplit(self._origin).hostname in _UNPROXIED
+        self._connections = Connections(self._origin, direct=is_local)
+        # A load balancer may tie a session to one server with a cookie.
+        self._jar = Jar()
         self._session_id: str | None = None
         self._ends_streams = True
-        self._http = _http_client(self._url, _checked(_HEADERS | target.headers))
 
     def exchange(self, request: Json, deadline: float, schema: Any = None) -> Messages:
         modern = VERSION_KEY in request["params"].get("_meta", ())
@@ -64,7 +73,7 @@ class HttpTransport(Transport):
             yield from self._read(response, request, events)
         while events.last_id and not modern and monotonic() < deadline:
             sleep(max(0, min(events.retry_seconds, deadline - monotonic())))
-            resuming = {**headers, "Last-Event-ID": events.last_id}
+            resuming = {**headers, "Last-Event-ID": events.last_id.decode(errors="replace")}
             with self._open("GET", resuming, deadline) as response:
                 yield from self._read(response, request, events)
         if monotonic() >= deadline:
@@ -78,7 +87,7 @@ class HttpTransport(Transport):
         if self._session_id:
             self._tell("DELETE")
             self._session_id = None
-        self._http.close()
+        self._connections.close()
 
     def _tell(self, method: str, message: Json | None = None) -> None:
         deadline = monotonic() + _ONE_WAY_SECONDS
@@ -88,7 +97,7 @@ class HttpTransport(Transport):
             suppress(ClientError, TimeoutError),
             self._open(method, headers, deadline, message) as response,
         ):
-            self._await_end(response, response.iter_raw())
+            self._await_end(response, response.chunks())
 
     def _legacy_headers(self) -> dict[str, str]:
         headers = {VERSION_HEADER: self.version, _SESSION_HEADER: self._session_id}
@@ -96,64 +105,58 @@ class HttpTransport(Transport):
 
     @contextmanager
     def _open(
-        self, method: str, headers: Mapping[str, Any], deadline: float, body: Json | None = None
-    ) -> Iterator[httpx.Response]:
-        content = None if body is None else jsontext.encode(body)
+        self, method: str, headers: Mapping[str, str], deadline: float, body: Json | None = None
+    ) -> Iterator[Response]:
+        """Redirects are followed within the origin only, since headers carry credentials."""
+        content = b"" if body is None else jsontext.encode(body)
+        length = {"Content-Length": str(len(content))} if content else {}
+        url = self._url
         try:
-            response = self._follow(method, headers, deadline, content)
-            with _cut_off(response, deadline):
-                yield response
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-            if monotonic() >= deadline:
-                raise TimeoutError from None
+            for redirects_left in range(_MAX_REDIRECTS, -1, -1):
+                fields = _merged(self._jar.headers_for(url), self._headers, headers, length)
+                request = method, request_target(url), fields, content
+                with self._connections.send(self._connections.take(deadline), *request) as response:
+                    self._jar.keep(response, url)
+                    url = _moved_to(url, response)
+                    if origin_of(url) != self._origin or not redirects_left:
+                        yield response
+                        return
+        except NETWORK_ERRORS as error:
+            # With an errno, it is the system that gave up, ahead of the deadline.
+            if isinstance(error, TimeoutError) and not error.errno:
+                raise
+            host = self._origin.partition("://")[2]
             raise ConnectionLost(
-                f"The connection to {self._url.netloc.decode()} failed: {error}", _URL_HINT
+                f"The connection to {host} failed: {describe(error)}.", _URL_HINT
             ) from None
 
-    def _follow(
-        self, method: str, headers: Mapping[str, Any], deadline: float, content: bytes | None
-    ) -> httpx.Response:
-        """Redirects are followed within the origin only, since headers carry credentials."""
-        timeout = max(deadline - monotonic(), 0.001)
-        request = self._http.build_request(
-            method, self._url, headers=headers, content=content, timeout=timeout
-        )
-        response = self._http.send(request, stream=True)
-        for _ in range(_MAX_REDIRECTS):
-            moved = response.next_request
-            if not moved or moved.method != method or _origin(moved.url) != _origin(self._url):
-                break
-            response.close()
-            response = self._http.send(moved, stream=True)
-        return response
-
-    def _read(self, response: httpx.Response, request: Json, events: EventReader) -> Iterator[Json]:
+    def _read(self, response: Response, request: Json, events: EventReader) -> Iterator[Json]:
         if (encoding := response.headers.get("Content-Encoding", "").lower()) not in _UNENCODED:
             raise MalformedReply(
                 f"it has the Content-Encoding {encoding}, which was not asked for."
             )
         kind = response.headers.get("Content-Type", "").lower()
-        if response.is_success and kind.startswith("text/event-stream"):
+        if response.status < 300 and kind.startswith("text/event-stream"):
             return self._read_stream(response, request, events)
         body = bytearray()
-        for chunk in response.iter_raw():
+        for chunk in response.chunks():
             body += chunk
             refuse_oversized(len(body))
         self.bytes_received += len(body)
-        if response.status_code == 404 and self._session_id:
+        if response.status == 404 and self._session_id:
             self._session_id = None
             raise ConnectionLost("The server has ended the session.", "Look in its log for why.")
         return iter(_messages_of_body(response, bytes(body), request))
 
     def _read_stream(
-        self, response: httpx.Response, request: Json, events: EventReader
+        self, response: Response, request: Json, events: EventReader
     ) -> Iterator[Json]:
-        chunks = response.iter_raw()
+        chunks = response.chunks()
         with Inbox(self, request) as inbox:
             try:
                 for data in events.messages(chunks):
                     yield from inbox.messages_in(data)
-            except (httpx.RemoteProtocolError, httpx.ReadError):
+            except NETWORK_ERRORS:
                 if not events.last_id:
                     raise
             except GeneratorExit:
@@ -162,35 +165,23 @@ class HttpTransport(Transport):
             if not events.last_id:
                 inbox.refuse_garbled()
 
-    def _await_end(self, response: httpx.Response, chunks: Iterator[bytes]) -> None:
+    def _await_end(self, response: Response, chunks: Iterator[bytes]) -> None:
         """A stream that is read to its end leaves the connection open for the next request."""
         if self._ends_streams:
-            deadline = monotonic() + _STREAM_END_SECONDS
-            with suppress(httpx.HTTPError), _cut_off(response, deadline):
+            response.reader.deadline = monotonic() + _STREAM_END_SECONDS
+            with suppress(*NETWORK_ERRORS):
                 deque(chunks, maxlen=0)
-            self._ends_streams = monotonic() < deadline
+            self._ends_streams = response.has_ended
 
 
-def _http_client(url: httpx.URL, headers: dict[str, str]) -> httpx.Client:
-    # Loading the trust store is slow, and a redirect never leaves the origin.
-    verify = httpx.create_ssl_context() if url.scheme == "https" else False
-    try:
-        return httpx.Client(headers=headers, verify=verify, trust_env=url.host not in _UNPROXIED)
-    except (ImportError, ValueError, httpx.InvalidURL):
-        raise UserError(
-            "The proxy in HTTP_PROXY, HTTPS_PROXY or ALL_PROXY is not an HTTP proxy.",
-            "Correct that variable, or unset it.",
-        ) from None
-
-
-def _messages_of_body(response: httpx.Response, body: bytes, request: Json) -> list[Json]:
-    refused = response.status_code in (401, 403)
+def _messages_of_body(response: Response, body: bytes, request: Json) -> list[Json]:
+    refused = response.status in (401, 403)
     if not refused and (messages := rpc_messages(body)):
         # An error about the HTTP request itself comes without an id.
         return [one | {"id": request["id"]} if "error" in one else one for one in messages]
-    if response.is_success and is_garbled_reply(body, [], request["id"]):
+    if response.status < 300 and is_garbled_reply(body, [], request["id"]):
         raise MalformedReply(describe_garbled(body, request["id"]))
-    status = f"HTTP {response.status_code} {response.reason_phrase}"
+    status = f"HTTP {response.status} {response.reason}"
     is_page = "html" in response.headers.get("Content-Type", "") and len(body) > _MAX_PAGE_BYTES
     said = "a web page" if is_page else body.decode(errors="replace").strip()
     said = response.headers.get("Location") or said
@@ -201,37 +192,15 @@ def _messages_of_body(response: httpx.Response, body: bytes, request: Json) -> l
     )
 
 
-@contextmanager
-def _cut_off(response: httpx.Response, deadline: float) -> Iterator[None]:
-    """Read timeouts start again with each byte, so a trickling response needs a timer."""
-
-    def hang_up() -> None:
-        # A TLS socket's own method would take its state away from under the reader.
-        with suppress(OSError):
-            socket.socket.shutdown(connection, socket.SHUT_RDWR)
-
-    connection = response.extensions["network_stream"].get_extra_info("socket")
-    timer = threading.Timer(deadline - monotonic(), hang_up)
-    timer.daemon = True
-    timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
-        timer.join()  # Or it might hang up on the next request.
-        response.close()
+def _moved_to(url: str, response: Response) -> str:
+    """Empty unless it is a redirect that keeps the method."""
+    location = response.headers.get("Location") if response.status in (307, 308) else None
+    return resolve(url, location) if location else ""
 
 
-def _origin(url: httpx.URL) -> tuple[str, bytes]:
-    return url.scheme, url.netloc
-
-
-def _parse_url(text: str) -> httpx.URL:
-    with suppress(httpx.InvalidURL, UnicodeError):
-        url = httpx.URL(text)
-        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536:
-            return url
-    raise UserError("The server's URL is not valid.", "Write it as http://127.0.0.1:8000/mcp.")
+def _merged(*layers: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Of names that differ only in case, the last stays."""
+    return list({pair[0].lower(): pair for layer in layers for pair in layer.items()}.values())
 
 
 def _checked(headers: dict[str, str]) -> dict[str, str]:

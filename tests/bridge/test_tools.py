@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from mcpeak.bridge.sending import connections
 from tests.support.adapters import collection, item, pairs, write
 from tests.support.api import serve_api
 from tests.support.sockets import serve_company_proxy
@@ -275,7 +274,6 @@ def test_https_is_tunnelled_through_the_users_proxy(start, monkeypatch):
         monkeypatch.setenv("https_proxy", proxy.url.replace("//", "//ann:pear@"))
         monkeypatch.setenv("no_proxy", "other.invalid")
         monkeypatch.setenv("SSL_CERT_FILE", str(secure.ca_file))
-        connections._trust.cache_clear()
         assert start(GARDEN, base_url=secure.url).call_api(index=0)["status"] == 200
     assert "Basic YW5uOnBlYXI=" in proxy.heads[0]
     assert secure.requests[0].headers["Proxy-Authorization"] is None
@@ -285,7 +283,6 @@ def test_certificates_are_verified(start, monkeypatch):
     with serve_api(lambda request: {}, tls=True) as secure:
         assert "SSL_CERT_FILE" in start(GARDEN, base_url=secure.url).call_api(index=0)["message"]
         monkeypatch.setenv("SSL_CERT_FILE", str(secure.ca_file))
-        connections._trust.cache_clear()
         assert start(GARDEN, base_url=secure.url).call_api(index=0)["status"] == 200
 
 

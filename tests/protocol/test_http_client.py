@@ -1,6 +1,8 @@
 import json
+import socket
 import threading
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -114,7 +116,7 @@ def test_a_stream_that_only_keeps_alive_times_out(tls, monkeypatch):
         ((200, STREAM, b": nothing\n\n"), ClientError, "holds no answer"),
         ((200, STREAM, b"data: {'id': 3, 'result': {}}\n\n"), ClientError, "not strict JSON"),
         ((200, [*JSON, ("Content-Encoding", "br")], b"?"), ClientError, "br, which was not asked"),
-        ((307, [("Location", "mailto:a")], b""), ConnectionLost, "connection to 127.0.0.1"),
+        ((307, [("Location", "mailto:a")], b""), ClientError, "HTTP 307.*mailto:a"),
         ((404, [], b""), ConnectionLost, "ended the session"),
         (None, ConnectionLost, "connection to 127.0.0.1"),
     ],
@@ -174,6 +176,34 @@ def test_follows_a_redirect_only_within_the_origin():
             with pytest.raises(UserError, match="HTTP 307"):
                 connect(HttpTarget(api.url + "/far"))
     assert not elsewhere.requests
+
+
+def test_sends_the_login_of_the_url_and_gives_cookies_back():
+    answer = modern(None)
+
+    def handle(request):
+        status, headers, body = answer(request)
+        return status, [*headers, ("Set-Cookie", "node=b")], body
+
+    with serve_api(handle) as api, connect(HttpTarget(api.url.replace("//", "//ann:pear@"))) as c:
+        c.list_tools()
+    sent = api.requests[-1].headers
+    assert (sent["Authorization"], sent["Cookie"]) == ("Basic YW5uOnBlYXI=", "node=b")
+
+
+def test_headers_that_drip_time_out():
+    def drip(listener):
+        with listener.accept()[0] as peer, suppress(OSError):
+            peer.sendall(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+            while True:
+                peer.sendall(b"a")
+                time.sleep(0.01)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=drip, args=[listener], daemon=True).start()
+        target = HttpTarget(f"http://127.0.0.1:{listener.getsockname()[1]}")
+        with pytest.raises(UserError, match="within 200 ms"):
+            connect(target, era="legacy", timeout=0.2)
 
 
 def test_verifies_the_servers_certificate(monkeypatch):

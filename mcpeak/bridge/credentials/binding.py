@@ -17,6 +17,7 @@ from mcpeak.bridge.credentials.tokens import token_variables
 from mcpeak.bridge.model import BASE, BASE_NAMES, Collection, Values, header_values
 from mcpeak.bridge.settings import Settings
 from mcpeak.bridge.variables import Layer, Scope, Variable, layer, unbound
+from mcpeak.net.addresses import origin_of
 
 
 class Bound(NamedTuple):
@@ -43,7 +44,7 @@ class Operator:
         )
         everything = [stored, environment, collection.values if collection else Values()]
         reached = origins_of(collection, [unbound(values.variables) for values in everything])
-        self.origins = reached.union(map(urls.origin_of, settings.origins))
+        self.origins = reached.union(map(origin_of, settings.origins))
         secret = secret_names(everything)
         self._values = [values._replace(secret=secret) for values in (stored, environment)]
         for values in self._values:
@@ -68,7 +69,7 @@ class Operator:
 
     def _bind_environment(self, values: Values) -> Layer:
         learn_variables(self._credentials, values)
-        named = filter(None, map(urls.origin_of, values.variables.values()))
+        named = filter(None, map(origin_of, values.variables.values()))
         return _bind(values, self.origins.union(named))
 
     def _bind_collection(self, collection: Collection, values: Values) -> Layer:
@@ -86,7 +87,7 @@ def origins_of(collection: Collection | None, layers: Sequence[Layer]) -> frozen
     for target in targets:
         with suppress(Failure):
             root, *hosts = (scope.fill(text).strip() for text in target)
-            if origin := urls.origin_of(urls.with_scheme(root)):
+            if origin := origin_of(urls.with_scheme(root)):
                 origins |= urls.destinations(origin, hosts)
     return frozenset(origins)
 

@@ -3,7 +3,6 @@
 import re
 from functools import cache
 
-from mcpeak.bridge import urls
 from mcpeak.bridge.credentials.recognition import (
     NAMES,
     OUTER_REFERENCE,
@@ -13,6 +12,7 @@ from mcpeak.bridge.credentials.recognition import (
     replace_credentials,
 )
 from mcpeak.bridge.model import Auth, Body, Collection, Pairs, Request, Values
+from mcpeak.net.addresses import split_login
 from mcpeak_recorder.redaction.names import CERTAIN
 
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token) +")
@@ -45,7 +45,7 @@ class _Lifter:
         )
 
     def _url(self, url: str) -> str:
-        if (login := urls.split_login(url)[1]) and login.password:
+        if (login := split_login(url)[1]) and login.password:
             url = url.replace(f":{login.password}@", f":{self._whole(login.password)}@", 1)
         return self._within(url)
 

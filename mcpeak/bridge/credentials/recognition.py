@@ -45,7 +45,8 @@ def findings_in(text: str) -> list[Finding]:
 def replace_credentials(text: str, replacement: Callable[[str], str]) -> str:
     if not (findings := findings_in(text)):
         return text
-    data, position, pieces = to_bytes(text), 0, []
+    data, position = to_bytes(text), 0
+    pieces: list[str] = []
     for finding in sorted(findings, key=lambda finding: (finding.start, -finding.end)):
         if finding.end > position:
             start = max(position, finding.start)

@@ -20,6 +20,7 @@ from mcpeak.bridge.model import (
     as_text,
     bearer,
 )
+from mcpeak.net.addresses import origin_of, split_login
 from mcpeak.problems import preview
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
@@ -40,7 +41,7 @@ def read_description(document: dict[str, Any], address: str) -> Collection:
         as_text((document.get("info") or {}).get("title")),
         "openapi",
         tuple(_requests(document, address)),
-        Values({"baseUrl": base} if urls.origin_of(base) else {}),
+        Values({"baseUrl": base} if origin_of(base) else {}),
         schemas={**_components(document, "schemas")},
     )
 
@@ -53,7 +54,7 @@ def _server(servers: list[dict[str, Any]], address: str) -> str:
         return as_text((variables.get(match[1]) or {}).get("default", "{" + match[0] + "}"))
 
     url = _SERVER_VARIABLE.sub(default, servers[0]["url"])
-    return urljoin(urls.split_login(address)[0].partition("?")[0], url).rstrip("/")
+    return urljoin(split_login(address)[0].partition("?")[0], url).rstrip("/")
 
 
 def _components(document: dict[str, Any], kind: str) -> dict[str, Any]:
@@ -74,7 +75,7 @@ def _operations(
     for method, operation in (operations | item.get("additionalOperations", {})).items():
         servers = operation.get("servers") or item.get("servers")
         base = _server(servers, address) if servers else ""
-        url = (base if urls.origin_of(base) else BASE) + path
+        url = (base if origin_of(base) else BASE) + path
         declared = [*(item.get("parameters") or ()), *(operation.get("parameters") or ())]
         followed = (_follow(document, parameter) for parameter in declared)
         # An operation's parameter replaces that of its path.

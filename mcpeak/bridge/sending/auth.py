@@ -1,9 +1,9 @@
 """A request's auth as headers and query parameters."""
 
 from mcpeak.adapter import Failure
-from mcpeak.bridge import urls
 from mcpeak.bridge.model import Auth, Overrides, Request
 from mcpeak.bridge.variables import Scope
+from mcpeak.net.addresses import Login, basic_authorization
 from mcpeak.problems import preview
 
 Credential = tuple[str, str, str]
@@ -11,7 +11,7 @@ Credential = tuple[str, str, str]
 
 
 def credentials_for(
-    request: Request, overrides: Overrides, scope: Scope, login: urls.Login | None
+    request: Request, overrides: Overrides, scope: Scope, login: Login | None
 ) -> list[Credential]:
     """The URL's login, then the first alternative that can be met. What a call names is its own."""
     given = {name.lower() for name in (*overrides.headers, *overrides.query_params)}
@@ -37,5 +37,5 @@ def _filled(auth: Auth, scope: Scope) -> Credential | None:
         )
     name, secret = scope.fill(auth.name), scope.fill(auth.secret)
     if auth.place == "basic":
-        return "header", "Authorization", urls.basic_authorization(name, secret)
+        return "header", "Authorization", basic_authorization(name, secret)
     return (auth.place, name, auth.prefix + secret) if name and secret else None

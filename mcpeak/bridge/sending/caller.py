@@ -3,22 +3,21 @@
 import re
 import ssl
 import time
-import urllib.request
 from collections import defaultdict
-from contextlib import suppress
 from functools import lru_cache
-from http.client import HTTPException, HTTPMessage, HTTPResponse, IncompleteRead
-from http.cookiejar import CookieJar
+from http.client import HTTPMessage
 from typing import NamedTuple
-from urllib.parse import quote, unquote, urljoin
+from urllib.parse import unquote
 
 from mcpeak import __version__
 from mcpeak.adapter import Failure
 from mcpeak.adapter.credentials import Credentials
 from mcpeak.bridge.credentials.recognition import learn_cookie
 from mcpeak.bridge.model import Headers, without_headers
-from mcpeak.bridge.sending.connections import Connections
-from mcpeak.bridge.urls import origin_of, request_target
+from mcpeak.net.addresses import origin_of, request_target, resolve
+from mcpeak.net.connections import NETWORK_ERRORS, Connections, Response, describe
+from mcpeak.net.cookies import Jar
+from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.proxy.bodies import BODY_LIMIT, Body
 
 MAX_REDIRECTS = 10
@@ -75,9 +74,9 @@ class Answer(NamedTuple):
 class Caller:
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
-        self._connections = lru_cache(MAX_CONNECTED_ORIGINS)(Connections)
+        self._connections = lru_cache(MAX_CONNECTED_ORIGINS)(_connections_to)
         # A jar for each origin, since by their own rules cookies cross ports and subdomains.
-        self._jars: dict[str, CookieJar] = defaultdict(CookieJar)
+        self._jars: dict[str, Jar] = defaultdict(Jar)
 
     def send(self, outgoing: Outgoing, timeout: float) -> Answer:
         deadline, has_written = time.monotonic() + timeout, False
@@ -85,12 +84,12 @@ class Caller:
             connections = self._connections(outgoing.origin)
             request = outgoing.method, outgoing.target, self._headers(outgoing), outgoing.content
             try:
-                with connections.take(deadline) as connection:
-                    has_written |= outgoing.writes
-                    response = connections.send(connection, *request)
+                connection = connections.take(deadline)
+                has_written |= outgoing.writes
+                with connections.send(connection, *request) as response:
                     self._keep_cookies(response, outgoing)
                     answer = Answer(response.status, response.headers, _body(response), redirects)
-            except (OSError, HTTPException, ValueError) as error:
+            except NETWORK_ERRORS as error:
                 raise _network_failure(error, has_written) from None
             location = answer.status in _REDIRECTS and answer.headers["location"]
             if not location or not outgoing.follows_redirects:
@@ -106,17 +105,13 @@ class Caller:
         added = _DEFAULT_HEADERS.copy()
         if outgoing.content or outgoing.method in ("POST", "PUT", "PATCH"):
             added.append(("Content-Length", str(len(outgoing.content))))
-        if jar := self._jars.get(outgoing.origin):
-            jar.add_cookie_header(request := urllib.request.Request(outgoing.url))
-            added += request.unredirected_hdrs.items()
+        added += self._jars[outgoing.origin].headers_for(outgoing.url).items()
         return outgoing.headers + without_headers(added, *(name for name, _ in outgoing.headers))
 
-    def _keep_cookies(self, response: HTTPResponse, outgoing: Outgoing) -> None:
-        if cookies := response.headers.get_all("set-cookie"):
-            for cookie in cookies:
-                learn_cookie(self._credentials, cookie)
-            jar = self._jars[outgoing.origin]
-            jar.extract_cookies(response, urllib.request.Request(outgoing.url))
+    def _keep_cookies(self, response: Response, outgoing: Outgoing) -> None:
+        for cookie in response.headers.get_all("set-cookie", ()):
+            learn_cookie(self._credentials, cookie)
+        self._jars[outgoing.origin].keep(response, outgoing.url)
 
     def _would_leak(self, outgoing: Outgoing, following: Outgoing) -> bool:
         if _is_trusted(following.origin, outgoing):
@@ -124,13 +119,20 @@ class Caller:
         return bool(following.content) or self._credentials.found_in(following.url)
 
 
-def _body(response: HTTPResponse) -> bytes:
+def _connections_to(origin: str) -> Connections:
+    try:
+        return Connections(origin)
+    except UserError as error:
+        hint = "The operator must name a plain HTTP proxy."
+        raise Failure("NETWORK_ERROR", error.message, hint) from None
+
+
+def _body(response: Response) -> bytes:
     body = Body()
-    with response:
-        while body.size <= BODY_LIMIT and (chunk := response.read1(1 << 18)):
-            body.add(chunk)
-    if response.length and body.size <= BODY_LIMIT:
-        raise IncompleteRead(b"", response.length)
+    for chunk in response.chunks():
+        body.add(chunk)
+        if body.size > BODY_LIMIT:
+            break
     data, fault = body.decode(response.headers.items())
     if fault:
         cause = f"The API answered {response.status}, but the body is {fault}."
@@ -140,9 +142,7 @@ def _body(response: HTTPResponse) -> bytes:
 
 def _redirected(outgoing: Outgoing, status: int, location: str) -> Outgoing | None:
     """The next request, or None if `location` leads nowhere."""
-    url = ""
-    with suppress(ValueError):
-        url = urljoin(outgoing.url, quote(location, "!#$%&'()*+,/:;=?@[]", "latin-1"))
+    url = resolve(outgoing.url, location)
     if not (origin := origin_of(url)):
         return None
     if status not in (307, 308) and outgoing.method != "HEAD":
@@ -165,14 +165,9 @@ def _network_failure(error: Exception, has_written: bool) -> Failure:
     if isinstance(error, ssl.SSLCertVerificationError):
         cause = f"The API's certificate was refused: {error.verify_message}."
         return Failure("NETWORK_ERROR", cause, "The operator can name a CA file in SSL_CERT_FILE.")
-    # The text of other errors may quote the URL, and a credential with it.
-    if isinstance(error, OSError):
-        reason = error.strerror or str(error)
-    else:
-        reason = "it was cut short" if isinstance(error, IncompleteRead) else "it is not valid HTTP"
     return Failure(
         "TIMEOUT" if isinstance(error, TimeoutError) else "NETWORK_ERROR",
-        f"The API gave no usable answer: {reason}.",
+        f"The API gave no usable answer: {describe(error)}.",
         "Its change may have been made: check before you repeat it." if has_written else "",
         retryable=not has_written,
     )

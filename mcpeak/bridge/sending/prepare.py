@@ -21,6 +21,7 @@ from mcpeak.bridge.sending.auth import credentials_for
 from mcpeak.bridge.sending.bodies import build_body
 from mcpeak.bridge.sending.caller import Outgoing
 from mcpeak.bridge.variables import Scope
+from mcpeak.net.addresses import origin_of, request_target, split_login
 from mcpeak.problems import preview, suggest
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
@@ -41,9 +42,9 @@ def prepare(request: Request, overrides: Overrides, scope: Scope, files: Allowed
 def _outgoing(
     request: Request, overrides: Overrides, scope: Scope, files: AllowedFiles
 ) -> Outgoing:
-    url, login = urls.split_login(_url(request, overrides.path_params, scope))
+    url, login = split_login(_url(request, overrides.path_params, scope))
     url, leading = urls.split_query(url)
-    origin = urls.origin_of(url)
+    origin = origin_of(url)
     if not origin:
         raise Failure(
             "INVALID_REQUEST",
@@ -64,7 +65,7 @@ def _outgoing(
         else:
             headers = without_headers(headers, name)
             headers.append(_checked_header(name, value, "of the credential"))
-    target = urls.request_target(url) + ("?" + "&".join(query) if query else "")
+    target = request_target(url) + ("?" + "&".join(query) if query else "")
     return Outgoing(
         request.method, origin, target, headers, content, scope.origins, request.follows_redirects
     )

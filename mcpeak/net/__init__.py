@@ -1,0 +1,1 @@
+"""Sending HTTP, for the MCP client and the bridge."""
