@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from contextlib import closing, suppress
 
 from mcpeak_recorder.errors import UserError
@@ -10,6 +11,7 @@ FilePath = str | os.PathLike[str]
 
 PARTIAL = ".partial"
 _JOURNALS = ("-wal", "-shm", "-journal")
+_RENAME_ATTEMPTS = 100 if os.name == "nt" else 1
 
 
 def connect_read_only(path: FilePath, timeout: float = 5) -> sqlite3.Connection:
@@ -31,7 +33,12 @@ def replace(source: str, target: str) -> None:
         os.fsync(file.fileno())
     # SQLite would apply the old file's journal to the new one.
     remove(target, _JOURNALS)
-    os.replace(source, target)
+    # Windows refuses while a reader, such as the dashboard, has either file open.
+    for _ in range(_RENAME_ATTEMPTS - 1):
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(0.05)
+    return os.replace(source, target)
 
 
 def overwrite(path: str, database: sqlite3.Connection) -> None:
