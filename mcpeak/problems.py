@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from mcpeak import jsontext
-from mcpeak.terminal import plural
 from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.plural import plural
 
 JsonPath = tuple[str | int, ...]
 

@@ -26,7 +26,3 @@ def shell_join(argv: Iterable[str]) -> str:
     import subprocess
 
     return subprocess.list2cmdline(argv) if os.name == "nt" else shlex.join(argv)
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -12,8 +12,8 @@ from typing import Literal, NamedTuple
 from mcpeak import jsontext
 from mcpeak.config import load_config
 from mcpeak.protocol.target import SERVERS_FILE, Target, configured_servers
-from mcpeak.terminal import plural
 from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.plural import plural
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import Recording, is_recording, open_recording
 

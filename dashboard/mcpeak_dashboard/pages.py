@@ -12,11 +12,12 @@ from pydantic import Field
 
 from mcpeak import jsontext
 from mcpeak.problems import format_path, preview
-from mcpeak.terminal import plural, shell_join
+from mcpeak.terminal import shell_join
 from mcpeak_dashboard import wording
 from mcpeak_dashboard.assets import STATIC, TEMPLATES
 from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.marks import brief_url, marked
+from mcpeak_recorder.plural import plural
 
 _ICONS = json.loads((STATIC / "vendor" / "lucide.json").read_bytes())
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from mcpeak import jsontext
 from mcpeak.problems import JsonPath
-from mcpeak.terminal import plural
+from mcpeak_recorder.plural import plural
 
 PAGE_ROWS = 50
 UNFOLDED_ROWS = 40

@@ -14,8 +14,9 @@ from mcpeak.bridge.settings import Settings, absolute
 from mcpeak.bridge.tools import NAME, Bridge
 from mcpeak.cli.entry import run
 from mcpeak.net.addresses import origin_of
-from mcpeak.terminal import plural, printable
+from mcpeak.terminal import printable
 from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.plural import plural
 
 _SOURCE_HELP = "a collection or description: a file, a URL or postman:ID"
 

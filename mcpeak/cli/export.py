@@ -13,8 +13,8 @@ from mcpeak.cli.output import print_notes, refuse_to_replace, stem_of
 from mcpeak.cli.server_options import add_server_options, names_a_server, target_from
 from mcpeak.files import write_json
 from mcpeak.generate.cases import Case
-from mcpeak.terminal import plural
 from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.plural import plural
 from mcpeak_recorder.store.reader import Recording, open_recording
 
 if TYPE_CHECKING:

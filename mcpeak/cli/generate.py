@@ -12,7 +12,7 @@ from mcpeak.generate.real import Arguments, load_fixtures, recorded_arguments
 from mcpeak.generate.suite import generate_suite
 from mcpeak.protocol.client import connect
 from mcpeak.suite.format import load_suite
-from mcpeak.terminal import plural
+from mcpeak_recorder.plural import plural
 from mcpeak_recorder.store.reader import open_recording
 
 DEFAULT_FIXTURES = "mcpeak.fixtures.json"

@@ -12,8 +12,9 @@ from mcpeak.files import load_json
 from mcpeak.lint.findings import Finding
 from mcpeak.lint.rules import lint_tools, unusable
 from mcpeak.protocol.client import connect
-from mcpeak.terminal import paint, plural
+from mcpeak.terminal import paint
 from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.plural import plural
 from mcpeak_recorder.store.reader import Recording, open_recording
 
 

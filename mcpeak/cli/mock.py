@@ -11,7 +11,8 @@ from mcpeak.mock.answers import load_mock
 from mcpeak.mock.definition import likely_typos
 from mcpeak.mock.server import MockServer
 from mcpeak.protocol.stdio_server import serve_stdio
-from mcpeak.terminal import plural, printable
+from mcpeak.terminal import printable
+from mcpeak_recorder.plural import plural
 
 
 def build_parser() -> ArgumentParser:

@@ -7,8 +7,9 @@ from mcpeak.cli import export
 from mcpeak.cli.output import refuse_to_replace
 from mcpeak.cli.session_text import call_lines, recording_lines
 from mcpeak.files import write_atomic
-from mcpeak.terminal import plural, printable
+from mcpeak.terminal import printable
 from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.plural import plural
 from mcpeak_recorder.store.reader import open_recording
 
 

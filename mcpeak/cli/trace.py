@@ -13,8 +13,9 @@ from mcpeak.adapter.command import duration
 from mcpeak.adapter.state import default_folder
 from mcpeak.files import write_atomic, write_json
 from mcpeak.suite.format import load_suite
-from mcpeak.terminal import plural, printable
+from mcpeak.terminal import printable
 from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.plural import plural
 from mcpeak_recorder.redaction import holds_placeholder
 
 

@@ -20,8 +20,8 @@ from mcpeak.generate.real import Arguments
 from mcpeak.generate.update import Existing
 from mcpeak.problems import JsonPath, preview, suggest
 from mcpeak.suite.schemas import schema_problems
-from mcpeak.terminal import plural
 from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.plural import plural
 
 _LENIENCIES = {
     "undeclared": "Zod 3 accepts undeclared fields outside a strict() object",

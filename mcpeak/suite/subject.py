@@ -7,7 +7,7 @@ from mcpeak.protocol.target import Target
 from mcpeak.protocol.transport import ClientError, ConnectionLost, RequestTimeout
 from mcpeak.shown import Shown
 from mcpeak.suite.server_log import ServerLog
-from mcpeak.terminal import plural
+from mcpeak_recorder.plural import plural
 from mcpeak_recorder.settings import Settings
 
 if TYPE_CHECKING:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from mcpeak.terminal import plural
 from mcpeak_dashboard.mock.cards import ResponseCard, ToolCard
 from mcpeak_dashboard.mock.draft import Draft, Step, edit, insert
+from mcpeak_recorder.plural import plural
 
 
 def add_answers(draft: Draft, document: dict[str, Any], source: str, undo: str = "") -> str:

@@ -16,7 +16,8 @@ from mcpeak.suite.events import (
     Unstable,
 )
 from mcpeak.suite.reports.words import DOUBTFUL, failure_lines, first_of, row_lines, summary_line
-from mcpeak.terminal import paint, plural, printable
+from mcpeak.terminal import paint, printable
+from mcpeak_recorder.plural import plural
 
 _MARKS = {
     "passed": ("✓", "green"),

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from mcpeak.suite.events import STATUSES, CaseFinished, Row
-from mcpeak.terminal import plural, printable
+from mcpeak.terminal import printable
+from mcpeak_recorder.plural import plural
 
 Paint = Callable[[str, str], str]
 

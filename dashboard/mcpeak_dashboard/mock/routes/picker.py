@@ -6,7 +6,6 @@ from fastapi import APIRouter, Depends, Response
 
 from mcpeak import jsontext
 from mcpeak.problems import format_path
-from mcpeak.terminal import plural
 from mcpeak_dashboard import bodies
 from mcpeak_dashboard.bodies import Source
 from mcpeak_dashboard.mock.cards import Card, result_fields
@@ -18,6 +17,7 @@ from mcpeak_dashboard.pages import RowId
 from mcpeak_dashboard.recordings.timeline import paged, without_answer
 from mcpeak_dashboard.tree import part_of
 from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.plural import plural
 from mcpeak_recorder.store.models import HttpCall
 from mcpeak_recorder.store.reader import Recording
 
