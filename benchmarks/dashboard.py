@@ -11,7 +11,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from benchmarks.measure import Ratio, compare, milliseconds
+from benchmarks.measure import Ratio, compare
 from mcpeak_dashboard.demo import demo_project
 from tests.support.commands import run_command
 from tests.support.dashboard import running
@@ -117,15 +117,13 @@ def run() -> Iterator[Ratio]:
 
         large, smaller = project(_record_body, 50), project(_record_body, 5)
         yield from _ratios("a 50 MB body", PREVIEWS, large, demo, 3)
-        yield from _ratios("50 MB to 5", IMPORT | SAVE, large, smaller, 12, rounds=3)
+        yield from _ratios("50 MB to 5", IMPORT | SAVE, large, smaller, 12, rounds=9)
+        yield compare("50 MB to 5: json.loads and json.dumps alone", *map(_recode, (50, 5)))
         yield from _ratios("a card that holds 50 MB", EDITS, large, demo, 3)
 
         many, fewer = project(_record_calls, 100_000), project(_record_calls, 10_000)
         yield from _ratios("100,000 calls", LISTS | PREVIEWS, many, demo, 3)
-        yield from _ratios("100,000 calls to 10,000", SEARCH, many, fewer, 12, rounds=3)
-        for name, action in EXPORTS.items():
-            times = (milliseconds(partial(action, one)) for one in (many, fewer))
-            yield Ratio(f"100,000 calls to 10,000: {name}", next(times), next(times), 12)
+        yield from _ratios("100,000 calls to 10,000", SEARCH | EXPORTS, many, fewer, 12, rounds=3)
 
 
 def _ratios(
@@ -161,8 +159,17 @@ def _write_cards(folder: Path, cards: int) -> None:
     write_mock(folder, *responses, name=MOCK)
 
 
+def _body(megabytes: int) -> str:
+    return json.dumps([{"day": n, "note": "mild and clear " * 15} for n in range(megabytes * 4200)])
+
+
+def _recode(megabytes: int) -> Callable[[], object]:
+    data = _body(megabytes).encode()
+    return lambda: json.dumps(json.loads(data), indent=2).encode()
+
+
 def _record_body(folder: Path, megabytes: int) -> None:
-    text = json.dumps([{"day": n, "note": "mild and clear " * 15} for n in range(megabytes * 4200)])
+    text = _body(megabytes)
     writer = new_writer(folder / RECORDING, force=True)
     call = writer.begin_tool_call("large", "get_weather", {"city": "서울"})
     writer.add(exchange("/history", text, JSON, tool_call=call))
