@@ -29,7 +29,8 @@ _AFTER_NAME = lazy(
     rb"[sS]?(?:_?[0-9]{1,2})?(?:(?:(?:\[|%5[Bb])[0-9]*+)?(?:\]|%5[Dd])){0,2}"
     # As in {"secret": {"value": …}}, {"name": "secret", "value": …} and <input name value>.
     rb"(?:(?P<beside>[\"']\s*+(?::\s*+\{|,)?\s*+[\"']?(?:[Vv]alue|content)[\"']?\s*+[:=]\s*+)"
-    rb"|(?P<member>[\"']\s*+:\s*+)|(?P<pair>=| = )|(?P<line>: ++|:(?=[\"']))"
+    rb"|(?P<member>[\"']\s*+:\s*+)|(?P<pair>=| = |(?: :|: str )= (?=[\"']))"
+    rb"|(?P<line>: ++|:(?=[\"']))"
     rb"|(?P<element>(?:\s[^<>]{0,500}+)?>))"
 )
 _SCALAR = lazy(
@@ -77,12 +78,15 @@ class Fields:
         sense = self._names.sense(name)
         if sense is Sense.NEVER and name in oauth.NAMES:
             return self._oauth_code(kind, name, name_start, link.end())
-        if sense in (Sense.NEVER, Sense.KEPT, Sense.IN_SETTING):
+        if sense in (Sense.NEVER, Sense.KEPT):
             return []
-        if sense is Sense.IN_URL and not (kind == "pair" and self._is_in_url(name_start)):
-            return []
+        is_in_url = sense is Sense.IN_URL and kind == "pair" and self._is_in_url(name_start)
+        if is_in_url or sense not in (Sense.IN_URL, Sense.IN_SETTING):
+            spans = self._spans(kind, name, name_start, link.end(), sense)
+        else:
+            spans = self._variable(name, name_start, link.end()) if link["pair"] == b"=" else ()
         findings: list[Finding] = []
-        for start, end in self._spans(kind, name, name_start, link.end(), sense):
+        for start, end in spans:
             findings += credential(self._data, start, end, name, name_end)
         if sense in CERTAIN and kind != "beside":
             return findings
@@ -154,6 +158,11 @@ class Fields:
             return self._pair(before, name_start, start, sense)
         is_marked = lines.is_password(name) or _MARKED.match(self._data, start)
         return self._loose(start) if is_marked or self._syntax == "log" else ()
+
+    def _variable(self, name: str, name_start: int, start: int) -> Iterator[Span]:
+        """A line of an .env file counts as the variable that it sets."""
+        if name.isupper() and (span := lines.setting_value(self._data, name, name_start, start)):
+            yield span
 
     def _names_a_value(self, name_start: int, start: int) -> bool:
         """Not so in a model's stream of `{"type": "token", "content": …}`."""

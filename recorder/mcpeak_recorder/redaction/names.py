@@ -11,7 +11,7 @@ _LONG = ("secret", "password", "passwd", "passphrase", "cookie", "authorization"
 _SHORT = ("pwd", "jwt", "otp", "totp")
 _KEY_KINDS = ("api", "private", "access", "secret", "signing", "license", "subscription")
 _IN_URLS = ("key", "appid", "appkey", "servicekey", "authkey", "sig", "signature")
-_OAUTH = ("codeverifier", "oauthverifier", "authcode", "authorizationcode")
+_DOUBTFUL = ("codeverifier", "oauthverifier", "authcode", "authorizationcode", "secretkeybase")
 _IN_SETTINGS = ("pat", "pass", "auth")
 
 _TOKEN_KINDS = ("access", "api", "auth", "bearer", "refresh", "security", "session")
@@ -48,7 +48,7 @@ class Names:
         self._extra = [words for name in extra if (words := _WORD.findall(name))]
         self._hide = {"".join(words).lower() for words in self._extra}
         self._keep = {"".join(_WORD.findall(name)).lower() for name in keep}
-        self._longest = max(map(len, (*self._hide, *self._keep, *_IN_URLS, *_OAUTH)))
+        self._longest = max(map(len, (*self._hide, *self._keep, *_IN_URLS, *_DOUBTFUL)))
         self.sense = lru_cache(maxsize=4096)(self._sense)
 
     def endings(self) -> set[bytes]:
@@ -58,6 +58,8 @@ class Names:
         words = [
             *built_in,
             "verifier",
+            "key_base",
+            *(f"_{word}=" for word in _IN_SETTINGS),
             "sig=",
             "code=",
             'code"',
@@ -84,7 +86,7 @@ def _built_in_sense(words: list[str], tails: set[str]) -> Sense:
         if _is_data(words) and not singular.removesuffix("token").endswith(_TOKEN_KINDS):
             return Sense.NEVER
         return Sense.TOKEN if whole == singular else Sense.DOUBTFUL
-    if tails.intersection(_OAUTH):
+    if tails.intersection(_DOUBTFUL):
         return Sense.DOUBTFUL
     if tails.intersection(_IN_URLS) and not (_PLAIN_KEYS.intersection(words) or _is_data(words)):
         return Sense.IN_URL

@@ -7,7 +7,7 @@ MAX_CHASED_BYTES = 16 * 1024
 
 _DATA = lazy(
     rb"(?i:true|false|null|none|undefined|aws4-hmac-sha256)"
-    rb"|[\^~]\d+\.\d+\.\d+|\$?\{\{?[A-Za-z_]+\}\}?"
+    rb"|[\^~]\d+\.\d+\.\d+|\d{1,2}\.\d{1,3}\.\d{1,3}|\$?\{\{?[A-Za-z_]+\}\}?"
     rb"|(?>%s)*+" % placeholders.PLACEHOLDER_BYTES.pattern
 )
 _DATE_OR_URL = lazy(

@@ -221,6 +221,11 @@ def test_settings_add_names_and_keep_names():
         ('id: 7\npassword: "%s"\n', "swordfish"),
         ('[INFO] login with password="%s" failed', "pear-5512"),
         ("a=1\nspring.datasource.password=%s\n", "swordfish"),
+        ("A=1\r\nDB_PASS=%s\r\n", "pear-5512"),
+        ("A=1\nENCRYPTION_KEY=%s\n", "pear-5512"),
+        ("A=1\nSECRET_KEY_BASE=%s\n", "pear-5512"),
+        ('a\nAPI_KEY: str = "%s"\n', "pear-5512"),
+        ('a\napiKey := "%s"\n', "pear-5512"),
         ("Your login is ann, password: %s. Keep it safe.", "pear-5512"),
     ],
 )
@@ -246,11 +251,14 @@ def test_a_setting_in_a_text_file(text, secret, wrap):
             "cookies: RequestsCookieJar",
         ),
         *('COOKIE = "cookie"', "ASK_PASSWORD = 5", 'password = b"a"', "password: SecretStr"),
+        *("API_KEY=<my-api-key>", "CACHE_KEY=pear-5512", "USE_AUTH=true", "SORT_KEY=created_at"),
+        '{"tough-cookie": "4.1.3"}',
         *("Cookie: chocolate", "Authorization: required", "next_token: page-0123456789"),
     ],
 )
 def test_code_and_prose_that_look_like_a_setting_stay(line):
-    for body in (f"a: 1\n  {line}\nb: 2", json.dumps(f"a: 1\n{line}\n")):
+    in_json = json.dumps(f"a: 1\n{line}\n")
+    for body in (f"a: 1\n  {line}\nb: 2", in_json, json.dumps(in_json)):
         assert masked(body) == body
 
 
