@@ -16,6 +16,10 @@ from mcpeak.suite.schemas import violations_of
 
 _SCALAR = r"-?\d[\d.eE+-]*|true|false|null"
 _SCHEMA_HINT = "Fix the server, or change the assertion's schema if this answer is right."
+_REDACTED_HINT = (
+    "The recording hid this value. Do not assert on it, or, if it is no secret, name its field "
+    "under keep in mcpeak.toml and record again."
+)
 _OUTPUT_HINT = "Clients refuse this answer. Return what the outputSchema declares, or change it."
 
 
@@ -30,7 +34,17 @@ def judge(assertion: Json, answer: Json, shown: Shown) -> Diagnostic | None:
         )
     if fault and fault.code.startswith("BODY") and _is_scalar_in_text(fault):
         return fault._replace(details=["A body is text unless it is a JSON object or array."])
+    if fault and _differs_by_redaction(fault, answer):
+        return fault._replace(hint=_REDACTED_HINT)
     return fault
+
+
+def _differs_by_redaction(fault: Diagnostic, answer: Json) -> bool:
+    """A replay or an exported mock gives a placeholder where the real server gave a value."""
+    from mcpeak_recorder.redaction import holds_placeholder
+
+    actual = [row.actual for row in fault.rows]
+    return bool(actual) and all(map(holds_placeholder, actual)) and holds_placeholder(answer)
 
 
 def _is_scalar_in_text(fault: Diagnostic) -> bool:
