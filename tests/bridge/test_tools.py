@@ -223,7 +223,7 @@ def test_a_write_is_not_repeated_because_its_redirect_found_the_api_busy(start, 
         ({"Content-Type": "application/json"}, b"[1]", [1]),
         ({"Content-Type": "application/json"}, b"{oops", "{oops"),
         ({"Content-Type": "text/plain; charset=latin-1"}, b"caf\xe9", "café"),
-        ({"Content-Encoding": "gzip"}, gzip.compress(b"packed"), "packed"),
+        ({"Content-Encoding": "gzip"}, gzip.compress(b"packed", mtime=0), "packed"),
     ],
 )
 def test_any_answer_is_a_result(start, api, headers, body, expected):
