@@ -30,6 +30,8 @@ _AFTER_NAME = lazy(
     # As in {"secret": {"value": …}}, {"name": "secret", "value": …} and <input name value>.
     rb"(?:(?P<beside>[\"']\s*+(?::\s*+\{|,)?\s*+[\"']?(?:[Vv]alue|content)[\"']?\s*+[:=]\s*+)"
     rb"|(?P<member>[\"']\s*+:\s*+)|(?P<pair>=| = |(?: :|: str )= (?=[\"']))"
+    # PHP's and Ruby's arrow, unless a variable or a Laravel rule follows.
+    rb"|(?P<arrow>[\"']? *+=> *+(?=[\"'](?!(?:\w++ )?[$#][{A-Za-z_]|\w++\|)))"
     rb"|(?P<line>: ++|:(?=[\"']))"
     rb"|(?P<element>(?:\s[^<>]{0,500}+)?>))"
 )
@@ -88,7 +90,7 @@ class Fields:
         findings: list[Finding] = []
         for start, end in spans:
             findings += credential(self._data, start, end, name, name_end)
-        if sense in CERTAIN and kind != "beside":
+        if sense in CERTAIN and kind not in ("beside", "arrow"):
             return findings
         return [each for each in findings if values.could_be_credential(unescaped(each.value))]
 
@@ -147,6 +149,8 @@ class Fields:
             return self._member(name_start, start, is_token=sense is Sense.TOKEN)
         if kind == "beside":
             return self._quoted(start) if self._names_a_value(name_start, start) else ()
+        if kind == "arrow":
+            return self._quoted(start)
         if kind == "element":
             return self._element(name_start, start) if before == b"<" else ()
         # At the start of a text, `token=a&b=c` is a form and not a line.

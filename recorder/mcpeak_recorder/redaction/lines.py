@@ -15,6 +15,19 @@ _REST_OF_LINE = lazy(
     rb"""|((?![\\"'])(?>[^\s"\\]|"(?![\s,\]}]|\Z)|\\(?!"|\\{0,15}+[nr])){1,999}+))"""
     rb"""(?:[ \t]++#|[ \t]*+(?:[\r\n]|\\{1,16}+[nr]|\Z)|(?P<quote>"))"""
 )
+_PHRASE = lazy(
+    rb"""((?>[\w@$%^&*+/.!-]{1,99}+ ){1,30}[\w@$%^&*+/.!-]{1,99}+)"""
+    rb"""(?:[ \t]++#|[ \t]*+(?:[\r\n]|\\{1,16}+[nr]|\Z|\\{0,15}+"(?:[\s,\]}]|\Z)))"""
+)
+_BLOCK_HEAD = lazy(
+    rb'[|>][+1-9-]{0,2}[ \t]*+(?:#[^\r\n]{0,200}+)?(?:\r?\n){1,9}+( {1,200}+)(?:"(?=\w))?'
+)
+_BLOCK_LINE = lazy(rb"""(?>[^\r\n"]++|"(?![\s,\]}]|\Z))*+""")
+_NEXT_INDENT = lazy(rb"(?>\r?\n *+)*\r?\n( *+)")
+_SENTENCE = lazy(
+    rb"(?i)(?:^|\s)(?:a|an|the|is|are|be|to|of|for|in|on|or|and|if|not|no|too|with|from|must|your"
+    rb"|[\w-]*(?:pass(?:word|phrase)|token|secret)s?|key|str(?:ing)?)[.,]?(?:\s|\Z)"
+)
 _NOT_A_VALUE = lazy(
     rb"\$[{(A-Z_].*|\{[{%].*|%[({].*|<.*>|\W*|.*\*\*\*.*"
     rb"|(?i:x+|str(?:ing)?|secret(?:str|bytes)|text|bytes?\d*|u?int(?:eger)?\d*(?:array)?|[iu]\d\d?"
@@ -35,11 +48,14 @@ _TYPE_OR_ATTRIBUTE = lazy(rb"(?>[A-Z][a-z]++)++\Z|.*\.")
 def setting_value(data: bytes, name: str, name_start: int, start: int) -> tuple[int, int] | None:
     """Where the secret stands, if a sensitive name and what begins at `start` fill a line."""
     before = data[max(0, name_start - _MAX_INDENT) : name_start]
+    indent = len(before) - len(before.rstrip(b" -"))
     before = before.removesuffix(b"export ").rstrip(b" \t#-")
     if (before and not before.endswith(_LINE_BREAKS)) or name in _FOLDERS:
         return None
+    if head := _BLOCK_HEAD.match(data, start):
+        return _block(data, head.end(), len(head[1])) if len(head[1]) > indent else None
     if not (rest := _REST_OF_LINE.match(data, start)):
-        return None
+        return _phrase(data, name, start, may_be_message=before.endswith(b'"'))
     group = 1 if rest[1] else 2 if rest[2] else 3
     value, is_bare = rest[group], group == 3
     if _NOT_A_VALUE.fullmatch(value) or (is_bare and _CODE.match(value)):
@@ -57,6 +73,36 @@ def setting_value(data: bytes, name: str, name_start: int, start: int) -> tuple[
 
 def is_password(name: str) -> bool:
     return name.lower().endswith(("password", "passwd", "passphrase", "pwd"))
+
+
+def _block(data: bytes, start: int, indent: int) -> tuple[int, int] | None:
+    """A YAML block scalar. In one that holds JSON or INI, the members answer for themselves."""
+    end = _line_end(data, start)
+    first = data[start:end]
+    if _NOT_A_VALUE.fullmatch(first) or _CODE.match(first) or _SENTENCE.search(first):
+        return None
+    while (gap := _NEXT_INDENT.match(data, end)) and len(gap[1]) >= indent:
+        end = _line_end(data, gap.end())
+    return start, start + len(data[start:end].rstrip())
+
+
+def _line_end(data: bytes, start: int) -> int:
+    line = _BLOCK_LINE.match(data, start)
+    assert line
+    return line.end()
+
+
+def _phrase(data: bytes, name: str, start: int, *, may_be_message: bool) -> tuple[int, int] | None:
+    """A password of several words without quotes."""
+    if may_be_message or not is_password(name) or name.istitle() or data.endswith(b" = ", 0, start):
+        return None
+    if not (words := _PHRASE.match(data, start)):
+        return None
+    first = words[1].split()[0]
+    is_prose = values.is_data(first) or _NOT_A_VALUE.fullmatch(first) or _SENTENCE.search(words[1])
+    # In `PGPASSWORD=pear-5512 psql`, the first word is all of it.
+    is_command = data[start - 1] == ord("=") and values.could_be_credential(first)
+    return None if is_prose or is_command else words.span(1)
 
 
 def _are_words_secret(name: str, words: bytes) -> bool:

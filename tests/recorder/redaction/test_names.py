@@ -56,6 +56,7 @@ def test_other_names_are_data(name):
         "<p>Run login <password> first.</p>",
         "connect(user=user, password=password)\ntoken = sha256(data)\nYour token: see-page-12",
         '<input type="password" name="password"> <a href="?key=created_at">x</a>',
+        json.dumps({"text": json.dumps({"cut": "secret: |\n  ", "next": "kept"})}),
         "key=user:12345:profile&signature=0a1b2c3d4e5f",
         '{"z":1.10,  "a":2}\r\n',
         '[{"name":"password","value":"required"},{"token":{"value":12345678}}]',
@@ -226,12 +227,26 @@ def test_settings_add_names_and_keep_names():
         ("A=1\nSECRET_KEY_BASE=%s\n", "pear-5512"),
         ('a\nAPI_KEY: str = "%s"\n', "pear-5512"),
         ('a\napiKey := "%s"\n', "pear-5512"),
+        ("db:\n  password: %s # new\n  port: 1\n", "correct horse battery staple"),
+        ("a: 1\npassphrase: %s", "Tr0ub4dor horse 3"),
+        ("A=1\r\nSMTP_PASSWORD=%s\r\nB=2", "abcd efgh ijkl mnop"),
+        ("a\nPGPASSWORD=%s psql orchard\n", "pear-5512"),
+        ("db:\n  password: |\n    %s\n  port: 1\n", "swordfish"),
+        ("- token: >- # long\r\n    %s\r\n\r\n- b\r\n", "pear-5512\r\n\r\n      fig-20984"),
+        ("a: 1\nclient_secret: |+\n  %s", "pear-5512"),
+        ("a: 1\napi_key: |\n  %s\nnext: 1\n", "0f3a" * 16),
+        ("return ['api_key' => '%s', 'user' => 'ann'];", "pear-5512"),
+        ('Parameters: {"token"=>"%s", :n=>1}', "pear-5512"),
+        ('login(:password => "%s")', "pear-5512"),
         ("Your login is ann, password: %s. Keep it safe.", "pear-5512"),
     ],
 )
-@pytest.mark.parametrize("wrap", [str, lambda text: json.dumps({"file": text, "next": "kept"})])
-def test_a_setting_in_a_text_file(text, secret, wrap):
-    assert masked(wrap(text % secret)) == wrap(text % "*")
+@pytest.mark.parametrize("depth", [0, 1, 2])
+def test_a_setting_in_a_text_file(text, secret, depth):
+    sent, hidden = text % secret, text % "*"
+    for _ in range(depth):
+        sent, hidden = (json.dumps({"file": each, "b": 1}, indent=2) for each in (sent, hidden))
+    assert masked(sent) == hidden
 
 
 @pytest.mark.parametrize(
@@ -253,6 +268,17 @@ def test_a_setting_in_a_text_file(text, secret, wrap):
         *('COOKIE = "cookie"', "ASK_PASSWORD = 5", 'password = b"a"', "password: SecretStr"),
         *("API_KEY=<my-api-key>", "CACHE_KEY=pear-5512", "USE_AUTH=true", "SORT_KEY=created_at"),
         '{"tough-cookie": "4.1.3"}',
+        *("password: must have 8 characters", "password: Database password", "password: str None"),
+        *(
+            "password: |\n    ${{ secrets.DB }}",
+            "token: >\n    The token to send",
+            "- secret: |\n  c: 1",
+        ),
+        *(
+            "'password' => 'required|min:8',",
+            "'token' => \"Bearer $auth_token\",",
+            "token => token.id2",
+        ),
         *("Cookie: chocolate", "Authorization: required", "next_token: page-0123456789"),
     ],
 )
