@@ -18,7 +18,7 @@ from mcpeak_dashboard.runs import routes as runs
 from mcpeak_recorder.errors import UserError
 
 
-def create_app(folder: str | Path, token: str) -> FastAPI:
+def create_app(folder: str | Path, token: str, single_use_token: str) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.folder = Folder(folder)
     for screen in (home, recordings, mock, runs, body_routes):
@@ -27,7 +27,7 @@ def create_app(folder: str | Path, token: str) -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
     app.mount("/static", StaticFiles(directory=STATIC))
-    app.add_middleware(Guard, token=token)
+    app.add_middleware(Guard, token=token, single_use_token=single_use_token)
     for error in (UserError, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(error, _explain)
     return app

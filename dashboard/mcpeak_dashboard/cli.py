@@ -47,7 +47,8 @@ def serve(args: Namespace) -> int:
         print("Press Ctrl-C to stop.", flush=True)
         if not args.no_open:
             # A text-mode browser does not return until it is closed.
-            threading.Thread(target=webbrowser.open, args=[dashboard.link], daemon=True).start()
+            link = dashboard.single_use_link
+            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
         with dashboard.serving(folder) as server:
             # On Windows, Ctrl-C does not interrupt a join.
             while server.is_alive():

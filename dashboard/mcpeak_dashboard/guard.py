@@ -22,9 +22,10 @@ HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str) -> None:
+    def __init__(self, app: ASGIApp, token: str, single_use_token: str) -> None:
         self.app = app
         self.token = token
+        self.single_use_token = single_use_token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -46,21 +47,26 @@ class Guard:
             return PlainTextResponse("Open the dashboard at 127.0.0.1 or localhost.", 403)
         if _is_foreign(request):
             return PlainTextResponse("The dashboard answers only its own pages.", 403)
-        if self._accepts(request.query_params.get("token")):
+        offered = request.query_params.get("token")
+        if self.single_use_token and _is_same(offered, self.single_use_token):
+            offered, self.single_use_token = self.token, ""
+        if _is_same(offered, self.token):
             return self._sign_in(request)
-        if self._accepts(request.cookies.get(_cookie_name(request))) or _is_static(request.scope):
+        cookie = request.cookies.get(_cookie_name(request))
+        if _is_same(cookie, self.token) or _is_static(request.scope):
             return None
         locked = render(request, "locked.html", status=401)
         locked.headers["HX-Refresh"] = "true"
         return locked
 
-    def _accepts(self, token: str | None) -> bool:
-        return secrets.compare_digest((token or "").encode(), self.token.encode())
-
     def _sign_in(self, request: Request) -> Response:
         response = RedirectResponse(request.url.remove_query_params("token"), 303)
         response.set_cookie(_cookie_name(request), self.token, httponly=True, samesite="lax")
         return response
+
+
+def _is_same(offered: str | None, token: str) -> bool:
+    return secrets.compare_digest((offered or "").encode(), token.encode())
 
 
 def _is_foreign(request: Request) -> bool:

@@ -31,6 +31,9 @@ class Dashboard:
         self._token = secrets.token_urlsafe(24)
         self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
         self.link = f"{self.url}/?token={self._token}"
+        # Other users can read a browser's command line for as long as it runs.
+        self._single_use_token = secrets.token_urlsafe(24)
+        self.single_use_link = f"{self.url}/?token={self._single_use_token}"
 
     @contextmanager
     def serving(self, folder: Path) -> Iterator[threading.Thread]:
@@ -39,7 +42,7 @@ class Dashboard:
 
         from mcpeak_dashboard.app import create_app
 
-        app = create_app(folder, self._token)
+        app = create_app(folder, self._token, self._single_use_token)
         server = uvicorn.Server(
             uvicorn.Config(
                 app, log_level="error", ws="none", proxy_headers=False, timeout_graceful_shutdown=2

@@ -18,16 +18,17 @@ def test_a_busy_port_is_named_with_a_way_out(project):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_it_opens_the_printed_link_and_stops_quietly(project, stop):
+def test_it_opens_a_link_that_works_once_and_stops_quietly(project, stop):
     opened = project / "opened"
     browser = f"{sys.executable} -c \"import sys; open('opened', 'w').write(sys.argv[1])\" %s"
     command = ("mcpeak-dashboard", "--port", 0)
     with start_command(*command, cwd=project, env={"BROWSER": browser}) as process:
         try:
-            link = link_of(process)
-            assert wait_until(lambda: opened.exists() and opened.read_text()) == link
-            with signed_in(link) as client:
-                assert "Recordings" in client.get("/").text
+            printed = link_of(process)
+            given = wait_until(lambda: opened.exists() and opened.read_text())
+            for link, status in [(given, 200), (given, 401), (printed, 200), (printed, 200)]:
+                with signed_in(link) as client:
+                    assert client.get("/").status_code == status
         finally:
             process.send_signal(stop)
         assert (process.communicate()[1], process.returncode) == ("", 0)
