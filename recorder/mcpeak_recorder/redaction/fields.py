@@ -157,7 +157,9 @@ class Fields:
         starts_pair = before in b'?&"' and self._data[start - 1] == ord("=")
         is_form = starts_pair and (self._syntax == "form" or not name.isupper())
         if not is_form and (setting := lines.setting_value(self._data, name, name_start, start)):
-            return [setting]
+            # Remarks may follow the secret, so the first of several words is chased on its own too.
+            has_words = self._data.find(b" ", *setting) >= 0
+            return [*self._loose(start), setting] if has_words else [setting]
         if kind == "pair":
             return self._pair(before, name_start, start, sense)
         is_marked = lines.is_password(name) or _MARKED.match(self._data, start)

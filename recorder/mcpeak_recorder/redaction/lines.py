@@ -3,6 +3,8 @@
 Source code and prose look much the same, so the value has to speak for itself too.
 """
 
+import re
+
 from mcpeak_recorder.redaction import values
 from mcpeak_recorder.redaction.patterns import lazy
 
@@ -24,6 +26,7 @@ _BLOCK_HEAD = lazy(
 )
 _BLOCK_LINE = lazy(rb"""(?>[^\r\n"]++|"(?![\s,\]}]|\Z))*+""")
 _NEXT_INDENT = lazy(rb"(?>\r?\n *+)*\r?\n( *+)")
+_MEMBER = lazy(rb"""\w["']?(?:: | = |=[^=\s])""")
 _SENTENCE = lazy(
     rb"(?i)(?:^|\s)(?:a|an|the|is|are|be|to|of|for|in|on|or|and|if|not|no|too|with|from|must|your"
     rb"|[\w-]*(?:pass(?:word|phrase)|token|secret)s?|key|str(?:ing)?)[.,]?(?:\s|\Z)"
@@ -76,20 +79,22 @@ def is_password(name: str) -> bool:
 
 
 def _block(data: bytes, start: int, indent: int) -> tuple[int, int] | None:
-    """A YAML block scalar. In one that holds JSON or INI, the members answer for themselves."""
-    end = _line_end(data, start)
-    first = data[start:end]
-    if _NOT_A_VALUE.fullmatch(first) or _CODE.match(first) or _SENTENCE.search(first):
+    """A YAML block scalar. One that holds settings is left to them, so that each is chased."""
+    line = _block_line(data, start)
+    if _NOT_A_VALUE.fullmatch(line[0]) or _CODE.match(line[0]) or _SENTENCE.search(line[0]):
         return None
-    while (gap := _NEXT_INDENT.match(data, end)) and len(gap[1]) >= indent:
-        end = _line_end(data, gap.end())
-    return start, start + len(data[start:end].rstrip())
+    while not _MEMBER.search(line[0]):
+        gap = _NEXT_INDENT.match(data, line.end())
+        if not gap or len(gap[1]) < indent:
+            return start, start + len(data[start : line.end()].rstrip())
+        line = _block_line(data, gap.end())
+    return None
 
 
-def _line_end(data: bytes, start: int) -> int:
+def _block_line(data: bytes, start: int) -> re.Match[bytes]:
     line = _BLOCK_LINE.match(data, start)
     assert line
-    return line.end()
+    return line
 
 
 def _phrase(data: bytes, name: str, start: int, *, may_be_message: bool) -> tuple[int, int] | None:

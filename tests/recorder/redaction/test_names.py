@@ -250,6 +250,19 @@ def test_a_setting_in_a_text_file(text, secret, depth):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "password: pear-5512 rotated yesterday",
+        "credentials: |\n  user: ann\n  password: pear-5512",
+        "secret: |\n  hello\n  token=pear-5512",
+    ],
+)
+def test_a_secret_inside_a_phrase_or_block_is_followed(text):
+    for body in (f"{text}\nGot pear-5512", json.dumps({"file": text, "echo": "pear-5512"})):
+        assert "pear" not in masked(body)
+
+
+@pytest.mark.parametrize(
     "line",
     [
         *("password: string", "password: str", "token: Optional[str]", "password: z.string(),"),
