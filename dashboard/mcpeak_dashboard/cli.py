@@ -46,8 +46,8 @@ def serve(args: Namespace) -> int:
         print(f"  {paint(dashboard.link, 'cyan', sys.stdout)}\n")
         print("Press Ctrl-C to stop.", flush=True)
         if not args.no_open:
-            # A text-mode browser does not return until it is closed.
             link = dashboard.single_use_link
+            # A text-mode browser does not return until it is closed.
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
         with dashboard.serving(folder) as server:
             # On Windows, Ctrl-C does not interrupt a join.

@@ -28,7 +28,9 @@ def test_it_opens_a_link_that_works_once_and_stops_quietly(project, stop):
             given = wait_until(lambda: opened.exists() and opened.read_text())
             for link, status in [(given, 200), (given, 401), (printed, 200), (printed, 200)]:
                 with signed_in(link) as client:
-                    assert client.get("/").status_code == status
+                    home = client.get("/")
+                assert home.status_code == status
+                assert ("Recordings" in home.text) == (status == 200)
         finally:
             process.send_signal(stop)
         assert (process.communicate()[1], process.returncode) == ("", 0)

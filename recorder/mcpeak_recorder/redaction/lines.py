@@ -12,19 +12,22 @@ _MAX_INDENT = 200
 _FOLDERS = ("PWD", "OLDPWD")
 # A line may be one of a JSON string, so an escaped line break or a quote bounds it too.
 _LINE_BREAKS = (b"\n", b"\\n", b'"', b"\xef\xbb\xbf")
+_INNER_QUOTE = rb'"(?![\s,\]}]|\Z)'
+_LINE_END = rb"[\r\n]|\\{1,16}+[nr]|\Z"
 _REST_OF_LINE = lazy(
     rb"""(?:"([^"\r\n]{1,999}+)"|'([^'\r\n]{1,999}+)'"""
-    rb"""|((?![\\"'])(?>[^\s"\\]|"(?![\s,\]}]|\Z)|\\(?!"|\\{0,15}+[nr])){1,999}+))"""
-    rb"""(?:[ \t]++#|[ \t]*+(?:[\r\n]|\\{1,16}+[nr]|\Z)|(?P<quote>"))"""
+    rb"""|((?![\\"'])(?>[^\s"\\]|%s|\\(?!"|\\{0,15}+[nr])){1,999}+))"""
+    rb"""(?:[ \t]++#|[ \t]*+(?:%s)|(?P<quote>"))""" % (_INNER_QUOTE, _LINE_END)
 )
+_WORD = rb"[\w@$%^&*+/.!-]{1,99}+"
 _PHRASE = lazy(
-    rb"""((?>[\w@$%^&*+/.!-]{1,99}+ ){1,30}[\w@$%^&*+/.!-]{1,99}+)"""
-    rb"""(?:[ \t]++#|[ \t]*+(?:[\r\n]|\\{1,16}+[nr]|\Z|\\{0,15}+"(?:[\s,\]}]|\Z)))"""
+    rb"((?>%s ){1,30}%s)"
+    rb"""(?:[ \t]++#|[ \t]*+(?:%s|\\{0,15}+"(?:[\s,\]}]|\Z)))""" % (_WORD, _WORD, _LINE_END)
 )
 _BLOCK_HEAD = lazy(
     rb'[|>][+1-9-]{0,2}[ \t]*+(?:#[^\r\n]{0,200}+)?(?:\r?\n){1,9}+( {1,200}+)(?:"(?=\w))?'
 )
-_BLOCK_LINE = lazy(rb"""(?>[^\r\n"]++|"(?![\s,\]}]|\Z))*+""")
+_BLOCK_LINE = lazy(rb'(?>[^\r\n"]++|%s)*+' % _INNER_QUOTE)
 _NEXT_INDENT = lazy(rb"(?>\r?\n *+)*\r?\n( *+)")
 _MEMBER = lazy(rb"""\w["']?(?:: | = |=[^=\s])""")
 _SENTENCE = lazy(

@@ -241,11 +241,13 @@ def test_settings_add_names_and_keep_names():
         ("Your login is ann, password: %s. Keep it safe.", "pear-5512"),
     ],
 )
-@pytest.mark.parametrize("depth", [0, 1, 2])
-def test_a_setting_in_a_text_file(text, secret, depth):
+@pytest.mark.parametrize(("depth", "indent"), [(0, None), (1, None), (1, 2), (2, 2)])
+def test_a_setting_in_a_text_file(text, secret, depth, indent):
     sent, hidden = text % secret, text % "*"
     for _ in range(depth):
-        sent, hidden = (json.dumps({"file": each, "b": 1}, indent=2) for each in (sent, hidden))
+        sent, hidden = (
+            json.dumps({"file": each, "next": "kept"}, indent=indent) for each in (sent, hidden)
+        )
     assert masked(sent) == hidden
 
 
