@@ -9,10 +9,10 @@ from typing import Any
 
 from benchmarks.measure import Ratio, compare, passing
 from mcpeak.generate.suite import generate_suite
-from mcpeak.protocol.client import connect
+from mcpeak.model.target import StdioTarget
+from mcpeak.protocol.client.client import connect
 from mcpeak.protocol.results import text_result
-from mcpeak.protocol.target import StdioTarget
-from mcpeak_recorder.plural import plural
+from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.store.reader import open_recording
 from tests.support.commands import BIN
 from tests.support.contracts import recording_of

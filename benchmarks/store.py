@@ -12,9 +12,9 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.measure import Ratio, compare, milliseconds
-from mcpeak_recorder.exchange import Exchange, Request, Response
 from mcpeak_recorder.har import har_chunks
 from mcpeak_recorder.matching import Matcher
+from mcpeak_recorder.model import Exchange, Request, Response
 from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import open_recording

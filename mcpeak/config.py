@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from mcpeak.files import FilePath, read_text
-from mcpeak.problems import InvalidFile, JsonPath, Problem, suggest
-from mcpeak_recorder.errors import UserError
+from mcpeak.problems import InvalidFile, Problem, suggest
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.jsonpath import JsonPath
 from mcpeak_recorder.settings import Settings
 
 FILE_NAME = "mcpeak.toml"

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from mcpeak import jsontext
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.errors import UserError
 
 FilePath = str | os.PathLike[str]
 MAX_FILE_BYTES = 256 * 1024 * 1024

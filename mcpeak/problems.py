@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from mcpeak import jsontext
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.plural import plural
-
-JsonPath = tuple[str | int, ...]
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.jsonpath import JsonPath, format_path
+from mcpeak_recorder.base.plural import plural
 
 
 class Problem(NamedTuple):
@@ -27,17 +26,6 @@ class InvalidFile(UserError):
             f"{subject} has {plural(len(problems), 'problem')}:{listing}", "Fix it and try again."
         )
         self.problems = problems
-
-
-def format_path(path: Iterable[str | int]) -> str:
-    """Spell a path as `cases[0].operation["odd key"]`."""
-    steps = (
-        f".{step}"
-        if isinstance(step, str) and step.replace("-", "_").replace("$", "_").isidentifier()
-        else f"[{jsontext.compact(step)}]"
-        for step in path
-    )
-    return "".join(steps).removeprefix(".")
 
 
 def preview(value: Any, width: int = 80) -> str:

@@ -8,7 +8,8 @@ from functools import partial
 from itertools import count, islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from mcpeak.problems import JsonPath, Problem, preview
+from mcpeak.problems import Problem, preview
+from mcpeak_recorder.base.jsonpath import JsonPath
 
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError

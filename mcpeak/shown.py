@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from mcpeak.config import load_config
-from mcpeak.problems import JsonPath
-from mcpeak.protocol.target import StdioTarget, Target
+from mcpeak.model.target import StdioTarget, Target
+from mcpeak_recorder.base.jsonpath import JsonPath
 from mcpeak_recorder.settings import Settings
 
 if TYPE_CHECKING:
+    from mcpeak_recorder.harness import Harness
     from mcpeak_recorder.redaction import Redactor
-    from mcpeak_recorder.session import Session
 
 LINE_WIDTH = 300
 PASSAGE_WIDTH = 2000
@@ -30,7 +30,7 @@ class Shown:
         self,
         target: Target,
         settings: Settings | None = None,
-        session: "Session | None" = None,
+        session: "Harness | None" = None,
     ) -> None:
         self._target, self._settings, self._session = target, settings, session
         self._unread: list[Callable[[Redactor], object]] = []
@@ -102,7 +102,7 @@ class Shown:
 
     @cached_property
     def _own(self) -> "Redactor":
-        from mcpeak_recorder.exchange import Request
+        from mcpeak_recorder.model import Request
         from mcpeak_recorder.redaction import Redactor
 
         redactor = Redactor(self._settings or load_config().recorder)

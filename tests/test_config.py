@@ -1,7 +1,7 @@
 import pytest
 
 from mcpeak.config import load_config
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.settings import Settings
 
 

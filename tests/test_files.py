@@ -3,7 +3,7 @@ import errno
 import pytest
 
 from mcpeak.files import load_json, read_text, write_atomic
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])

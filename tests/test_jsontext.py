@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcpeak import jsontext
-from mcpeak_recorder.canonical import canonical
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.canonical import canonical
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(-1e30, 1e30) | st.text(),

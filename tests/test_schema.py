@@ -1,7 +1,7 @@
 import pytest
 
-from mcpeak import jsontext
 from mcpeak.schema import InvalidSchema, Schema
+from mcpeak_recorder.base import jsontext
 from tests.support.api import serve_api
 
 PETS = [

@@ -15,7 +15,7 @@ from mcpeak_dashboard.guard import Guard
 from mcpeak_dashboard.pages import is_htmx, render
 from mcpeak_dashboard.recordings import routes as recordings
 from mcpeak_dashboard.runs import routes as runs
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 
 def create_app(folder: str | Path, token: str, single_use_token: str) -> FastAPI:

@@ -8,14 +8,14 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from mcpeak import jsontext
 from mcpeak.protocol.sse import events_in
 from mcpeak_dashboard.folder import Folder, stamp
 from mcpeak_dashboard.marks import rules_by_placeholder
 from mcpeak_dashboard.recordings.timeline import without_answer
 from mcpeak_dashboard.tree import Node, tree_of
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.exchange import Headers, header
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.model import Headers, header
 from mcpeak_recorder.store.reader import Recording
 
 PREVIEW_BYTES = 256 << 10

@@ -4,12 +4,12 @@ import mimetypes
 
 from fastapi import APIRouter, Request, Response
 
-from mcpeak import jsontext
 from mcpeak_dashboard import bodies
 from mcpeak_dashboard.bodies import Part, Source
 from mcpeak_dashboard.pages import InFolder, RowId, attachment, render
 from mcpeak_dashboard.tree import tree_of
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.errors import UserError
 
 router = APIRouter(prefix="/bodies/{part}/{id}")
 

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mcpeak.files import write_json
-from mcpeak.protocol.process import ProcessTree
-from mcpeak.protocol.target import SERVERS_FILE
+from mcpeak.model.target import SERVERS_FILE
+from mcpeak.process.tree import ProcessTree
 from mcpeak_dashboard.assets import EXAMPLE
 from mcpeak_dashboard.runs.run import MCPEAK
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 RECORD = "test weather.suite.json --server weather --record-session weather.session.db"
 

@@ -9,11 +9,11 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from mcpeak import jsontext
 from mcpeak.config import load_config
-from mcpeak.protocol.target import SERVERS_FILE, Target, configured_servers
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.plural import plural
+from mcpeak.model.target import SERVERS_FILE, Target, configured_servers
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import Recording, is_recording, open_recording
 

@@ -10,14 +10,15 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from markupsafe import Markup
 from pydantic import Field
 
-from mcpeak import jsontext
-from mcpeak.problems import format_path, preview
+from mcpeak.problems import preview
 from mcpeak.terminal import shell_join
 from mcpeak_dashboard import wording
 from mcpeak_dashboard.assets import STATIC, TEMPLATES
 from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.marks import brief_url, marked
-from mcpeak_recorder.plural import plural
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.jsonpath import format_path
+from mcpeak_recorder.base.plural import plural
 
 _ICONS = json.loads((STATIC / "vendor" / "lucide.json").read_bytes())
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mcpeak.terminal import printable
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 
 class Dashboard:

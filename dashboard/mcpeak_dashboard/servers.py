@@ -5,12 +5,12 @@ import shlex
 import sys
 from typing import NamedTuple
 
-from mcpeak.protocol.target import HttpTarget, StdioTarget, Target, configured_server
+from mcpeak.model.target import HttpTarget, StdioTarget, Target, configured_server
 from mcpeak.shown import Shown
 from mcpeak.terminal import shell_join
 from mcpeak_dashboard.folder import Folder
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.urls import is_web_url
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.urls import is_web_url
 
 
 class ServerChoice(NamedTuple):

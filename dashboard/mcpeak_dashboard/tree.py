@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from mcpeak import jsontext
-from mcpeak.problems import JsonPath
-from mcpeak_recorder.plural import plural
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.jsonpath import JsonPath
+from mcpeak_recorder.base.plural import plural
 
 PAGE_ROWS = 50
 UNFOLDED_ROWS = 40

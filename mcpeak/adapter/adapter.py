@@ -12,12 +12,12 @@ from mcpeak.adapter.routing import Router
 from mcpeak.adapter.state import State, default_folder
 from mcpeak.files import FilePath
 from mcpeak.problems import suggest
-from mcpeak.protocol.server import Server
-from mcpeak.protocol.stdio_server import serve_stdio
-from mcpeak_recorder.errors import UserError
+from mcpeak.protocol.server.core import Server
+from mcpeak.protocol.server.stdio import serve_stdio
+from mcpeak_recorder.base.errors import UserError
 
 if TYPE_CHECKING:
-    from mcpeak.protocol.http_server import HttpServer
+    from mcpeak.protocol.server.http import HttpServer
 
 Action = TypeVar("Action", bound=Callable[..., Any])
 
@@ -87,7 +87,7 @@ class Adapter:
 
     def serve_http(self, port: int = 0) -> "HttpServer":
         """Serves on loopback in the background, until the returned server is closed."""
-        from mcpeak.protocol.http_server import HttpServer
+        from mcpeak.protocol.server.http import HttpServer
 
         return HttpServer(self._server, port)
 

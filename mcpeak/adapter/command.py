@@ -10,8 +10,8 @@ from pathlib import Path
 
 from mcpeak.adapter import grants
 from mcpeak.adapter.adapter import Adapter
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.plural import plural
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.plural import plural
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _STATE_HELP = "keep tasks, grants, traces and files in this folder"

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from mcpeak import jsontext
 from mcpeak.config import load_config
+from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.redaction.secrets import Secrets
 from mcpeak_recorder.redaction.text import to_bytes, to_text

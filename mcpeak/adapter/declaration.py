@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from mcpeak.problems import InvalidFile, JsonPath, Problem
+from mcpeak.problems import InvalidFile, Problem
 from mcpeak.schema import InvalidSchema, Schema
+from mcpeak_recorder.base.jsonpath import JsonPath
 from mcpeak_recorder.redaction.names import CERTAIN, Names
 
 Writes = bool | Literal["sometimes"]

@@ -10,8 +10,8 @@ from typing import Any
 from mcpeak.adapter.call import Call
 from mcpeak.adapter.declaration import Tool
 from mcpeak.adapter.failure import Failure
-from mcpeak.protocol.workers import run_in_background
-from mcpeak_recorder.errors import UserError
+from mcpeak.protocol.server.workers import run_in_background
+from mcpeak_recorder.base.errors import UserError
 
 FIRST_PAUSE = 0.1
 

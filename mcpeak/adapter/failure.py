@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 
 class Failure(UserError):

@@ -10,12 +10,12 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from mcpeak import jsontext
 from mcpeak.adapter.credentials import Credentials
 from mcpeak.adapter.failure import Failure
 from mcpeak.adapter.state import State
 from mcpeak.files import write_atomic
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.errors import UserError
 
 MAX_ITEMS = 50
 MAX_RESULT_BYTES = 32 * 1024

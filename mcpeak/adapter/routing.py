@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from mcpeak import jsontext
 from mcpeak.adapter import grants, tasks, traces
 from mcpeak.adapter.call import Call
 from mcpeak.adapter.credentials import Credentials
@@ -16,6 +15,7 @@ from mcpeak.adapter.state import State
 from mcpeak.problems import preview, suggest
 from mcpeak.protocol.results import text_result
 from mcpeak.protocol.revisions import RULE_KEY
+from mcpeak_recorder.base import jsontext
 
 MAX_MESSAGE_LENGTH = 4000
 

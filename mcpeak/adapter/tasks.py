@@ -7,7 +7,7 @@ from typing import Any
 from mcpeak.adapter.call import Call
 from mcpeak.adapter.failure import Refusal
 from mcpeak.adapter.state import State
-from mcpeak_recorder.canonical import canonical
+from mcpeak_recorder.base.canonical import canonical
 
 # How long past its timeout a task may stay unanswered before its process counts as dead.
 GRACE = 15

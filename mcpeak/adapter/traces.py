@@ -11,10 +11,10 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from mcpeak import jsontext
 from mcpeak.adapter.call import Call
 from mcpeak.adapter.credentials import Credentials
 from mcpeak.adapter.state import State
+from mcpeak_recorder.base import jsontext
 
 Trace = dict[str, Any]
 OK = "OK"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
-from mcpeak import jsontext
+from mcpeak_recorder.base import jsontext
 
 Headers = list[tuple[str, str]]
 Pairs = tuple[tuple[str, str | None], ...]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mcpeak.config import is_of_strings
 from mcpeak.files import json_bytes, load_json, write_atomic
 from mcpeak.problems import suggest
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 TOKEN_VARIABLE = "MCPEAK_BRIDGE_TOKEN"
 API_KEY_VARIABLE = "POSTMAN_API_KEY"

@@ -8,7 +8,7 @@ from getpass import getpass
 
 from mcpeak.bridge.credentials.recognition import without_credentials
 from mcpeak.bridge.settings import Settings, absolute, for_source
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 
 def from_flags(settings: Settings, args: Namespace) -> Settings | None:

@@ -2,12 +2,12 @@
 
 import re
 
-from mcpeak import jsontext
 from mcpeak.adapter import Failure
 from mcpeak.bridge.sending.caller import Caller, Outgoing
 from mcpeak.bridge.settings import Settings
 from mcpeak.net.addresses import origin_of, request_target, split_login
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.errors import UserError
 
 TIMEOUT = 50
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from mcpeak import jsontext
 from mcpeak.adapter import Verbatim
 from mcpeak.adapter.results import MAX_RESULT_BYTES, JsonText, is_text
 from mcpeak.bridge.base import base_of
@@ -14,6 +13,7 @@ from mcpeak.bridge.model import Auth, Body, Collection, Pairs, Request
 from mcpeak.bridge.sending.caller import Answer, Outgoing
 from mcpeak.bridge.variables import REFERENCE, Layer
 from mcpeak.bridge.workspace import Loaded, Workspace
+from mcpeak_recorder.base import jsontext
 
 SCRIPT_NOTE = "This request has scripts, which the bridge does not run."
 

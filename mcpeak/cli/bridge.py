@@ -6,7 +6,6 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mcpeak import jsontext
 from mcpeak.adapter.command import add_serving_options, serve
 from mcpeak.bridge import settings as stored
 from mcpeak.bridge import setup, views
@@ -15,8 +14,9 @@ from mcpeak.bridge.tools import NAME, Bridge
 from mcpeak.cli.entry import run
 from mcpeak.net.addresses import origin_of
 from mcpeak.terminal import printable
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.plural import plural
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.plural import plural
 
 _SOURCE_HELP = "a collection or description: a file, a URL or postman:ID"
 

@@ -10,7 +10,7 @@ from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
 
 from mcpeak.terminal import paint, printable
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 COULD_NOT_RUN = 2
 INTERRUPTED = 130

@@ -13,13 +13,13 @@ from mcpeak.cli.output import print_notes, refuse_to_replace, stem_of
 from mcpeak.cli.server_options import add_server_options, names_a_server, target_from
 from mcpeak.files import write_json
 from mcpeak.generate.cases import Case
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.plural import plural
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.store.reader import Recording, open_recording
 
 if TYPE_CHECKING:
     from mcpeak.export.calls import Exported
-    from mcpeak.suite.events import CaseFinished
+    from mcpeak.runner.events import CaseFinished
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -67,17 +67,19 @@ def _suite(args: Namespace, recording: Recording) -> "Exported":
 
 def _replay(args: Namespace, cases: list[Case]) -> Iterator["CaseFinished"]:
     from mcpeak.config import load_config
-    from mcpeak.suite.case import run_case
-    from mcpeak.suite.format import DEFAULT_TIMEOUT_MS
-    from mcpeak.suite.recording import open_session_for
-    from mcpeak.suite.subject import Subject
+    from mcpeak.model.suite import DEFAULT_TIMEOUT_MS
+    from mcpeak.runner.case import run_case
+    from mcpeak.runner.recording import open_session_for
+    from mcpeak.runner.server_under_test import ServerUnderTest
 
     target, settings = target_from(args, replaying=True), load_config().recorder
     session = open_session_for(
         target, args.recording, "replay", settings, allow_network=args.allow_network
     )
     try:
-        subject = Subject(target, session, settings, era=args.era, start_timeout=args.start_timeout)
+        subject = ServerUnderTest(
+            target, session, settings, era=args.era, start_timeout=args.start_timeout
+        )
         with subject:
             for case in cases:
                 result = run_case(case, DEFAULT_TIMEOUT_MS, subject, lambda: "")

@@ -10,9 +10,9 @@ from mcpeak.files import write_json
 from mcpeak.generate.cases import named_tools
 from mcpeak.generate.real import Arguments, load_fixtures, recorded_arguments
 from mcpeak.generate.suite import generate_suite
-from mcpeak.protocol.client import connect
-from mcpeak.suite.format import load_suite
-from mcpeak_recorder.plural import plural
+from mcpeak.model.suite import load_suite
+from mcpeak.protocol.client.client import connect
+from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.store.reader import open_recording
 
 DEFAULT_FIXTURES = "mcpeak.fixtures.json"

@@ -5,16 +5,16 @@ from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 from typing import Any
 
-from mcpeak import jsontext
 from mcpeak.cli.output import one_line, print_notes
 from mcpeak.cli.server_options import add_server_options, names_a_server, target_from
 from mcpeak.files import load_json
 from mcpeak.lint.findings import Finding
 from mcpeak.lint.rules import lint_tools, unusable
-from mcpeak.protocol.client import connect
+from mcpeak.protocol.client.client import connect
 from mcpeak.terminal import paint
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.plural import plural
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.store.reader import Recording, open_recording
 
 

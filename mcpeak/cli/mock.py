@@ -10,9 +10,9 @@ from mcpeak.cli.entry import run
 from mcpeak.mock.answers import load_mock
 from mcpeak.mock.definition import likely_typos
 from mcpeak.mock.server import MockServer
-from mcpeak.protocol.stdio_server import serve_stdio
+from mcpeak.protocol.server.stdio import serve_stdio
 from mcpeak.terminal import printable
-from mcpeak_recorder.plural import plural
+from mcpeak_recorder.base.plural import plural
 
 
 def build_parser() -> ArgumentParser:
@@ -62,7 +62,7 @@ def _load(path: str, watch: bool) -> MockServer:
 
 
 def _serve_http(server: MockServer, port: int, greeting: str) -> None:
-    from mcpeak.protocol.http_server import HttpServer
+    from mcpeak.protocol.server.http import HttpServer
 
     with HttpServer(server, port) as listening:
         print(listening.url, flush=True)

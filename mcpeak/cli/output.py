@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from mcpeak.generate.cases import slug
 from mcpeak.terminal import printable
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 
 def refuse_to_replace(path: str, force: bool, hint: str = "Use --force to replace it.") -> None:

@@ -8,13 +8,13 @@ from subprocess import PIPE
 from time import monotonic, sleep
 
 from mcpeak.config import load_config
-from mcpeak.protocol.process import ProcessTree
-from mcpeak.protocol.target import StdioTarget
-from mcpeak.record.conversation import Conversation
-from mcpeak.record.relay import Relay
+from mcpeak.model.target import StdioTarget
+from mcpeak.process.tree import ProcessTree
+from mcpeak.tap.conversation import Conversation
+from mcpeak.tap.relay import Relay
 from mcpeak.terminal import printable
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.session import Session
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.harness import Harness
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.files import is_locked
 
@@ -60,13 +60,13 @@ def run(args: Namespace) -> int:
     return 128 - status if status < 0 else status
 
 
-def _open(args: Namespace) -> Session:
+def _open(args: Namespace) -> Harness:
     """A client that restarts its server may start us while the last of us is still closing."""
     deadline = monotonic() + HANDOVER_SECONDS
     while is_locked(args.out) and monotonic() < deadline:
         sleep(0.05)
     command, settings = args.server_command, _settings(args)
-    return Session(
+    return Harness(
         args.out, "append", command=command, forwarded=_own_variables(), settings=settings
     )
 

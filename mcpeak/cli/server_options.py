@@ -2,16 +2,16 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
-from mcpeak.protocol.client import ERAS, START_SECONDS
-from mcpeak.protocol.target import (
+from mcpeak.model.target import (
     HttpTarget,
     StdioTarget,
     Target,
     configured_server,
     require_variables,
 )
+from mcpeak.protocol.client.client import ERAS, START_SECONDS
 from mcpeak.shown import Shown
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 _WAYS = "Use one of: -- COMMAND ARGS…, --command EXE, --url URL or --server NAME."
 _MAX_SECONDS = 86_400

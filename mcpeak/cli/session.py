@@ -8,8 +8,8 @@ from mcpeak.cli.output import refuse_to_replace
 from mcpeak.cli.session_text import call_lines, recording_lines
 from mcpeak.files import write_atomic
 from mcpeak.terminal import printable
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.plural import plural
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.store.reader import open_recording
 
 

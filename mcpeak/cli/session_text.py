@@ -3,11 +3,11 @@
 import time
 from collections.abc import Iterator
 
-from mcpeak import jsontext
 from mcpeak.shown import shorten
 from mcpeak.terminal import shell_join
-from mcpeak_recorder.exchange import STARTUP, Request, Response
-from mcpeak_recorder.plural import plural
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.plural import plural
+from mcpeak_recorder.model import STARTUP, Request, Response
 from mcpeak_recorder.store.models import HttpCall, ToolCall
 from mcpeak_recorder.store.reader import Recording
 

@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING
 from mcpeak.cli.entry import INTERRUPTED
 from mcpeak.cli.server_options import add_server_options, server_words, target_from, unicode_text
 from mcpeak.config import load_config
-from mcpeak.protocol.client import STDERR_LINES
+from mcpeak.model.target import Target
+from mcpeak.protocol.client.client import STDERR_LINES
 from mcpeak.protocol.revisions import Json
-from mcpeak.protocol.target import Target
+from mcpeak.runner.selection import Selection, select
+from mcpeak.runner.server_under_test import ServerUnderTest
 from mcpeak.shown import Shown
-from mcpeak.suite.selection import Selection, select
-from mcpeak.suite.subject import Subject
 from mcpeak.terminal import shell_join
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.settings import Settings
 
 if TYPE_CHECKING:
-    from mcpeak.suite.events import Event
-    from mcpeak_recorder.session import Session
+    from mcpeak.runner.events import Event
+    from mcpeak_recorder.harness import Harness
 
 
 def build_parser() -> ArgumentParser:
@@ -96,7 +96,7 @@ def run_tests(args: Namespace) -> int:
     with ExitStack() as stack:
         if session := _open_session(args, target, settings):
             stack.callback(session.close, finished=False)
-        subject = Subject(
+        subject = ServerUnderTest(
             target,
             session,
             settings,
@@ -112,12 +112,15 @@ def run_tests(args: Namespace) -> int:
 
 
 def _report(
-    args: Namespace, selections: list[Selection], subject: Subject, reset: Callable[[], None]
+    args: Namespace,
+    selections: list[Selection],
+    subject: ServerUnderTest,
+    reset: Callable[[], None],
 ) -> int:
     # Imported here, while the server starts.
-    from mcpeak.suite import runner
-    from mcpeak.suite.events import RunFinished
-    from mcpeak.suite.run import Run
+    from mcpeak.runner import runner
+    from mcpeak.runner.events import RunFinished
+    from mcpeak.runner.run import Run
 
     listeners = _listeners(args, subject.shown)
     replaces = bool(args.record_session) and os.path.exists(args.record_session)
@@ -136,17 +139,17 @@ def _report(
 
 
 def _listeners(args: Namespace, shown: Shown) -> "list[Callable[[Event], None]]":
-    from mcpeak.suite.reports.terminal import TerminalReport
+    from mcpeak.reports.terminal import TerminalReport
 
     stream = sys.stderr if args.json else sys.stdout
     listeners: list[Callable[[Event], None]] = [] if args.events else [TerminalReport(stream)]
     if args.json or args.events:
-        from mcpeak.suite.reports.json_report import EventReport, JsonReport
+        from mcpeak.reports.json_report import EventReport, JsonReport
 
         whole = JsonReport(sys.stdout, shown, several=len(args.suites) > 1)
         listeners.append(whole if args.json else EventReport(sys.stdout, shown))
     if args.junit:
-        from mcpeak.suite.reports.junit import JunitReport
+        from mcpeak.reports.junit import JunitReport
 
         listeners.append(JunitReport(args.junit, shown))
     return listeners
@@ -170,10 +173,10 @@ def _check_combinations(args: Namespace) -> None:
         raise UserError(f"--junit would overwrite {args.junit}.", "Give the report its own path.")
 
 
-def _open_session(args: Namespace, target: Target, settings: Settings) -> "Session | None":
+def _open_session(args: Namespace, target: Target, settings: Settings) -> "Harness | None":
     if not args.session and not args.record_session:
         return None
-    from mcpeak.suite.recording import open_session_for
+    from mcpeak.runner.recording import open_session_for
 
     return open_session_for(
         target,
@@ -187,7 +190,7 @@ def _open_session(args: Namespace, target: Target, settings: Settings) -> "Sessi
 
 def _reset(command: str | None, shown: Shown, stack: ExitStack) -> None:
     if command:
-        from mcpeak.suite.reset import run_reset
+        from mcpeak.runner.reset import run_reset
 
         stack.enter_context(run_reset(command, shown))
 

@@ -7,15 +7,15 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from mcpeak import jsontext
 from mcpeak.adapter import traces
 from mcpeak.adapter.command import duration
 from mcpeak.adapter.state import default_folder
 from mcpeak.files import write_atomic, write_json
-from mcpeak.suite.format import load_suite
+from mcpeak.model.suite import load_suite
 from mcpeak.terminal import printable
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.plural import plural
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.redaction import holds_placeholder
 
 

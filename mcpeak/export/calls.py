@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-from mcpeak import jsontext
 from mcpeak.generate.cases import named_tools
 from mcpeak.mock.cards import check_response
 from mcpeak.problems import preview
 from mcpeak.protocol.revisions import INVALID_PARAMS, Json
-from mcpeak.suite.body import body_of
-from mcpeak_recorder.canonical import canonical
-from mcpeak_recorder.errors import UserError
+from mcpeak.runner.body import body_of
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.canonical import canonical
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.redaction import placeholders
 from mcpeak_recorder.store.models import ToolCall
 from mcpeak_recorder.store.reader import Recording

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcpeak.generate.shapes import type_of
-from mcpeak.problems import JsonPath, format_path
 from mcpeak.protocol.revisions import Json
-from mcpeak.suite.body import NoBody, body_of
-from mcpeak.suite.diff import ABSENT, differences
+from mcpeak.runner.body import NoBody, body_of
+from mcpeak_recorder.base.jsondiff import ABSENT, differences
+from mcpeak_recorder.base.jsonpath import JsonPath, format_path
 from mcpeak_recorder.redaction import PLACEHOLDER, holds_placeholder
 
 MAX_PASSAGES = 20

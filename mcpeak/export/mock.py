@@ -14,8 +14,8 @@ from mcpeak.generate.cases import named_tools
 from mcpeak.mock.answers import OFFER_KEY
 from mcpeak.mock.cards import Tool, check_response
 from mcpeak.protocol.revisions import Json
-from mcpeak.suite.body import body_of
-from mcpeak_recorder.canonical import canonical
+from mcpeak.runner.body import body_of
+from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.redaction import holds_placeholder
 from mcpeak_recorder.store.reader import Recording
 

@@ -17,7 +17,7 @@ from mcpeak.generate.cases import (
 )
 from mcpeak.problems import preview
 from mcpeak.protocol.revisions import Json
-from mcpeak.suite.events import CaseFinished
+from mcpeak.runner.events import CaseFinished
 from mcpeak_recorder.store.reader import Recording
 
 Replay = Callable[[list[Case]], Iterable[CaseFinished]]

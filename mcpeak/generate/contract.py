@@ -15,7 +15,7 @@ from mcpeak.generate.samples import Sampler
 from mcpeak.generate.start import Start
 from mcpeak.problems import preview
 from mcpeak.schema import InvalidSchema
-from mcpeak_recorder.canonical import canonical
+from mcpeak_recorder.base.canonical import canonical
 
 MAX_CASES_PER_TOOL = 1_000
 

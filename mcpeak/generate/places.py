@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mcpeak.generate.samples import Sample
-from mcpeak.problems import JsonPath, format_path
+from mcpeak_recorder.base.jsonpath import JsonPath, format_path
 
 _NAMES_SHOWN = 5
 

@@ -11,7 +11,7 @@ from mcpeak.generate.document import Document
 from mcpeak.generate.places import Place, field_name, is_within
 from mcpeak.generate.samples import Sample, Sampler
 from mcpeak.generate.shapes import Node, Shape
-from mcpeak.problems import JsonPath
+from mcpeak_recorder.base.jsonpath import JsonPath
 
 MAX_FIELD_DEPTH = 10
 MAX_USES_OF_A_DEFINITION = 3

@@ -7,7 +7,7 @@ from mcpeak.generate.cases import objects_in
 from mcpeak.mock.answers import OFFER_KEY, includes
 from mcpeak.problems import InvalidFile, Problem
 from mcpeak.schema import Schema
-from mcpeak_recorder.canonical import canonical
+from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.redaction import holds_placeholder
 from mcpeak_recorder.store.reader import Recording
 

@@ -10,7 +10,7 @@ from mcpeak.generate.numbers import Numbers
 from mcpeak.generate.patterns import matches
 from mcpeak.generate.shapes import Node, Shape
 from mcpeak.generate.strings import strings
-from mcpeak_recorder.canonical import canonical
+from mcpeak_recorder.base.canonical import canonical
 
 _MISSES_IN_A_ROW = 100
 _MISSES_IN_ALL = 20_000

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from mcpeak.schema import Schema
-from mcpeak_recorder.canonical import canonical
+from mcpeak_recorder.base.canonical import canonical
 
 if TYPE_CHECKING:
     from mcpeak.generate.document import Document

@@ -18,10 +18,11 @@ from mcpeak.generate.places import field_name, field_names, value_at
 from mcpeak.generate.probes import Probe
 from mcpeak.generate.real import Arguments
 from mcpeak.generate.update import Existing
-from mcpeak.problems import JsonPath, preview, suggest
-from mcpeak.suite.schemas import schema_problems
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.plural import plural
+from mcpeak.problems import preview, suggest
+from mcpeak.runner.schemas import schema_problems
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.jsonpath import JsonPath
+from mcpeak_recorder.base.plural import plural
 
 _LENIENCIES = {
     "undeclared": "Zod 3 accepts undeclared fields outside a strict() object",

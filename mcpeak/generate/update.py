@@ -10,9 +10,10 @@ from mcpeak.generate.cases import Case, slug
 from mcpeak.generate.document import Document
 from mcpeak.generate.probes import Probe
 from mcpeak.generate.real import Arguments
-from mcpeak.problems import JsonPath, preview
+from mcpeak.problems import preview
 from mcpeak.schema import InvalidSchema
-from mcpeak_recorder.canonical import canonical
+from mcpeak_recorder.base.canonical import canonical
+from mcpeak_recorder.base.jsonpath import JsonPath
 
 _VIOLATION = re.compile(
     r"(missing|type|enum|range|multiple|length|pattern|items|unique|fields|undeclared)\b"

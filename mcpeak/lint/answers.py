@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from string import ascii_uppercase
 from typing import Any
 
-from mcpeak import jsontext
 from mcpeak.generate.cases import objects_in
 from mcpeak.lint.findings import Finding
+from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.store.reader import Recording
 
 MAX_ANSWER_CHARACTERS = 50_000

@@ -8,7 +8,7 @@ from mcpeak.generate.numbers import limit_of
 from mcpeak.generate.shapes import Node
 from mcpeak.generate.strings import words_of
 from mcpeak.lint.findings import Finding
-from mcpeak.problems import JsonPath, format_path
+from mcpeak_recorder.base.jsonpath import JsonPath, format_path
 from mcpeak_recorder.redaction.names import Names, Sense
 
 _NAMES = Names()

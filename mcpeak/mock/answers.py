@@ -10,8 +10,8 @@ from mcpeak.mock.definition import WHAT, Table
 from mcpeak.problems import InvalidFile
 from mcpeak.protocol.results import text_result
 from mcpeak.protocol.revisions import RULE_KEY, Json
-from mcpeak_recorder.canonical import canonical
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.canonical import canonical
+from mcpeak_recorder.base.errors import UserError
 
 OFFER_KEY = "mcpeak/mock"
 MAX_OFFERED = 10

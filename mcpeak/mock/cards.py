@@ -6,10 +6,11 @@ from functools import cache
 from typing import Any
 
 from mcpeak.files import load_json
-from mcpeak.problems import JsonPath, Problem, preview, suggest
+from mcpeak.problems import Problem, preview, suggest
 from mcpeak.protocol.revisions import Json, member
 from mcpeak.schema import InvalidSchema, Schema, Violation
-from mcpeak_recorder.canonical import canonical
+from mcpeak_recorder.base.canonical import canonical
+from mcpeak_recorder.base.jsonpath import JsonPath
 
 SCHEMA_FILE = os.path.join(os.path.dirname(__file__), os.pardir, "schemas", "mock.schema.json")
 CATCH_ALL = "*"

@@ -11,8 +11,9 @@ from mcpeak.mock.cards import (
     duplicate_problem,
     slot,
 )
-from mcpeak.problems import InvalidFile, JsonPath, Problem, preview, suggest
+from mcpeak.problems import InvalidFile, Problem, preview, suggest
 from mcpeak.protocol.revisions import Json, member
+from mcpeak_recorder.base.jsonpath import JsonPath
 
 WHAT = "mock definition"
 # Finding the nearest name takes a look at every tool, so only the first problems get one.

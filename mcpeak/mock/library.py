@@ -4,13 +4,13 @@ import os
 from enum import Enum
 from typing import Any, Self
 
-from mcpeak import jsontext
 from mcpeak.files import FilePath
 from mcpeak.mock.answers import Mock, load_mock
 from mcpeak.mock.server import Call, MockServer
-from mcpeak.protocol.http_server import HttpServer
 from mcpeak.protocol.revisions import Json
-from mcpeak_recorder.errors import UserError
+from mcpeak.protocol.server.http import HttpServer
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.errors import UserError
 
 
 class _Marker(Enum):

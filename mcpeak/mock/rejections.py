@@ -3,10 +3,11 @@
 from collections.abc import Collection, Mapping
 
 from mcpeak.mock.cards import registered_arguments
-from mcpeak.problems import format_path, preview, suggest
+from mcpeak.problems import preview, suggest
 from mcpeak.protocol.revisions import Json
 from mcpeak.schema import Violation
-from mcpeak_recorder.canonical import canonical
+from mcpeak_recorder.base.canonical import canonical
+from mcpeak_recorder.base.jsonpath import format_path
 
 MAX_CLOSEST = 5
 _MAX_NAMES = 20

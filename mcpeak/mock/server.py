@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mcpeak import __version__
 from mcpeak.mock.answers import Answer, Mock
 from mcpeak.protocol.revisions import Json
-from mcpeak.protocol.server import Server
+from mcpeak.protocol.server.core import Server
 
 
 class Call(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from mcpeak.mock.answers import load_mock
 from mcpeak.mock.server import MockServer
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 _POLL_SECONDS = 0.1
 

@@ -22,9 +22,9 @@ from http.client import (
 from typing import Any, cast
 from urllib.request import getproxies, proxy_bypass
 
-from mcpeak import jsontext
 from mcpeak.net.addresses import origin_of, split_login
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.errors import UserError
 
 NETWORK_ERRORS = (OSError, HTTPException, ValueError)
 _CHUNK_BYTES = 1 << 18

@@ -1,7 +1,7 @@
 """Results of tool calls."""
 
-from mcpeak import jsontext
 from mcpeak.protocol.revisions import Json
+from mcpeak_recorder.base import jsontext
 
 
 def text_result(value: object, is_error: bool = False) -> Json:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from mcpeak.protocol.transport import refuse_oversized
+from mcpeak.protocol.client.transport import refuse_oversized
 
 
 class EventReader:

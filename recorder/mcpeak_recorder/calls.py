@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mcpeak_recorder.exchange import STARTUP, Exchange, Request
+from mcpeak_recorder.model import STARTUP, Exchange, Request
 
 if TYPE_CHECKING:
     from mcpeak_recorder.matching import Miss

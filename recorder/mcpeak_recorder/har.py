@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from mcpeak_recorder.exchange import Exchange, Headers, Request, Response, header
+from mcpeak_recorder.base.urls import query_pairs, split_url
+from mcpeak_recorder.model import Exchange, Headers, Request, Response, header
 from mcpeak_recorder.store.models import HttpCall
 from mcpeak_recorder.store.reader import Recording
-from mcpeak_recorder.urls import query_pairs, split_url
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 

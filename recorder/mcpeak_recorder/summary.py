@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.plural import plural
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.plural import plural
 
 if TYPE_CHECKING:
     from mcpeak_recorder.matching import Miss

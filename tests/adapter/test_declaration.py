@@ -1,6 +1,6 @@
 import pytest
 
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 NUMBER = {"type": "number", "minimum": 0}
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from mcpeak.bridge.formats import yaml_text
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 DESCRIPTION = """\
 openapi: 3.1.0

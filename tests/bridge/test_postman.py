@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 from tests.support.adapters import auth, collection, item, pairs, write
 
 OFF = {"key": "off", "value": "1", "disabled": True}

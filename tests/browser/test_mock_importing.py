@@ -7,8 +7,8 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from mcpeak.protocol.client import START_SECONDS
-from mcpeak_recorder.exchange import Exchange
+from mcpeak.protocol.client.client import START_SECONDS
+from mcpeak_recorder.model import Exchange
 from tests.support.api import serve_api
 from tests.support.commands import ROOT, run_command, wait_until
 from tests.support.dashboard import hold

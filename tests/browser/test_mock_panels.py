@@ -4,8 +4,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from mcpeak.protocol.client import connect
-from mcpeak.protocol.target import HttpTarget, StdioTarget
+from mcpeak.model.target import HttpTarget, StdioTarget
+from mcpeak.protocol.client.client import connect
 from tests.support.commands import run_command
 from tests.support.dashboard import copied_by
 from tests.support.editor import TOOL, answer, card, open_mock, press, read, save, write_mock

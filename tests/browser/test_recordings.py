@@ -6,8 +6,8 @@ from urllib.parse import quote
 from playwright.sync_api import expect
 
 from mcpeak.mock.answers import load_mock
-from mcpeak.suite.format import load_suite
-from mcpeak_recorder.exchange import Exchange
+from mcpeak.model.suite import load_suite
+from mcpeak_recorder.model import Exchange
 from tests.support.commands import start_command
 from tests.support.dashboard import AWKWARD, tab_to
 from tests.support.recordings import close, exchange, new_writer, record, request

@@ -4,7 +4,7 @@ import json
 import pytest
 from mitmproxy import io
 
-from mcpeak_recorder.exchange import Exchange
+from mcpeak_recorder.model import Exchange
 from mcpeak_recorder.redaction import PLACEHOLDER
 from tests.support.commands import run_command
 from tests.support.recordings import exchange, record, request

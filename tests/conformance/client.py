@@ -4,8 +4,8 @@ import json
 import os
 import sys
 
-from mcpeak.protocol.client import connect
-from mcpeak.protocol.target import HttpTarget
+from mcpeak.model.target import HttpTarget
+from mcpeak.protocol.client.client import connect
 
 
 def arguments_for(name, tools):

@@ -4,7 +4,7 @@ import pytest
 
 from mcpeak.mock.answers import load_mock
 from mcpeak.mock.server import MockServer
-from mcpeak.protocol.http_server import HttpServer
+from mcpeak.protocol.server.http import HttpServer
 from tests.support.mocks import http_mock
 
 pytestmark = [pytest.mark.full, pytest.mark.node]

@@ -15,7 +15,7 @@ import httpx
 import pytest
 
 from mcpeak.mock.answers import load_mock
-from mcpeak.protocol.client import START_SECONDS
+from mcpeak.protocol.client.client import START_SECONDS
 from tests.support.dashboard import running
 from tests.support.editor import Screen, answer, read, write_mock, write_recording
 from tests.support.suites import call, write_suite

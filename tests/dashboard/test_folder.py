@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from mcpeak_dashboard.folder import Folder
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 from tests.support.recordings import exchange, record
 from tests.support.suites import call, suite_of
 

@@ -6,7 +6,7 @@ import pytest
 
 from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.runs.setup import Setup
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 from tests.support.commands import wait_until
 from tests.support.dashboard import started
 from tests.support.recordings import exchange, record

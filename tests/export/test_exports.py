@@ -6,12 +6,12 @@ from mcpeak.export.expectations import content_assertions
 from mcpeak.export.mock import mock_from_recording
 from mcpeak.export.suite import suite_from_recording
 from mcpeak.mock.answers import Mock
+from mcpeak.model.suite import check_suite
+from mcpeak.model.target import StdioTarget
 from mcpeak.protocol.results import text_result
-from mcpeak.protocol.target import StdioTarget
+from mcpeak.runner.assertions import judge
 from mcpeak.shown import Shown
-from mcpeak.suite.assertions import judge
-from mcpeak.suite.format import check_suite
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.redaction import holds_placeholder
 from mcpeak_recorder.store.reader import open_recording
 from tests.support.contracts import recording_of, tool_with

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from mcpeak.protocol.client import connect
-from mcpeak.protocol.target import StdioTarget
+from mcpeak.model.target import StdioTarget
+from mcpeak.protocol.client.client import connect
 from tests.support.contracts import inputs_by_id, judged, tool_with
 from tests.support.tools import npm_packages
 from tests.support.workbench import EXAMPLE, WEATHER_SERVER, Workbench, weather_api

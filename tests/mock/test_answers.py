@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcpeak import jsontext
 from mcpeak.mock.answers import MAX_OFFERED, Mock
-from mcpeak_recorder.canonical import canonical
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.canonical import canonical
 from tests.support.mocks import ADD, SUM_SCHEMA, definition, text_of
 
 LAYERED = definition(

@@ -52,7 +52,7 @@ def test_stdio_loads_nothing_heavy(tmp_path):
     argv = [sys.executable, "-X", "importtime", BIN / "mcpeak-mock", save(tmp_path, definition())]
     done = run_command(*argv, input=lines(request("ping")))
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "mcpeak.protocol.stdio_server" in loaded
+    assert "mcpeak.protocol.server.stdio" in loaded
     assert not loaded & {"asyncio", "dataclasses", "http.server", "inspect", "logging", "pydantic"}
 
 

@@ -4,11 +4,12 @@ import jsonschema
 import pytest
 
 from mcpeak.files import load_json
-from mcpeak.jsontext import parse
 from mcpeak.mock.answers import load_mock
 from mcpeak.mock.cards import SCHEMA_FILE, Tool, check_response, slot
 from mcpeak.mock.definition import check_definition, likely_typos
-from mcpeak.problems import InvalidFile, format_path
+from mcpeak.problems import InvalidFile
+from mcpeak_recorder.base.jsonpath import format_path
+from mcpeak_recorder.base.jsontext import parse
 from tests.support.mocks import ADD, SUM_SCHEMA, definition, save
 
 

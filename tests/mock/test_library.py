@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from mcpeak import ANY, assert_mock_definition, create_mock_server
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 from tests.support.mocks import ADD, SUM_SCHEMA, call, definition, request, save, text_of
 
 

@@ -3,13 +3,13 @@ from itertools import pairwise
 
 import pytest
 
-from mcpeak.protocol import transport
-from mcpeak.protocol.client import NOISE_LINES, Client, connect
+from mcpeak.model.target import StdioTarget
+from mcpeak.protocol.client import transport
+from mcpeak.protocol.client.client import NOISE_LINES, Client, connect
+from mcpeak.protocol.client.transport import ConnectionLost, MalformedReply, RequestTimeout
 from mcpeak.protocol.revisions import VERSION_KEY, RpcError
-from mcpeak.protocol.target import StdioTarget
-from mcpeak.protocol.transport import ConnectionLost, MalformedReply, RequestTimeout
-from mcpeak.suite.body import body_of
-from mcpeak_recorder.errors import UserError
+from mcpeak.runner.body import body_of
+from mcpeak_recorder.base.errors import UserError
 from tests.support.commands import wait_until
 from tests.support.suites import HABITS
 
@@ -53,7 +53,7 @@ def test_a_refusal_is_still_told_when_the_other_opening_kills_the_server():
 
 
 def test_a_garbled_opening_is_not_taken_for_a_refusal(monkeypatch):
-    monkeypatch.setattr("mcpeak.protocol.stdio_client._GARBLED_SECONDS", 0.01)
+    monkeypatch.setattr("mcpeak.protocol.client.stdio._GARBLED_SECONDS", 0.01)
     with pytest.raises(UserError, match="not strict JSON") as raised:
         client_of("prompt")
     assert "modern" not in raised.value.message
@@ -148,14 +148,14 @@ def test_names_what_is_wrong_with_a_reply(client, reply, fault):
     ],
 )
 def test_a_garbled_reply_fails_long_before_the_timeout(client, line, monkeypatch):
-    monkeypatch.setattr("mcpeak.protocol.stdio_client._GARBLED_SECONDS", 0.01)
+    monkeypatch.setattr("mcpeak.protocol.client.stdio._GARBLED_SECONDS", 0.01)
     with pytest.raises(MalformedReply, match=r"not strict JSON|it lacks"):
         client.call_tool("raw", {"line": line}, timeout=3600)
     assert not client.noise
 
 
 def test_what_only_looks_like_a_garbled_reply_is_noise(monkeypatch):
-    monkeypatch.setattr("mcpeak.protocol.stdio_client._GARBLED_SECONDS", 3600)
+    monkeypatch.setattr("mcpeak.protocol.client.stdio._GARBLED_SECONDS", 3600)
     with client_of() as client:
         assert body_of(client.call_tool("say", {"noise": "sent {'id': 2, 'result': 1}"})) == ""
         assert client.noise == ["sent {'id': 2, 'result': 1}"]
@@ -235,7 +235,7 @@ def test_the_server_gets_only_the_variables_meant_for_it(monkeypatch):
 
 
 def test_the_bridge_for_systems_that_poll_only_sockets(monkeypatch):
-    from mcpeak.protocol import stdio_client
+    from mcpeak.protocol.client import stdio as stdio_client
 
     monkeypatch.setattr(stdio_client, "_pollable", stdio_client._through_socket)
     with client_of("banner") as client:

@@ -7,11 +7,11 @@ from contextlib import suppress
 import pytest
 
 from mcpeak import ANY, create_mock_server
-from mcpeak.protocol.client import connect
-from mcpeak.protocol.target import HttpTarget
-from mcpeak.protocol.transport import ClientError, ConnectionLost, RequestTimeout
-from mcpeak.suite.body import body_of
-from mcpeak_recorder.errors import UserError
+from mcpeak.model.target import HttpTarget
+from mcpeak.protocol.client.client import connect
+from mcpeak.protocol.client.transport import ClientError, ConnectionLost, RequestTimeout
+from mcpeak.runner.body import body_of
+from mcpeak_recorder.base.errors import UserError
 from tests.support.api import serve_api
 
 REGION = {"type": "string", "x-mcp-header": "Region"}
@@ -129,7 +129,7 @@ def test_says_what_came_in_place_of_an_answer(response, kind, words):
 
 
 def test_streamed_answers_share_one_connection(monkeypatch):
-    monkeypatch.setattr("mcpeak.protocol.http_client._STREAM_END_SECONDS", 60)
+    monkeypatch.setattr("mcpeak.protocol.client.http._STREAM_END_SECONDS", 60)
 
     def on_call(message):
         return 200, STREAM, iter([b"data: " + reply(message, {"content": []}) + b"\n\n"])

@@ -5,9 +5,9 @@ import httpx
 import pytest
 
 from mcpeak.protocol.headers import annotation_problem, mirrored_headers
-from mcpeak.protocol.http_server import HttpServer
 from mcpeak.protocol.results import text_result
-from mcpeak.protocol.server import Server
+from mcpeak.protocol.server.core import Server
+from mcpeak.protocol.server.http import HttpServer
 from tests.support.commands import wait_until
 from tests.support.mocks import call, modern, notification, request, text_of
 

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from mcpeak.protocol.process import ProcessTree
-from mcpeak_recorder.errors import UserError
+from mcpeak.process.tree import ProcessTree
+from mcpeak_recorder.base.errors import UserError
 from tests.support.commands import start_command, wait_until
 from tests.support.suites import HABITS, call, is_alive, mcpeak_test, write_suite
 

@@ -10,7 +10,7 @@ from mcpeak.protocol.revisions import (
     SUBSCRIPTION_KEY,
     VERSION_KEY,
 )
-from mcpeak.protocol.server import Server, encode_response
+from mcpeak.protocol.server.core import Server, encode_response
 from tests.support.mocks import ADD, ENVELOPE, call, modern, notification, request, text_of
 
 

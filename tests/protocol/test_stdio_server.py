@@ -5,17 +5,18 @@ import sys
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcpeak.protocol import requests, stdio_server
 from mcpeak.protocol.results import text_result
-from mcpeak.protocol.server import Server
+from mcpeak.protocol.server import requests
+from mcpeak.protocol.server import stdio as stdio_server
+from mcpeak.protocol.server.core import Server
 from tests.support.mocks import call, notification, receive, request, running, send, text_of
 
 PING = json.dumps(request("ping", "last")).encode()
 NOISY_SERVER = """
 import subprocess, sys, threading
 from mcpeak.protocol.results import text_result
-from mcpeak.protocol.server import Server
-from mcpeak.protocol.stdio_server import serve_stdio
+from mcpeak.protocol.server.core import Server
+from mcpeak.protocol.server.stdio import serve_stdio
 
 def call(name, arguments):
     if arguments.get("hang"):

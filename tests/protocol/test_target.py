@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from mcpeak.protocol.target import HttpTarget, StdioTarget, configured_server, configured_servers
-from mcpeak_recorder.errors import UserError
+from mcpeak.model.target import HttpTarget, StdioTarget, configured_server, configured_servers
+from mcpeak_recorder.base.errors import UserError
 
 
 def configure(folder, encoding="utf-8", **servers):

@@ -1,6 +1,6 @@
 import pytest
 
-from mcpeak_recorder.urls import find_urls, split_url
+from mcpeak_recorder.base.urls import find_urls, split_url
 
 
 @pytest.mark.parametrize(

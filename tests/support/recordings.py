@@ -5,7 +5,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from mcpeak_recorder.exchange import Exchange, Request, Response
+from mcpeak_recorder.model import Exchange, Request, Response
 from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.writer import Writer

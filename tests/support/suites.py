@@ -61,7 +61,7 @@ def masked(text):
 
 
 def assert_snapshot(name, text):
-    path = ROOT / "tests/suite/snapshots" / name
+    path = ROOT / "tests/runner/snapshots" / name
     if os.environ.get("UPDATE_SNAPSHOTS"):
         path.write_text(masked(text))
     assert masked(text) == path.read_text(), "UPDATE_SNAPSHOTS=1 accepts the change"

@@ -9,7 +9,7 @@ from mcpeak.generate.suite import Generated, generate_suite
 from mcpeak.lint.findings import Finding
 from mcpeak.lint.rules import lint_tools
 from mcpeak.mock.answers import Mock
-from mcpeak.suite.format import load_suite
+from mcpeak.model.suite import load_suite
 from mcpeak_dashboard.folder import Folder, stem_of
 from mcpeak_dashboard.mock.cards import ToolCard
 from mcpeak_dashboard.mock.editor import Editor

@@ -18,7 +18,7 @@ from mcpeak_dashboard.mock.cards import CARDS
 from mcpeak_dashboard.mock.draft import Draft, edit
 from mcpeak_dashboard.mock.editor import Editor
 from mcpeak_dashboard.mock.journal import Journal
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 
 class Editors:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from mcpeak_dashboard.mock.cards import Card, ToolCard
 from mcpeak_dashboard.mock.draft import Draft, Step, edit
 from mcpeak_dashboard.mock.editor import Editor
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 _CARD_FIELD = re.compile(
     r"([0-9]{1,9})/(\w+|row\.[0-9]{1,4}\.(?:name|type|required|description|removed))"

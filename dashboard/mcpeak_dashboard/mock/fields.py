@@ -4,8 +4,8 @@ import re
 from functools import cached_property
 from typing import Any, Self
 
-from mcpeak import jsontext
-from mcpeak_recorder.urls import find_urls
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.urls import find_urls
 
 MAX_EDITABLE = 250_000
 SHORT_ARGUMENTS = 50

@@ -9,7 +9,7 @@ from typing import Any
 
 from mcpeak.files import write_atomic
 from mcpeak_dashboard.folder import stamp
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 MIN_ROOM = 1 << 20
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from mcpeak_dashboard.mock.cards import ResponseCard, ToolCard
 from mcpeak_dashboard.mock.draft import Draft, Step, edit, insert
-from mcpeak_recorder.plural import plural
+from mcpeak_recorder.base.plural import plural
 
 
 def add_answers(draft: Draft, document: dict[str, Any], source: str, undo: str = "") -> str:

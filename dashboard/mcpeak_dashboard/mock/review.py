@@ -7,9 +7,10 @@ from functools import cached_property
 
 from mcpeak.mock.answers import Mock
 from mcpeak.mock.cards import Tool, duplicate_problem
-from mcpeak.problems import Problem, format_path
+from mcpeak.problems import Problem
 from mcpeak_dashboard.mock.cards import Card, ResponseCard, ToolCard
 from mcpeak_dashboard.mock.draft import Draft
+from mcpeak_recorder.base.jsonpath import format_path
 
 _WHEN_EMPTY = {
     "name": "Give the tool a name.",

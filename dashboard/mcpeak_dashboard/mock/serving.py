@@ -8,16 +8,16 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcpeak import jsontext
 from mcpeak.mock.server import Call, MockServer
-from mcpeak.protocol.http_server import HttpServer
 from mcpeak.protocol.revisions import Json
-from mcpeak.protocol.server import Send
+from mcpeak.protocol.server.core import Send
+from mcpeak.protocol.server.http import HttpServer
 from mcpeak.terminal import shell_join
 from mcpeak_dashboard.folder import stem_of
 from mcpeak_dashboard.mock.draft import Draft
 from mcpeak_dashboard.mock.review import Review, SoundMock
 from mcpeak_dashboard.mock.trial import Outcome
+from mcpeak_recorder.base import jsontext
 
 MAX_LOGGED = 50
 

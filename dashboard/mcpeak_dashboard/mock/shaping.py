@@ -3,8 +3,8 @@
 from itertools import takewhile
 from typing import Any
 
-from mcpeak.problems import JsonPath
 from mcpeak_dashboard.tree import part_of
+from mcpeak_recorder.base.jsonpath import JsonPath
 
 
 def ticked_in(value: Any, paths: list[JsonPath]) -> Any:

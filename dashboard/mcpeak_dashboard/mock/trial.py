@@ -4,7 +4,6 @@ import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from mcpeak import jsontext
 from mcpeak.mock.server import Call
 from mcpeak.problems import preview
 from mcpeak.protocol.revisions import Json
@@ -12,7 +11,8 @@ from mcpeak_dashboard.mock.cards import ToolCard
 from mcpeak_dashboard.mock.fields import Text, is_line
 from mcpeak_dashboard.mock.review import SoundMock
 from mcpeak_dashboard.mock.schema_rows import fits_rows
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.errors import UserError
 
 SHOWN_CHARACTERS = 20_000
 

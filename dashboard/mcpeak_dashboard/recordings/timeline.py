@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
-from mcpeak_recorder.exchange import STARTUP
+from mcpeak_recorder.model import STARTUP
 from mcpeak_recorder.store.models import HttpCall, ToolCall
 from mcpeak_recorder.store.reader import Recording
 

@@ -11,7 +11,7 @@ from mcpeak_dashboard.pages import InFolder, RowId, redirect, render
 from mcpeak_dashboard.runs.run import Run
 from mcpeak_dashboard.runs.setup import Setup, with_defaults
 from mcpeak_dashboard.servers import describe, listed_servers
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 KEPT_RUNS = 10
 RESULTS_AT_ONCE = 100

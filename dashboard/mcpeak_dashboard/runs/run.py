@@ -12,7 +12,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import IO
 
-from mcpeak.protocol.process import ProcessTree, describe_exit
+from mcpeak.process.tree import ProcessTree, describe_exit
 from mcpeak.protocol.revisions import Json
 from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.runs.setup import Setup

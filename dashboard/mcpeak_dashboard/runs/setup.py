@@ -9,7 +9,7 @@ from mcpeak.shown import Shown
 from mcpeak.terminal import shell_join
 from mcpeak_dashboard.folder import Folder, stem_of
 from mcpeak_dashboard.servers import ServerChoice, file_argument
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 
 class Setup(BaseModel):

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from mcpeak import jsontext
 from mcpeak.bridge.formats import openapi, postman
 from mcpeak.bridge.formats.faults import well_formed
 from mcpeak.bridge.model import Collection, Values
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.errors import UserError
 
 _OTHER_DOCUMENTS = [
     ("requests", "a Postman v1 collection", "Export it again as Collection v2.1."),

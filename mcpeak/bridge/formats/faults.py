@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 
 @contextmanager

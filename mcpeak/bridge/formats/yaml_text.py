@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from mcpeak import jsontext
+from mcpeak_recorder.base import jsontext
 
 MAX_NODES = 5_000_000
 

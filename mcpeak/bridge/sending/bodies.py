@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
 
-from mcpeak import jsontext
 from mcpeak.adapter import Failure
 from mcpeak.bridge.allowed_files import AllowedFiles
 from mcpeak.bridge.model import Body, Field, Overrides, as_text
 from mcpeak.bridge.variables import Scope
+from mcpeak_recorder.base import jsontext
 
 Content = tuple[bytes, str]
 

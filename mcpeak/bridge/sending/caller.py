@@ -17,7 +17,7 @@ from mcpeak.bridge.model import Headers, without_headers
 from mcpeak.net.addresses import origin_of, request_target, resolve
 from mcpeak.net.connections import NETWORK_ERRORS, Connections, Response, describe
 from mcpeak.net.cookies import Jar
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.proxy.bodies import BODY_LIMIT, Body
 
 MAX_REDIRECTS = 10

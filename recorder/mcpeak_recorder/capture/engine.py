@@ -17,12 +17,12 @@ from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import Layer
 from mitmproxy.proxy.layers.http import HTTPMode
 
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.capture.adjustments import OPTIONS, HttpWithoutTls
 from mcpeak_recorder.capture.failures import explain
 from mcpeak_recorder.capture.flows import Flows
 from mcpeak_recorder.capture.link import Link
 from mcpeak_recorder.capture.upstream import Destination, Upstream
-from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import HTTP2_PREFACE, Address, looks_like_http
 from mcpeak_recorder.summary import Notes

@@ -3,8 +3,8 @@
 import socket
 import ssl
 
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.capture.upstream import ProxyError
-from mcpeak_recorder.errors import UserError
 from mcpeak_recorder.proxy.messages import Address
 from mcpeak_recorder.summary import Notes
 

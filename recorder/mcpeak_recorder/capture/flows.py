@@ -10,7 +10,7 @@ from mitmproxy import connection, http
 from mcpeak_recorder.calls import Call, Calls
 from mcpeak_recorder.capture.upstream import Destination, Upstream
 from mcpeak_recorder.capture.variables import InheritedSettings
-from mcpeak_recorder.exchange import Exchange, Request, Response, State
+from mcpeak_recorder.model import Exchange, Request, Response, State
 from mcpeak_recorder.proxy.bodies import TOO_LARGE, Body
 from mcpeak_recorder.proxy.messages import (
     PROXY_HEADERS,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from mcpeak_recorder.exchange import Request
+from mcpeak_recorder.model import Request
 from mcpeak_recorder.store.writer import Writer
 
 _SHORTEST = 4

@@ -8,9 +8,9 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from mcpeak_recorder.base.once import once
 from mcpeak_recorder.child.environment import child_environment
 from mcpeak_recorder.child.isolation import start_isolated
-from mcpeak_recorder.once import once
 from mcpeak_recorder.proxy.gate import Gate
 from mcpeak_recorder.proxy.trust import Trust, write_trust
 

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from mcpeak_recorder.base.urls import query_pairs
 from mcpeak_recorder.redaction.patterns import lazy
 from mcpeak_recorder.redaction.text import is_json_like, to_text
-from mcpeak_recorder.urls import query_pairs
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
-from mcpeak_recorder.exchange import Request, header
+from mcpeak_recorder.base.urls import query_pairs, split_url
 from mcpeak_recorder.matching.bodies import Fields, body_fields, pair_fields
+from mcpeak_recorder.model import Request, header
 from mcpeak_recorder.redaction import placeholders
 from mcpeak_recorder.redaction.paths import Paths
-from mcpeak_recorder.urls import query_pairs, split_url
 
 _SELECTING_HEADERS = {"accept", "accept-language", "range", "x-amz-target", "soapaction"}
 _SIGNATURE_NOISE = {

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from mcpeak_recorder.exchange import Exchange, Request
 from mcpeak_recorder.matching.bodies import Fields, body_fields
 from mcpeak_recorder.matching.holes import Mask, fits, has_holes, mask_of
 from mcpeak_recorder.matching.key import Keys
 from mcpeak_recorder.matching.miss import Difference, Miss, ignore_rule
+from mcpeak_recorder.model import Exchange, Request
 from mcpeak_recorder.redaction import Redactor, placeholders
 from mcpeak_recorder.redaction.text import json_bytes
 from mcpeak_recorder.settings import Settings

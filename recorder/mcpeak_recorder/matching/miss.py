@@ -5,7 +5,7 @@ from itertools import starmap, takewhile
 from operator import eq
 from typing import NamedTuple
 
-from mcpeak_recorder.exchange import Exchange, Request
+from mcpeak_recorder.model import Exchange, Request
 from mcpeak_recorder.redaction.patterns import lazy
 
 _SHOWN_DIFFERENCES = 8

@@ -6,7 +6,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 
-from mcpeak_recorder.exchange import Headers, header
+from mcpeak_recorder.model import Headers, header
 
 BODY_LIMIT = 128 * 2**20
 TOO_LARGE = f"larger than {BODY_LIMIT // 2**20} MiB"

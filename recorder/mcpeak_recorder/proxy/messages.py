@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.exchange import Headers, Request, header
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.urls import DEFAULT_PORTS
+from mcpeak_recorder.model import Headers, Request, header
 from mcpeak_recorder.proxy.bodies import Body
-from mcpeak_recorder.urls import DEFAULT_PORTS
 
 HEAD_LIMIT = 2**20
 HTTP2_PREFACE = b"PRI * HTTP/2.0"

@@ -1,6 +1,6 @@
 """Which header values are hidden."""
 
-from mcpeak_recorder.exchange import Headers
+from mcpeak_recorder.model import Headers
 from mcpeak_recorder.redaction import values
 from mcpeak_recorder.redaction.fields import Syntax
 from mcpeak_recorder.redaction.findings import Finding, cookies, credential

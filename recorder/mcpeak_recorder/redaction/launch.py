@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
+from mcpeak_recorder.base.urls import is_web_url, split_url
 from mcpeak_recorder.redaction import values
 from mcpeak_recorder.redaction.escapes import layers
 from mcpeak_recorder.redaction.findings import Finding, credential, found
@@ -11,7 +12,6 @@ from mcpeak_recorder.redaction.names import Sense
 from mcpeak_recorder.redaction.paths import Paths
 from mcpeak_recorder.redaction.scanner import Scanner
 from mcpeak_recorder.redaction.text import to_bytes, to_text
-from mcpeak_recorder.urls import is_web_url, split_url
 
 
 class Launch:

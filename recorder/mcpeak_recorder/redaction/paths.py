@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterable
 
-from mcpeak_recorder.exchange import Response
+from mcpeak_recorder.base.urls import Url, split_url
+from mcpeak_recorder.model import Response
 from mcpeak_recorder.redaction import placeholders, values
 from mcpeak_recorder.redaction.escapes import unescaped
 from mcpeak_recorder.redaction.patterns import lazy
 from mcpeak_recorder.redaction.provenance import LONG_WORD, Provenance
 from mcpeak_recorder.redaction.secrets import Secrets
 from mcpeak_recorder.redaction.text import to_bytes
-from mcpeak_recorder.urls import Url, split_url
 
 _MAX_REMEMBERED = 20_000
 _HEX_SEGMENT = lazy(

@@ -4,7 +4,8 @@ from _thread import RLock
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mcpeak_recorder.exchange import Exchange, Headers, Request, Response, header
+from mcpeak_recorder.base.urls import split_url
+from mcpeak_recorder.model import Exchange, Headers, Request, Response, header
 from mcpeak_recorder.redaction.escapes import layers, unescaped
 from mcpeak_recorder.redaction.headers import HeaderRedactor
 from mcpeak_recorder.redaction.launch import Launch
@@ -16,7 +17,6 @@ from mcpeak_recorder.redaction.scanner import Notes, Scanner
 from mcpeak_recorder.redaction.text import is_json_like, json_bytes, to_bytes, to_text
 from mcpeak_recorder.redaction.values import is_short_secret
 from mcpeak_recorder.settings import Settings
-from mcpeak_recorder.urls import split_url
 
 _MAX_ECHOES = 100
 

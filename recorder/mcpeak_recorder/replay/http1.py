@@ -2,7 +2,7 @@
 
 from io import BufferedReader
 
-from mcpeak_recorder.exchange import Response
+from mcpeak_recorder.model import Response
 from mcpeak_recorder.proxy.bodies import Body
 from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import (

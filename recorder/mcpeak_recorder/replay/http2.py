@@ -9,7 +9,7 @@ from h2.connection import H2Connection
 from h2.errors import ErrorCodes
 from h2.exceptions import H2Error
 
-from mcpeak_recorder.exchange import Headers
+from mcpeak_recorder.model import Headers
 from mcpeak_recorder.proxy.bodies import Body
 from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import as_bytes, as_text, build_request, request_url

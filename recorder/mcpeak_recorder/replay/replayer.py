@@ -2,10 +2,10 @@
 
 import threading
 
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.calls import Call, Calls
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.exchange import Exchange, Request, Response
 from mcpeak_recorder.matching import Matcher, Miss
+from mcpeak_recorder.model import Exchange, Request, Response
 from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import is_launcher
 from mcpeak_recorder.redaction import Redactor, holds_placeholder

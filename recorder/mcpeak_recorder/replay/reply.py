@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from mcpeak_recorder.exchange import Headers, Request, Response
+from mcpeak_recorder.model import Headers, Request, Response
 
 _OF_THE_OLD_CONNECTION = frozenset(
     ("connection", "keep-alive", "proxy-connection", "trailer", "transfer-encoding", "upgrade")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Literal
 
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.store import files
 from mcpeak_recorder.store.reader import open_recording

@@ -5,7 +5,7 @@ import sqlite3
 import time
 from contextlib import closing, suppress
 
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 FilePath = str | os.PathLike[str]
 

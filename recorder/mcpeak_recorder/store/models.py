@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from mcpeak_recorder.exchange import State
+from mcpeak_recorder.model import State
 
 
 class Origin(NamedTuple):

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.store import files
 from mcpeak_recorder.store.schema import APPLICATION_ID, VERSION
 from mcpeak_recorder.store.tables import Tables

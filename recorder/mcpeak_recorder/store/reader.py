@@ -10,8 +10,8 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import Any, Self, TypeVar
 
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.exchange import Exchange, Request
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.model import Exchange, Request
 from mcpeak_recorder.redaction import Hidden
 from mcpeak_recorder.redaction.text import parse_json
 from mcpeak_recorder.store import files, filters

@@ -7,13 +7,13 @@ from contextlib import closing
 from functools import lru_cache
 from typing import Any
 
-from mcpeak_recorder.canonical import canonical
-from mcpeak_recorder.exchange import Exchange, Headers, Request, Response, header
+from mcpeak_recorder.base.canonical import canonical
+from mcpeak_recorder.base.urls import split_url
+from mcpeak_recorder.model import Exchange, Headers, Request, Response, header
 from mcpeak_recorder.redaction import Hidden
 from mcpeak_recorder.redaction.text import json_bytes, parse_json
 from mcpeak_recorder.store.models import ToolCall
 from mcpeak_recorder.store.totals import Totals, outcome
-from mcpeak_recorder.urls import split_url
 
 TOOL_CALL_COLUMNS = """t.id, t.case_id, t.tool, t.arguments, t.started_at, t.duration, t.is_error,
     t.error, (SELECT count(*) FROM http_calls WHERE tool_call = t.id)"""

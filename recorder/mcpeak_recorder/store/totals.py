@@ -5,9 +5,9 @@ import sqlite3
 from collections import Counter
 from functools import lru_cache
 
-from mcpeak_recorder.exchange import Exchange
+from mcpeak_recorder.base.urls import find_urls, split_url
+from mcpeak_recorder.model import Exchange
 from mcpeak_recorder.redaction import Hidden
-from mcpeak_recorder.urls import find_urls, split_url
 
 MAX_EXAMPLES = 10
 _MAX_EXAMPLE_LENGTH = 2000

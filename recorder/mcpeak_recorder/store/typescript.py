@@ -5,15 +5,15 @@ import sqlite3
 from datetime import datetime
 from typing import Any
 
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.exchange import Exchange, Headers, Request, Response
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.urls import split_url
+from mcpeak_recorder.model import Exchange, Headers, Request, Response
 from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.files import FilePath
 from mcpeak_recorder.store.schema import SCHEMA, first_meta
 from mcpeak_recorder.store.scrub import scrub_all
 from mcpeak_recorder.store.tables import Tables, to_json
-from mcpeak_recorder.urls import split_url
 
 _UNKNOWN_PATH = "/<redacted>"
 _VERSIONS = ("1", "2")

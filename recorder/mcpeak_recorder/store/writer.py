@@ -8,8 +8,9 @@ from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.exchange import Exchange, Request
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.urls import Url, is_web_url, split_url
+from mcpeak_recorder.model import Exchange, Request
 from mcpeak_recorder.redaction import Hidden, Redactor
 from mcpeak_recorder.store.draft import Draft, Mode
 from mcpeak_recorder.store.files import FilePath
@@ -17,7 +18,6 @@ from mcpeak_recorder.store.models import ToolCall
 from mcpeak_recorder.store.schema import STAND_IN
 from mcpeak_recorder.store.scrub import renamed, scrubbed
 from mcpeak_recorder.store.tables import Tables
-from mcpeak_recorder.urls import Url, is_web_url, split_url
 
 if TYPE_CHECKING:
     import asyncio

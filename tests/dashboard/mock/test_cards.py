@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcpeak import jsontext
 from mcpeak_dashboard.mock.cards import ResponseCard, ToolCard
 from mcpeak_dashboard.mock.shaping import ticked_in
+from mcpeak_recorder.base import jsontext
 
 KEYS = "name description inputSchema outputSchema tool args argsInclude result isError delayMs x"
 VALUES = st.recursive(

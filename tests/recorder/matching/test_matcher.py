@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcpeak_recorder.canonical import canonical
+from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.matching import Difference, Matcher, Miss
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import open_recording

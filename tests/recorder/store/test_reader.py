@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.exchange import STARTUP, Exchange
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.matching import Matcher
+from mcpeak_recorder.model import STARTUP, Exchange
 from mcpeak_recorder.redaction import PLACEHOLDER
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import is_recording, open_recording

@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 import pytest
 
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.exchange import Exchange
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.model import Exchange
 from mcpeak_recorder.redaction import Hidden
 from mcpeak_recorder.store.reader import open_recording
 from mcpeak_recorder.store.sieve import Sieve
@@ -269,7 +269,7 @@ def test_a_reader_sees_calls_arrive_and_does_not_hold_up_the_end(path):
 
 ENDLESS = """
 import asyncio, itertools, resource, sys
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 from tests.support.recordings import exchange, new_writer
 
 async def run(path, mode, limit):

@@ -9,7 +9,7 @@ from mcpeak_dashboard.mock.cards import Card, Kind, ResponseCard, ToolCard
 from mcpeak_dashboard.mock.draft import cut, edit, insert, move
 from mcpeak_dashboard.mock.fields import Text
 from mcpeak_dashboard.mock.routes.visit import Visit, Visiting
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 router = APIRouter()
 

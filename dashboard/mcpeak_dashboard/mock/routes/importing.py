@@ -15,7 +15,7 @@ from mcpeak_dashboard.mock.merging import add_answers
 from mcpeak_dashboard.mock.routes.visit import AllEditors, Posted, Visiting
 from mcpeak_dashboard.pages import InFolder, RowId, redirect, render
 from mcpeak_dashboard.recordings.timeline import paged, without_answer
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 PAGE_CALLS = 25
 router = APIRouter()

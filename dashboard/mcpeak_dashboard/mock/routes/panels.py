@@ -11,7 +11,7 @@ from mcpeak_dashboard.mock.routes.editing import add_card
 from mcpeak_dashboard.mock.routes.visit import Visiting
 from mcpeak_dashboard.mock.serving import LiveMock
 from mcpeak_dashboard.mock.trial import Outcome
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 router = APIRouter()
 

@@ -4,8 +4,6 @@ from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Depends, Response
 
-from mcpeak import jsontext
-from mcpeak.problems import format_path
 from mcpeak_dashboard import bodies
 from mcpeak_dashboard.bodies import Source
 from mcpeak_dashboard.mock.cards import Card, result_fields
@@ -16,8 +14,10 @@ from mcpeak_dashboard.mock.shaping import ticked_in
 from mcpeak_dashboard.pages import RowId
 from mcpeak_dashboard.recordings.timeline import paged, without_answer
 from mcpeak_dashboard.tree import part_of
-from mcpeak_recorder.errors import UserError
-from mcpeak_recorder.plural import plural
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.jsonpath import format_path
+from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.store.models import HttpCall
 from mcpeak_recorder.store.reader import Recording
 

@@ -6,14 +6,14 @@ from pathlib import PurePath
 from fastapi import APIRouter, Response
 
 from mcpeak.files import MAX_FILE_BYTES, json_bytes, parse_json, write_atomic
-from mcpeak.jsontext import MAX_DEPTH
 from mcpeak.mock.definition import Table
 from mcpeak_dashboard.folder import stem_of
 from mcpeak_dashboard.mock.draft import Draft
 from mcpeak_dashboard.mock.editors import digest_of
 from mcpeak_dashboard.mock.routes.visit import Visiting
 from mcpeak_dashboard.pages import attachment, redirect, url
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.jsontext import MAX_DEPTH
 
 router = APIRouter()
 

@@ -9,14 +9,14 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from mcpeak.export.mock import declaration_of
 from mcpeak.generate.cases import named_tools
-from mcpeak.protocol.client import connect
+from mcpeak.model.target import require_variables
+from mcpeak.protocol.client.client import connect
 from mcpeak.protocol.revisions import Json
-from mcpeak.protocol.target import require_variables
 from mcpeak_dashboard.mock.merging import adopt_tools
 from mcpeak_dashboard.mock.routes.visit import Posted, Visiting
 from mcpeak_dashboard.pages import InFolder, render
 from mcpeak_dashboard.servers import ServerChoice, describe, listed_servers
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 
 router = APIRouter()
 

@@ -15,7 +15,7 @@ from mcpeak_dashboard.mock.editors import Editors
 from mcpeak_dashboard.mock.entries import take_entries
 from mcpeak_dashboard.mock.serving import client_setups
 from mcpeak_dashboard.pages import render
-from mcpeak_recorder.errors import UserError
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.store.reader import is_recording
 
 MAX_FORM_FIELDS = 200_000

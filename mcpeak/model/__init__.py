@@ -1,0 +1,1 @@
+"""The types that users' files and options are parsed into."""

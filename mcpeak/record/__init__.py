@@ -1,1 +1,0 @@
-"""Recording a server while a real client uses it."""

@@ -1,0 +1,1 @@
+"""Running suites against a server, as a stream of events."""

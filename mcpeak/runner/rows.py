@@ -1,0 +1,62 @@
+"""Differences and schema violations as redacted rows of path, expected and actual."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
+from typing import Any
+from unicodedata import normalize
+
+from mcpeak.problems import preview
+from mcpeak.runner.events import Row
+from mcpeak.schema import Violation
+from mcpeak.shown import Shown, shorten
+from mcpeak_recorder.base.jsondiff import ABSENT, Difference
+from mcpeak_recorder.base.jsonpath import format_path
+
+MAX_ROWS = 20
+_WIDTH = 120
+_CONTEXT = 30
+
+
+def difference_rows(found: Sequence[Difference], shown: Shown) -> list[Row]:
+    return [_difference_row(difference, shown) for difference in found[:MAX_ROWS]]
+
+
+def violation_rows(found: Sequence[Violation], value: Any, shown: Shown) -> list[Row]:
+    return [_violation_row(violation, value, shown) for violation in found[:MAX_ROWS]]
+
+
+def left_out(found: Sequence[object]) -> list[str]:
+    return ["… and more"] if len(found) > MAX_ROWS else []
+
+
+def _difference_row(difference: Difference, shown: Shown) -> Row:
+    path, *values = difference
+    sides = [value if value is ABSENT else shown.value(value, path) for value in values]
+    if all(isinstance(side, str) for side in sides):
+        words = _contrast(sides)
+    else:
+        words = ["nothing" if side is ABSENT else preview(side, _WIDTH) for side in sides]
+    return Row(shown.line(format_path(path)), *words)
+
+
+def _contrast(texts: list[str]) -> list[str]:
+    """Two strings, shown from where they part, and spelt out if they would look the same."""
+    start = len(os.path.commonprefix(texts)) - _CONTEXT  # noqa: RUF071
+    if start > _CONTEXT:
+        texts = ["…" + text[start:] for text in texts]
+    if len({normalize("NFKC", text) for text in texts}) == 1:
+        return [shorten(json.dumps(text), 4 * _WIDTH) for text in texts]
+    return [preview(text, _WIDTH) for text in texts]
+
+
+def _violation_row(violation: Violation, value: Any, shown: Shown) -> Row:
+    path, keyword, expected, actual = violation
+    with suppress(LookupError, TypeError):
+        actual = preview(shown.value(reduce(getitem, path, value), path), _WIDTH)
+    if keyword in ("const", "enum"):
+        expected = shown.value(expected, path)
+    return Row(shown.line(format_path(path)), shown.text(expected), actual)

@@ -1,1 +1,0 @@
-"""Suites: their format, running them, and reporting on them."""

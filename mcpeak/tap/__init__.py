@@ -1,0 +1,1 @@
+"""What sits between a real client and its server, to record or replay."""
