@@ -53,7 +53,8 @@ def find(value: Any, pattern: Pattern, at: JsonPath = ()) -> Iterator[tuple[Json
 def value_at(value: Any, path: Iterable[str | int]) -> Any:
     """Raise LookupError where the value has no such part."""
     for step in path:
-        if not isinstance(value, list if isinstance(step, int) else dict):
+        is_item = isinstance(step, int) and isinstance(value, list)
+        if not is_item and not isinstance(value, dict):
             raise LookupError(step)
         value = value[step]
     return value

@@ -25,7 +25,7 @@ def urllib3(url):
 
 
 def requests(url, trust_env=True):
-    session = importlib.import_module("requests").Harness()
+    session = importlib.import_module("requests").Session()
     session.trust_env = trust_env
     return session.post(url, b"hello").text
 
