@@ -1,12 +1,14 @@
 """Reading users' files with clear errors, and replacing them atomically."""
 
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.jsonedit import edited
 
 FilePath = str | os.PathLike[str]
 MAX_FILE_BYTES = 256 * 1024 * 1024
@@ -51,6 +53,49 @@ def parse_json(text: str, subject: str) -> Any:
 
 def write_json(path: FilePath, value: Any) -> None:
     write_atomic(path, json_bytes(value))
+
+
+def update_json(path: FilePath, value: Any) -> None:
+    """Write a value over a user's JSON file, changing only the bytes of what differs."""
+    with open(path, "rb") as file:
+        write_atomic(path, edited_bytes(file.read(), value))
+
+
+def edited_bytes(data: bytes, value: Any) -> bytes:
+    """Valid JSON changed to hold this value, in the layout and encoding that it has."""
+    encoding = json.detect_encoding(data)
+    if encoding in ("utf-16", "utf-32"):
+        encoding += "-le" if data.startswith(b"\xff") else "-be"
+    text = data.decode(encoding)
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    return (mark + edited(text.removeprefix(mark), value)).encode(encoding, "backslashreplace")
+
+
+def check_outputs(
+    inputs: Iterable[FilePath | None], outputs: Mapping[str, FilePath | None]
+) -> None:
+    """Refuse an output, named by its flag, that is an input or another output under any name."""
+    taken = {_identity(path): "which this command reads" for path in inputs if path}
+    for flag, path in outputs.items():
+        if not path:
+            continue
+        real = os.path.realpath(path)
+        # A recording in text form is a folder.
+        for place in (real, os.path.dirname(real), os.path.dirname(os.path.dirname(real))):
+            if use := taken.get(_identity(place)):
+                raise UserError(
+                    f"{flag} would overwrite {path}, {use}.", f"Give {flag} a path of its own."
+                )
+        taken[_identity(path)] = f"which {flag} writes"
+
+
+def _identity(path: FilePath) -> object:
+    """Equal for links to one file, and for spellings that the file system takes as one."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return os.path.normcase(os.path.realpath(path))
+    return status.st_dev, status.st_ino
 
 
 def json_bytes(value: Any) -> bytes:

@@ -1,4 +1,4 @@
-"""JSON text that keeps key order and the spelling of numbers."""
+"""JSON text that keeps key order, and the spelling and exact value of numbers."""
 
 import json
 import marshal
@@ -19,7 +19,20 @@ class _Spelled:
 
 
 class _SpelledFloat(_Spelled, float):
-    """A number such as `1.10` or `1e3`, which Python would write another way."""
+    """A number such as `1.10` or `1e3`, which Python would write another way.
+
+    It equals another number by its written digits, of which a float holds only the first 17.
+    """
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, bool) or not isinstance(other, int | float):
+            return False
+        return normal_number(self) == normal_number(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = float.__hash__
 
 
 class _NegativeZero(_Spelled, int):
@@ -69,6 +82,24 @@ def compact(value: Any) -> str:
 
 def pretty(value: Any) -> str:
     return _text(_PRETTY, value)
+
+
+def laid_out(value: Any, indent: str | None, space: str) -> str:
+    """On one line when there is no `indent`. `space` follows each colon and comma in a line."""
+    separators = ("," if indent else f",{space}", f":{space}")
+    return _text(_encoder(indent=indent, separators=separators), value)
+
+
+def normal_number(number: float) -> str:
+    """One spelling for all numbers of exactly this value, such as `11e-1` for `1.10`."""
+    text = number.text if isinstance(number, _Spelled) else repr(number)
+    mantissa, _, power = text.lower().partition("e")
+    whole, _, fraction = mantissa.removeprefix("-").partition(".")
+    digits = (whole + fraction).lstrip("0")
+    significant = digits.rstrip("0")
+    exponent = int(power or 0) - len(fraction) + len(digits) - len(significant)
+    sign = "-" if text.startswith("-") else ""
+    return f"{sign}{significant}e{exponent}" if significant else "0"
 
 
 def encode(value: Any) -> bytes:

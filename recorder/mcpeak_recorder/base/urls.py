@@ -1,10 +1,27 @@
 """Splitting URLs without changing a byte, and finding them in text."""
 
 import re
+from binascii import b2a_base64
 from typing import NamedTuple
 
 DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 _URL = rb"""https?:(?:\\*/){2}(?>[^\s"'<>`\\]++|\\++(?:/|u0026))++"""
+
+
+class Login(NamedTuple):
+    """As written in a URL."""
+
+    user: str
+    password: str
+
+    @property
+    def authorization(self) -> str:
+        return basic_authorization(_unquote(self.user), _unquote(self.password))
+
+
+def basic_authorization(user: str, password: str) -> str:
+    login = f"{user}:{password}".encode(errors="surrogateescape")
+    return "Basic " + b2a_base64(login, newline=False).decode()
 
 
 class Url(NamedTuple):
@@ -38,6 +55,25 @@ class Url(NamedTuple):
         return (name if colon and port.isdigit() else self.host).strip("[]")
 
     @property
+    def port(self) -> int:
+        """The scheme's own when none is written."""
+        _, colon, port = self.host.rpartition(":")
+        if colon and port.isdecimal():
+            return int(port)
+        return 443 if self.scheme == "https" else 80
+
+    @property
+    def login(self) -> Login | None:
+        login, at, _ = self.origin.rpartition("/")[2].rpartition("@")
+        user, _, password = login.partition(":")
+        return Login(user, password) if at else None
+
+    @property
+    def without_login(self) -> "Url":
+        scheme, slash, authority = self.origin.rpartition("/")
+        return self._replace(origin=scheme + slash + authority.rpartition("@")[2])
+
+    @property
     def query(self) -> str:
         return self.rest.partition("#")[0].removeprefix("?")
 
@@ -56,7 +92,7 @@ def is_web_url(text: str) -> bool:
 
 
 def query_pairs(query: str) -> list[tuple[str, str]]:
-    pairs = (pair.partition("=") for pair in query.split("&") if pair)
+    pairs = (pair.partition("=") for pair in query.replace("+", " ").split("&") if pair)
     return [(_unquote(name), _unquote(value)) for name, _, value in pairs]
 
 
@@ -77,7 +113,6 @@ def _trimmed(url: str) -> str:
 
 
 def _unquote(text: str) -> str:
-    text = text.replace("+", " ")
     if "%" not in text:
         return text
     from urllib.parse import unquote
