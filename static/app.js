@@ -99,6 +99,7 @@ const ui = (() => {
 
   on("click", "[role=tab][aria-controls]", selectTab);
   on("click", "[data-open]", (button) => document.querySelector(button.dataset.open).showModal());
+  on("click", "[data-focuses]", (button) => document.querySelector(button.dataset.focuses).focus());
   on("click", "[data-close]", (button) => button.closest("dialog").close());
   on("click", "[data-dismiss]", (button) => button.closest(".toast").remove());
   on("click", ".menu :is(a, button)", (item) => item.closest(".menu").hidePopover());
@@ -123,11 +124,14 @@ const ui = (() => {
     (await ask(ctx.confirm, ctx.sourceElement.dataset.confirmLabel)) ? issueRequest() : dropRequest();
   });
 
-  document.addEventListener("htmx:error", ({ detail }) => {
-    if (detail.error instanceof TypeError && !detail.ctx?.response) {
-      toast("The dashboard does not answer. Start mcpeak-dashboard again and open its new link.", "danger");
-    }
-  });
+  // The second half of a double click would act again, or on whatever has taken the first one's place.
+  function dropRepeatedClick(event) {
+    const button = event.detail > 1 ? event.target.closest("button") : null;
+    if (!button?.matches("[hx-post], form:is([hx-post], [method=post]) :not([type=button])")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  document.addEventListener("click", dropRepeatedClick, { capture: true });
 
   // A "show more" button is replaced by what it loads, which then takes over the focus.
   let handsOver = false;

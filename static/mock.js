@@ -33,12 +33,7 @@ ui.on("input", `${CONTROLS}:not([data-on-change])`, (control, event) => {
 ui.on("change", "[data-on-change]", (control) => enter(control, 0));
 ui.on("click", "[data-sets]", (button) => enter(button, 0));
 
-function noteClick(event) {
-  typedSinceClick = false;
-  // The second half of a double click would delete the card that has moved up.
-  if (event.detail > 1 && event.target.closest('[name$="/delete"]')) event.stopPropagation();
-}
-editor.addEventListener("click", noteClick, { capture: true });
+editor.addEventListener("click", () => (typedSinceClick = false), { capture: true });
 
 document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   if (ctx.request.method !== "POST") return;
@@ -81,10 +76,10 @@ htmx.registerExtension("entries", {
 
 function follow(state) {
   const { address, file, focus, reveal, download } = state;
-  if (address !== location.pathname + location.search) history.replaceState(history.state, "", address);
+  if (new URL(address, document.baseURI).href !== location.href) history.replaceState(history.state, "", address);
   document.title = `${file} · MCPeak`;
   if (download !== undefined) {
-    Object.assign(document.createElement("a"), { href: `${editor.dataset.at}/download`, download: "" }).click();
+    connection.download(`${editor.dataset.at}/download`);
   }
   paint(editor);
   if (reveal) document.querySelector(reveal)?.scrollIntoView({ block: "nearest" });

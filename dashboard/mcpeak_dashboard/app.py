@@ -5,20 +5,22 @@ from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from mcpeak_dashboard import body_routes, home, mock
 from mcpeak_dashboard.assets import STATIC
 from mcpeak_dashboard.folder import Folder
-from mcpeak_dashboard.guard import Guard
+from mcpeak_dashboard.guard import Access, Guard
 from mcpeak_dashboard.pages import is_htmx, render
 from mcpeak_dashboard.recordings import routes as recordings
 from mcpeak_dashboard.runs import routes as runs
+from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 
 
-def create_app(folder: str | Path, token: str, single_use_token: str) -> FastAPI:
+def create_app(folder: str | Path, access: Access) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.folder = Folder(folder)
     for screen in (home, recordings, mock, runs, body_routes):
@@ -27,7 +29,7 @@ def create_app(folder: str | Path, token: str, single_use_token: str) -> FastAPI
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
     app.mount("/static", StaticFiles(directory=STATIC))
-    app.add_middleware(Guard, token=token, single_use_token=single_use_token)
+    app.add_middleware(Guard, access=access)
     for error in (UserError, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(error, _explain)
     return app
@@ -36,9 +38,11 @@ def create_app(folder: str | Path, token: str, single_use_token: str) -> FastAPI
 def _explain(request: Request, error: Exception) -> Response:
     status, title, text = 400, "That did not work", str(error)
     if isinstance(error, HTTPException):
-        status, title, text = error.status_code, error.detail, f"{request.url.path}: {error.detail}"
+        status, title, text = error.status_code, error.detail, "The dashboard has no such page."
     elif isinstance(error, RequestValidationError):
         text = "\n".join(f"{problem['loc'][-1]}: {problem['msg']}." for problem in error.errors())
+    if request.headers.get("accept") == "text/plain":
+        return PlainTextResponse(jsontext.to_bytes(text), status)
     if not is_htmx(request):
         return render(request, "error.html", status, title=title, text=text)
     # The page stays as it is, with the user's input, and gains a toast.

@@ -1,5 +1,6 @@
 """The folder that the dashboard works on: what is in it, and nothing outside it."""
 
+import hashlib
 import json
 import os
 from collections import deque
@@ -47,6 +48,7 @@ class Found(NamedTuple):
 class Folder:
     def __init__(self, root: str | Path) -> None:
         self.root = Path(root).resolve()
+        self.id = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
 
     def path(self, name: str) -> Path:
         """The real path of a file, with links followed."""

@@ -33,7 +33,14 @@ RowId = Annotated[int, Field(ge=0, lt=1 << 62)]
 
 
 def render(request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
-    shared = {"request": request, "folder": request.app.state.folder}
+    base = base_of(request)
+    screen = request.url.path.removeprefix(base).partition("/")[0]
+    shared = {
+        "request": request,
+        "folder": request.app.state.folder,
+        "base": base,
+        "screen": screen,
+    }
     html = templates.get_template(template).render(shared | context)
     return HTMLResponse(jsontext.to_bytes(html), status)
 
@@ -42,7 +49,12 @@ def redirect(request: Request, address: str) -> Response:
     """Load another page, whether a plain form or htmx sent the request."""
     if is_htmx(request):
         return Response(headers={"HX-Redirect": address})
-    return RedirectResponse(address, 303)
+    return RedirectResponse(base_of(request) + address, 303)
+
+
+def base_of(request: Request) -> str:
+    """What each address in a page is relative to."""
+    return f"{request.scope.get('root_path', '')}/"
 
 
 def attachment(name: str) -> dict[str, str]:
@@ -70,6 +82,7 @@ templates.globals.update(url=url, icon=icon)
 templates.filters.update(
     ago=wording.ago,
     brief_url=brief_url,
+    clipped=wording.clipped,
     compact=jsontext.compact,
     duration=wording.duration,
     json_path=format_path,

@@ -30,6 +30,8 @@ class Dashboard:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._token = secrets.token_urlsafe(24)
         self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
+        self._base = f"/-{secrets.token_hex(8)}/"
+        self.home = self.url + self._base
         self.link = f"{self.url}/?token={self._token}"
         # Other users can read a browser's command line for as long as it runs.
         self._single_use_token = secrets.token_urlsafe(24)
@@ -41,8 +43,9 @@ class Dashboard:
         import uvicorn
 
         from mcpeak_dashboard.app import create_app
+        from mcpeak_dashboard.guard import Access
 
-        app = create_app(folder, self._token, self._single_use_token)
+        app = create_app(folder, Access(self._token, self._single_use_token, self._base))
         server = uvicorn.Server(
             uvicorn.Config(
                 app, log_level="error", ws="none", proxy_headers=False, timeout_graceful_shutdown=2

@@ -1,8 +1,17 @@
-"""Sizes, durations and times as people read them."""
+"""Sizes, durations, times and long texts as people read them."""
 
 import time
 
+from mcpeak_recorder.base.plural import plural
+
 _AGES = ((86400, "d"), (3600, "h"), (60, "min"))
+
+
+def clipped(text: str, length: int) -> str:
+    """The start of a text, which says how much was left out."""
+    if len(text) <= length:
+        return text
+    return f"{text[:length]}… and {plural(len(text) - length, 'more character')}"
 
 
 def size(count: int) -> str:

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from tests.support.tools import find_chromium, npm_packages
 
 __all__ = ["dashboard", "project"]
 
+PATIENCE_MS = int(os.environ.get("BROWSER_PATIENCE_MS", 60_000))
 SERIOUS_FINDINGS = """async () => (await axe.run({resultTypes: ["violations"]})).violations
   .filter((rule) => ["serious", "critical"].includes(rule.impact))
   .flatMap((rule) => rule.nodes.map((node) => `${node.html}: ${node.failureSummary}`))"""
@@ -25,10 +27,10 @@ def pytest_collection_modifyitems(items):
                 item.add_marker("node")
 
 
-# Playwright keeps an event loop running in this thread, which other modules' tests cannot share.
-@pytest.fixture(scope="module")
+# Playwright keeps an event loop running in this thread, which other folders' tests cannot share.
+@pytest.fixture(scope="package")
 def browser():
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=find_chromium())
 
@@ -37,13 +39,13 @@ def browser():
 def page(browser, dashboard):
     """A signed-in page. Any error in its console fails the test."""
     with browser.new_context(
-        base_url=dashboard.url,
+        base_url=dashboard.home,
         viewport={"width": 1360, "height": 860},
         permissions=["clipboard-read", "clipboard-write"],
         reduced_motion="reduce",
     ) as context:
         errors = []
-        context.set_default_timeout(60_000)
+        context.set_default_timeout(PATIENCE_MS)
         context.on("weberror", lambda event: errors.append(str(event.error)))
         context.on("console", lambda line: line.type == "error" and errors.append(line.text))
         context.request.get(dashboard.link, max_redirects=0)

@@ -13,7 +13,7 @@ from tests.support.suites import call, write_suite
 
 
 def test_an_empty_folder_says_how_to_fill_each_screen(page, check_page):
-    page.goto("/")
+    page.goto("./")
     check_page(page)
     for screen, advice in (("Recordings", "--record-session"), ("Runs", "mcpeak generate")):
         tab_to(page, screen).press("Enter")
@@ -30,7 +30,7 @@ def test_awkward_names_stay_text_and_in_their_place(page, project, check_page):
     (project / f"{AWKWARD}.mock.json").write_text("{")
     servers = {AWKWARD: {"command": AWKWARD, "args": [AWKWARD]}}
     (project / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
-    page.goto("/")
+    page.goto("./")
     expect(page.locator(".row-title")).to_contain_text([AWKWARD] * 4)
     expect(page.locator("main img")).to_have_count(0)
     check_page(page)
@@ -40,7 +40,7 @@ def test_awkward_names_stay_text_and_in_their_place(page, project, check_page):
 
 
 def test_the_chosen_theme_outlasts_the_page_and_shortcuts_are_listed(page):
-    page.goto("/")
+    page.goto("./")
     tab_to(page, "Switch theme").press("Enter")
     page.reload()
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
@@ -52,7 +52,7 @@ def test_a_page_on_another_port_may_link_here_but_starts_nothing(browser, dashbo
     write_suite(project, call("a", "b"))
     fields = {"suite": "demo.suite.json", "server": "typed", "command": "touch ran"}
     inputs = "".join(f'<input name="{name}" value="{value}">' for name, value in fields.items())
-    runs = f"{dashboard.url}/runs"
+    runs = f"{dashboard.home}runs"
     html = f'<a href="{runs}">Go</a><form method=post action="{runs}">{inputs}<button>Post'
     reply = 200, [("Content-Type", "text/html")], html.encode()
     with serve_api(lambda _: reply) as other, browser.new_page() as page:
@@ -64,6 +64,13 @@ def test_a_page_on_another_port_may_link_here_but_starts_nothing(browser, dashbo
             expect(page.locator("body")).to_contain_text(shown)
         expect(page.get_by_text("Recent runs")).to_have_count(0)
     assert not (project / "ran").exists()
+
+
+def test_the_cookie_stays_away_from_other_servers_on_loopback(page):
+    page.goto("./")
+    with serve_api(lambda _: {}) as other:
+        page.goto(other.url)
+    assert other.requests and "mcpeak" not in repr(other.requests).lower()
 
 
 def test_the_demo_gives_a_saved_mock_within_three_clicks_and_runs_live(page, project, tmp_path):

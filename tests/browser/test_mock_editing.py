@@ -24,7 +24,7 @@ def type_fields(page, *texts):
 
 
 def test_a_mock_is_designed_from_nothing_by_keyboard(page, project, check_page):
-    page.goto("/mock")
+    page.goto("mock")
     check_page(page)
     tab_to(page, "New mock").press("Enter")
     expect(page.get_by_text("No tools yet")).to_be_visible()

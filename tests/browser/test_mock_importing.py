@@ -69,10 +69,10 @@ def test_record_an_sdk_server_import_save_and_serve(page, project):
         )
     assert recorded.returncode == 0, recorded.stdout + recorded.stderr
 
-    page.goto("/")
+    page.goto("./")
     page.get_by_role("navigation").get_by_role("link", name="Mock").click()
     press(page, "New mock")
-    page.wait_for_url("/mock/edit?*")
+    page.wait_for_url("mock/edit?*")
     page.get_by_label("File name").fill("w")
     press(page, "Add tool")
     page.get_by_label("Name", exact=True).fill("get_weather")
@@ -158,7 +158,7 @@ def test_ctrl_s_saves_an_import_that_is_still_on_its_way(page, project):
 
 def test_a_slow_creation_shows_that_it_is_at_work_and_makes_one_mock(page, project):
     write_recording(project / "w.session.db")
-    page.goto("/mock")
+    page.goto("mock")
     release = hold(page, "**/from-recording")
     create = page.get_by_role("button", name="Create mock")
     create.dblclick()
@@ -191,7 +191,7 @@ def test_the_picker_pages_searches_and_gets_past_a_broken_recording(page, projec
 
 def test_a_mock_is_made_from_chosen_calls_and_gains_more_later(page, project, check_page):
     write_recording(project / "w.session.db", ["Oslo", "서울", *["Oslo"] * 23, "Quito"])
-    page.goto("/mock")
+    page.goto("mock")
     press(page, "Choose calls", role="link")
     press(page, "Show more")
     page.get_by_role("checkbox", name="Quito").check()

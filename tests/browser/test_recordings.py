@@ -13,7 +13,7 @@ from tests.support.dashboard import AWKWARD, tab_to
 from tests.support.recordings import close, exchange, new_writer, record, request
 from tests.support.workbench import WEATHER_SERVER, weather_api
 
-VIEW = "/recordings/view?file=a.session.db"
+VIEW = "recordings/view?file=a.session.db"
 JSON = [("Content-Type", "application/json")]
 PIXEL = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
 
@@ -31,7 +31,7 @@ def record_weather(project):
 
 def test_calls_are_walked_and_read_by_keyboard(page, project, check_page):
     record_weather(project)
-    page.goto("/recordings")
+    page.goto("recordings")
     tab_to(page, "a.session.db").press("Enter")
     detail = page.get_by_role("region", name="Detail")
     expect(detail.get_by_role("row", name="Authorization")).to_contain_text("request header")

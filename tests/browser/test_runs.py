@@ -42,7 +42,7 @@ def test_record_read_a_failure_and_replay_by_keyboard(page, project, api, check_
     write_suite(
         project, weather("Oslo"), weather("서울", equals({"city": "서울", "tempC": 3}, "sky"))
     )
-    page.goto("/runs")
+    page.goto("runs")
     tab_to(page, "Live").press("ArrowRight")
     expect(page.locator("#preview")).to_contain_text(
         "--record-session demo.session.db --server weather"
@@ -62,9 +62,9 @@ def test_record_read_a_failure_and_replay_by_keyboard(page, project, api, check_
     api.stop()
     write_suite(project, weather("Oslo"), weather("Lima"))
     tab_to(page, "Home").press("Enter")
-    page.wait_for_url("/")
+    page.wait_for_url("./")
     tab_to(page, "Replay").press("Enter")
-    page.wait_for_url("/runs?*")
+    page.wait_for_url("runs?*")
     tab_to(page, "Start run").press("Enter")
     expect(page.locator("#verdict")).to_contain_text("1 passed, 1 failed")
     expect(page.locator(".failure")).to_contain_text("--record-missing")
@@ -73,7 +73,7 @@ def test_record_read_a_failure_and_replay_by_keyboard(page, project, api, check_
 
 def test_results_stream_in_and_a_run_is_cancelled(page, project, api):
     write_suite(project, weather("Oslo"), weather("slow"), weather("Lima"))
-    page.goto("/runs")
+    page.goto("runs")
     tab_to(page, "Start run").press("Enter")
     expect(page.locator(".cases > li")).to_contain_text(["Passed", "slow"])
     wait_until(lambda: len(api.requests) == 2)
@@ -89,9 +89,9 @@ def test_a_long_suite_runs_on_a_mock_and_its_command_line_is_copied(page, projec
     }
     (project / "my mock.json").write_text(json.dumps(mock))
     write_suite(project, *(call(f"case-{n}", "a") for n in range(230)))
-    page.goto("/")
+    page.goto("./")
     tab_to(page, "Test").press("Enter")
-    page.wait_for_url("/runs?*")
+    page.wait_for_url("runs?*")
     copied = copied_by(page, lambda: tab_to(page, "Copy command").press("Enter"))
     tab_to(page, "Start run").press("Enter")
     expect(page.locator(".cases summary")).to_have_count(230)
@@ -102,7 +102,7 @@ def test_a_long_suite_runs_on_a_mock_and_its_command_line_is_copied(page, projec
 def test_a_typed_command_is_checked_and_what_it_says_stays_text(page, project, check_page):
     said = {"body": {AWKWARD: AWKWARD}, "log": AWKWARD, "noise": AWKWARD}
     write_suite(project, call(AWKWARD, "say", said, equals({AWKWARD: 1})), name=AWKWARD)
-    page.goto("/runs")
+    page.goto("runs")
     tab_to(page, "Command or URL").type("node 'open\n")
     expect(page.locator(".toast")).to_contain_text("no closing quotation")
     page.keyboard.press("Control+a")

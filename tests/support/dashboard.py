@@ -63,8 +63,9 @@ def link_of(process):
 
 def signed_in(link):
     options = {"trust_env": False, "verify": False, "timeout": 120}
-    cookies, url = httpx.get(link, **options).cookies, link.partition("/?")[0]
-    return httpx.Client(base_url=url, cookies=cookies, follow_redirects=True, **options)
+    answer = httpx.get(link, **options)
+    home = answer.headers.get("location", link.partition("?")[0])
+    return httpx.Client(base_url=home, cookies=answer.cookies, follow_redirects=True, **options)
 
 
 def hold(page, pattern):

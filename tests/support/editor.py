@@ -88,7 +88,7 @@ class Screen:
 
 
 def open_mock(page, path):
-    page.goto(f"/mock/edit?file={quote(path.name)}")
+    page.goto(f"mock/edit?file={quote(path.name)}")
     return path
 
 

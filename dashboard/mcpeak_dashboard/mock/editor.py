@@ -44,7 +44,7 @@ class Editor:
     @property
     def address(self) -> str:
         which = {"file": self.draft.file} if self.draft.digest else {"draft": self.draft.id}
-        return url("/mock/edit", **which, **{name: self.fields.get(name) for name in VIEW})
+        return url("mock/edit", **which, **{name: self.fields.get(name) for name in VIEW})
 
     @property
     def review(self) -> Review:

@@ -46,7 +46,7 @@ def start(request: Request, folder: InFolder, setup: Annotated[Setup, Form()]) -
     runs: list[Run] = request.app.state.runs
     runs.insert(0, run := Run(folder, setup))
     runs[KEPT_RUNS:] = [old for old in runs[KEPT_RUNS:] if old.running]
-    return redirect(request, f"/runs/{run.id}")
+    return redirect(request, f"runs/{run.id}")
 
 
 @router.get("/{run_id}")

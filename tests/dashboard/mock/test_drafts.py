@@ -40,7 +40,7 @@ def test_a_new_draft_keeps_its_name_over_a_restart(project):
         screen.post("tools", {"screen/file": "가게"})
         screen.type(screen.cards[0], name="buy")
     with started(project) as client:
-        Screen(client, response.url.raw_path.decode()).post("save")
+        Screen(client, f"mock/edit?{response.url.query.decode()}").post("save")
     assert read(project / "가게.mock.json")["tools"][0]["name"] == "buy"
 
 

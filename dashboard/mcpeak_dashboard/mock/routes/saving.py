@@ -52,7 +52,7 @@ def download(visit: Visiting) -> Response:
 def discard(visit: Visiting, reopen: bool = False) -> Response:
     visit.editors.discard(visit.editor)
     reopen = reopen and bool(visit.draft.digest) and visit.folder.path(visit.draft.file).exists()
-    return redirect(visit.request, url("/mock/edit", file=visit.draft.file) if reopen else "/mock")
+    return redirect(visit.request, url("mock/edit", file=visit.draft.file) if reopen else "mock")
 
 
 def _name(draft: Draft) -> str:

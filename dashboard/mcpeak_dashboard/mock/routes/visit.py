@@ -50,7 +50,7 @@ class Visit:
             f"mock/{template}",
             editor=self.editor,
             draft=self.draft,
-            at=f"/mock/drafts/{self.draft.id}",
+            at=f"mock/drafts/{self.draft.id}",
             is_stale=self.editors.is_stale,
             client_setups=client_setups,
             findings_in=findings_in,
