@@ -6,35 +6,47 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from mcpeak.files import FilePath, read_text
-from mcpeak.problems import InvalidFile, Problem, suggest
+from mcpeak.problems import Problem
+from mcpeak.validation import BOOLEAN, SECRET, STRING, Shape, list_of, mapping_of, record
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.jsonpath import JsonPath
 from mcpeak_recorder.settings import Settings
 
 FILE_NAME = "mcpeak.toml"
 
-# A list holds strings, and so does a table.
-SECTIONS: dict[str, dict[str, type]] = {
-    "redaction": {"names": list, "patterns": list, "keep": list, "show_paths": list},
-    "matching": {"ignore": list},
-    "upstream": {"ca_file": str, "client_certificate": str},
+
+def _check_pattern(pattern: str, path: JsonPath) -> Iterator[Problem]:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        yield Problem(path, f"not a regular expression: {error}.")
+
+
+_STRINGS = list_of(STRING, "a list of strings")
+
+SECTIONS: dict[str, dict[str, Shape]] = {
+    "redaction": {
+        "names": _STRINGS,
+        "patterns": list_of(STRING.then(_check_pattern), _STRINGS.expected),
+        "keep": _STRINGS,
+        "show_paths": _STRINGS,
+    },
+    "matching": {"ignore": _STRINGS},
+    "upstream": {"ca_file": STRING, "client_certificate": STRING},
     "suite": {
-        "files": str,
-        "command": list,
-        "server": str,
-        "url": str,
-        "env": list,
-        "header_env": dict,
-        "session": str,
-        "allow_network": bool,
+        "files": STRING,
+        "command": _STRINGS,
+        "server": STRING,
+        "url": STRING,
+        "env": list_of(SECRET, _STRINGS.expected),
+        "header_env": mapping_of(SECRET, "a table of strings"),
+        "session": STRING,
+        "allow_network": BOOLEAN,
     },
 }
-_TYPE_NAMES = {
-    list: "a list of strings",
-    dict: "a table of strings",
-    str: "a string",
-    bool: "true or false",
-}
+_TABLES = {name: record(optional=keys, expected="a table") for name, keys in SECTIONS.items()}
+_SUITES = list_of(_TABLES["suite"], "each entry under [[suite]], with two brackets")
+_FILE = record(optional=_TABLES | {"suite": _SUITES})
 
 
 class Config(NamedTuple):
@@ -67,44 +79,11 @@ def _read(path: str) -> dict[str, Any]:
         raise UserError(
             f"The settings file {path} is not valid TOML: {error}.", "Fix it and try again."
         ) from None
-    if problems := list(_check_sections(document)) or list(_check_patterns(document)):
-        raise InvalidFile(f"The settings file {path}", problems)
+    _FILE.require(document, f"The settings file {path}")
     return document
-
-
-def _check_sections(document: dict[str, Any]) -> Iterator[Problem]:
-    for name, section in document.items():
-        if name not in SECTIONS:
-            yield Problem((name,), f"unknown section.{suggest(name, SECTIONS)}")
-        elif name != "suite":
-            yield from _check_table((name,), section, SECTIONS[name])
-        elif isinstance(section, list):
-            for index, table in enumerate(section):
-                yield from _check_table((name, index), table, SECTIONS[name])
-        else:
-            yield Problem((name,), "write each entry under [[suite]], with two brackets.")
-
-
-def _check_table(path: JsonPath, table: Any, types: dict[str, type]) -> Iterator[Problem]:
-    if not isinstance(table, dict):
-        yield Problem(path, f"expected a table with {', '.join(types)}.")
-        return
-    for key, value in table.items():
-        if key not in types:
-            yield Problem((*path, key), f"unknown setting.{suggest(key, types)}")
-        elif not is_of_strings(value, types[key]):
-            yield Problem((*path, key), f"expected {_TYPE_NAMES[types[key]]}.")
 
 
 def is_of_strings(value: Any, kind: type) -> bool:
     """Whether it is of this kind, and any items that it has are strings."""
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return isinstance(value, kind) and all(isinstance(item, str) for item in items)
-
-
-def _check_patterns(document: dict[str, Any]) -> Iterator[Problem]:
-    for index, pattern in enumerate(document.get("redaction", {}).get("patterns", ())):
-        try:
-            re.compile(pattern)
-        except re.error as error:
-            yield Problem(("redaction", "patterns", index), f"not a regular expression: {error}.")

@@ -63,7 +63,7 @@ def update_json(path: FilePath, value: Any) -> None:
 
 def edited_bytes(data: bytes, value: Any) -> bytes:
     """Valid JSON changed to hold this value, in the layout and encoding that it has."""
-    encoding = json.detect_encoding(data)
+    encoding: str = json.detect_encoding(data)
     if encoding in ("utf-16", "utf-32"):
         encoding += "-le" if data.startswith(b"\xff") else "-be"
     text = data.decode(encoding)

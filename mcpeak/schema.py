@@ -9,9 +9,12 @@ from itertools import count, islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from mcpeak.problems import Problem, preview
+from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.jsonpath import JsonPath
 
 if TYPE_CHECKING:
+    from decimal import Decimal
+
     from jsonschema_rs import ValidationError
 
 T = TypeVar("T")
@@ -20,7 +23,6 @@ MAX_REFERENCES = 20_000
 MAX_BACKREFERENCES = 30
 _BACKREFERENCE = r"\\\\(?:[1-9]|k<)"
 _MAX_PARTS_SEARCHED = 50_000
-_LARGEST = {"Infinity": sys.float_info.max, "-Infinity": -sys.float_info.max}
 
 _KINDS = ("type", "const", "enum")
 _EXPECTATIONS = {
@@ -175,8 +177,16 @@ def _on_plain(check: Callable[[Any], T], value: Any) -> T:
 
 def _plain(value: Any) -> Any:
     """The validator takes no spelled numbers, none as large as 1e999, and no lone surrogates."""
-    data = json.dumps(value, ensure_ascii=False).encode(errors="replace")
-    return json.loads(data, parse_constant=_LARGEST.get)
+    return json.loads(jsontext.compact(value).encode(errors="replace"), parse_float=_exact)
+
+
+def _exact(text: str) -> "float | Decimal":
+    """Outside a float's range a number is rounded, since its digits could fill the memory."""
+    from decimal import Decimal
+
+    number = max(-sys.float_info.max, min(float(text), sys.float_info.max))
+    is_in_range = 0 < abs(number) < sys.float_info.max
+    return Decimal(text) if is_in_range and Decimal(text) != Decimal(repr(number)) else number
 
 
 def _first_violations(errors: Iterable["ValidationError"]) -> list[Violation]:
@@ -191,11 +201,11 @@ def _explain(errors: Iterable["ValidationError"]) -> Iterator[Violation]:
         elif keyword in ("additionalProperties", "unevaluatedProperties"):
             fields: Any = error.instance
             for name in rule:
-                yield Violation((*path, name), keyword, "no such field", preview(fields[name]))
+                yield Violation((*path, name), keyword, "no such field", _quote(fields[name]))
         elif keyword in ("anyOf", "oneOf"):
             yield from _explain_choice(error)
         else:
-            yield Violation(path, keyword, _expectation(error), preview(error.instance))
+            yield Violation(path, keyword, _expectation(error), _quote(error.instance))
 
 
 def _expectation(error: "ValidationError") -> str:
@@ -203,7 +213,7 @@ def _expectation(error: "ValidationError") -> str:
     if keyword == "type":
         return " or ".join(rule)
     if keyword in _EXPECTATIONS:
-        return _EXPECTATIONS[keyword].format(preview(rule, 200))
+        return _EXPECTATIONS[keyword].format(_quote(rule, 200))
     return f"a value that passes `{keyword}` ({error.message[:200]})"
 
 
@@ -218,4 +228,18 @@ def _explain_choice(error: "ValidationError") -> list[Violation]:
         return min(meant, key=lambda b: (any(v.keyword == "const" for v in b), len(b)))
     else:
         expected = " or ".join(dict.fromkeys(branch[0].expected for branch in branches))
-    return [Violation(path, keyword, expected, preview(error.instance))]
+    return [Violation(path, keyword, expected, _quote(error.instance))]
+
+
+def _quote(value: Any, width: int = 80) -> str:
+    return preview(_without_decimals(value), width)
+
+
+def _without_decimals(value: Any) -> Any:
+    """The validator gives back the Decimals of `_exact`, which are no JSON values."""
+    if isinstance(value, dict):
+        return {key: _without_decimals(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_without_decimals(item) for item in value]
+    is_json = isinstance(value, str | int | float | None)
+    return value if is_json else jsontext.parse(str(value))

@@ -27,7 +27,7 @@ def test_the_search_stops_at_the_repository(tmp_path):
         ("[redactoin]", 'Did you mean "redaction"'),
         ('[redaction]\nname = ["a"]', 'Did you mean "names"'),
         ('[redaction]\nnames = "a"', "expected a list of strings"),
-        ("[matching]\nignore = [1]", "expected a list of strings"),
+        ("[matching]\nignore = [1]", r"ignore\[0\]: expected a string"),
         ('[redaction]\npatterns = ["("]', r"patterns\[0\]: not a regular expression"),
         ("[suite]", "two brackets"),
         ("matching = 1", "expected a table"),

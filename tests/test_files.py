@@ -2,7 +2,7 @@ import errno
 
 import pytest
 
-from mcpeak.files import load_json, read_text, write_atomic
+from mcpeak.files import check_outputs, load_json, read_text, update_json, write_atomic
 from mcpeak_recorder.base.errors import UserError
 
 
@@ -53,3 +53,30 @@ def test_replacing_keeps_links_and_permissions(tmp_path):
     assert real.stat().st_mode & 0o777 == 0o640
     write_atomic(real, b"secret", private=True)
     assert real.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+def test_an_update_keeps_the_encoding_and_the_layout(tmp_path, encoding):
+    text = '{ "city" : "서울",\r\n  "days" : 1 }'
+    (tmp_path / "f").write_bytes(text.encode(encoding))
+    update_json(tmp_path / "f", {"city": "서울", "days": 2})
+    assert (tmp_path / "f").read_bytes() == text.replace("1", "2").encode(encoding)
+
+
+@pytest.mark.parametrize(
+    "outputs",
+    [
+        {"--junit": "./a.json"},
+        {"--junit": "link.json"},
+        {"--har": "b.session/case.json"},
+        {"--har": "new.json", "--mock": "b.session/../new.json"},
+    ],
+)
+def test_no_output_overwrites_an_input_or_another_output(tmp_path, monkeypatch, outputs):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.json").touch()
+    (tmp_path / "link.json").symlink_to("a.json")
+    (tmp_path / "b.session").mkdir()
+    check_outputs(["a.json", "b.session"], {"--har": "c.json", "--mock": "d.json", "--suite": None})
+    with pytest.raises(UserError, match="would overwrite"):
+        check_outputs(["a.json", "b.session"], outputs)

@@ -57,3 +57,11 @@ def test_a_schema_that_would_take_long_to_compile_is_refused():
     with pytest.raises(InvalidSchema, match="more than 20,000 references"):
         Schema({"$defs": {str(n): {"$ref": f"#/$defs/{n + 1}"} for n in range(20_001)}})
     assert Schema({"allOf": [{"pattern": r"(a)\1"}] * 40}).is_valid("aa")
+
+
+@pytest.mark.parametrize("keyword", ["const", "maximum"])
+def test_numbers_are_held_to_all_their_digits(keyword):
+    schema = Schema({keyword: jsontext.parse("0.100000000000000001")})
+    assert schema.is_valid(jsontext.parse("0.100000000000000001"))
+    [violation] = schema.violations(jsontext.parse("0.100000000000000002"))
+    assert violation.message.endswith("0.100000000000000001, got 0.100000000000000002")

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
-from mcpeak.cli.entry import COULD_NOT_RUN, run
+from mcpeak.entry import COULD_NOT_RUN, run
 from mcpeak.terminal import paint, printable
 from mcpeak_dashboard.server import Dashboard
 

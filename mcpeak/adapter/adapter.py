@@ -94,7 +94,7 @@ class Adapter:
     def main(self) -> NoReturn:
         """Run as a command: serve, or record the operator's grants."""
         from mcpeak.adapter.command import build_parser
-        from mcpeak.cli.entry import run
+        from mcpeak.entry import run
 
         sys.exit(run(lambda: build_parser(self)))
 

@@ -5,10 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from mcpeak.config import is_of_strings
 from mcpeak.files import json_bytes, load_json, write_atomic
-from mcpeak.problems import suggest
-from mcpeak_recorder.base.errors import UserError
+from mcpeak.validation import SECRET, Shape, list_of, mapping_of, record
 
 TOKEN_VARIABLE = "MCPEAK_BRIDGE_TOKEN"
 API_KEY_VARIABLE = "POSTMAN_API_KEY"
@@ -27,6 +25,10 @@ class Settings(NamedTuple):
     files: Sequence[str] = []
 
 
+_SHAPES: dict[type, Shape] = {str: SECRET, dict: mapping_of(SECRET), list: list_of(SECRET)}
+_FILE = record(optional={key: _SHAPES[type(empty)] for key, empty in Settings()._asdict().items()})
+
+
 def default_path() -> Path:
     import platformdirs
 
@@ -43,15 +45,7 @@ def absolute(source: str) -> str:
 
 def load_settings(path: Path) -> Settings:
     document = load_json(path, "settings file") if path.exists() else {}
-    hint = "Correct it, or delete the file and run `mcpeak-bridge setup`."
-    if not isinstance(document, dict):
-        raise UserError(f"The settings file {path} is not a JSON object.", hint)
-    defaults = Settings()._asdict()
-    for key, value in document.items():
-        if key not in defaults:
-            raise UserError(f"{path} has an unknown setting {key}.{suggest(key, defaults)}", hint)
-        if not is_of_strings(value, type(defaults[key])):
-            raise UserError(f"In {path}, the setting {key} has the wrong type.", hint)
+    _FILE.require(document, f"The settings file {path}")
     return Settings(**document)
 
 

@@ -11,7 +11,7 @@ from mcpeak.bridge import settings as stored
 from mcpeak.bridge import setup, views
 from mcpeak.bridge.settings import Settings, absolute
 from mcpeak.bridge.tools import NAME, Bridge
-from mcpeak.cli.entry import run
+from mcpeak.entry import run
 from mcpeak.net.addresses import origin_of
 from mcpeak.terminal import printable
 from mcpeak_recorder.base import jsontext

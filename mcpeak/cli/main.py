@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from importlib import import_module
 
 from mcpeak import __version__
-from mcpeak.cli.entry import run
+from mcpeak.entry import run
 
 COMMANDS = {
     "test": "run suites against a server: live, recording or replaying",

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, HelpFormatter, Namespace
 from functools import partial
 
 from mcpeak import __version__
-from mcpeak.cli.entry import run
+from mcpeak.entry import run
 from mcpeak.mock.answers import load_mock
 from mcpeak.mock.definition import likely_typos
 from mcpeak.mock.server import MockServer

@@ -8,9 +8,9 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING
 
-from mcpeak.cli.entry import INTERRUPTED
 from mcpeak.cli.server_options import add_server_options, server_words, target_from, unicode_text
 from mcpeak.config import load_config
+from mcpeak.entry import INTERRUPTED
 from mcpeak.model.target import Target
 from mcpeak.protocol.client.client import STDERR_LINES
 from mcpeak.protocol.revisions import Json

@@ -67,3 +67,22 @@ def test_canonical_form(left, right, equal):
 def test_depth_is_told_without_parsing():
     text = '[{"a": ["[[[["]}, [], []]'
     assert (jsontext.is_deeper_than(text, 2), jsontext.is_deeper_than(text, 3)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "equal"),
+    [
+        ("0.100000000000000001", "0.100000000000000002", False),
+        ("0.100000000000000001", "0.1", False),
+        ("12345678901234568.99", "12345678901234567.89", False),
+        ("1e-99999999", "0", False),
+        ("1e999", "2e999", False),
+        ("1.10", "1.1", True),
+        ("1e3", "1000", True),
+        ("12345678901234567890.0", "12345678901234567890", True),
+        ("0.100000000000000001", "1.00000000000000001e-1", True),
+    ],
+)
+def test_numbers_are_equal_by_their_exact_value(left, right, equal):
+    left, right = (jsontext.parse(f'{{"b":[{number}],"a":"é"}}') for number in (left, right))
+    assert (left == right, canonical(left) == canonical(right)) == (equal, equal)

@@ -6,7 +6,7 @@ import io
 import os
 import signal
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 
 from mcpeak.terminal import paint, printable
@@ -32,7 +32,7 @@ def run(build_parser: Callable[[], ArgumentParser], argv: Sequence[str] | None =
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        args = build_parser().parse_args(_attach_server_arguments(words[:end]))
+        args = _parse(build_parser(), words[:end])
         args.argv, args.server_command = words, words[end + 1 :]
         status: int = args.run(args)
         sys.stdout.flush()
@@ -47,6 +47,17 @@ def run(build_parser: Callable[[], ArgumentParser], argv: Sequence[str] | None =
     except KeyboardInterrupt:
         return INTERRUPTED
     return status
+
+
+def _parse(parser: ArgumentParser, words: list[str]) -> Namespace:
+    """`--verbose` is taken out first, so that it may also stand after a subcommand."""
+    parser.add_argument("--verbose", action="store_true", help="write a redacted debug log")
+    words = _attach_server_arguments(words)
+    if "--verbose" in words:
+        from mcpeak.debug_log import start_debug_log
+
+        start_debug_log()
+    return parser.parse_args([word for word in words if word != "--verbose"])
 
 
 def _attach_server_arguments(words: list[str]) -> list[str]:
