@@ -172,7 +172,7 @@ def _record_body(folder: Path, megabytes: int) -> None:
     text = _body(megabytes)
     writer = new_writer(folder / RECORDING, force=True)
     call = writer.begin_tool_call("large", "get_weather", {"city": "서울"})
-    writer.add(exchange("/history", text, JSON, tool_call=call))
+    writer.add(exchange("/history", text, JSON, interaction=call))
     writer.end_tool_call(call, {"content": [{"type": "text", "text": text}]})
     close(writer)
 
@@ -189,7 +189,7 @@ def _record_calls(folder: Path, calls: int) -> None:
             call = writer.begin_tool_call(f"case-{n}", "get_weather", {"city": city})
             body = {"celsius": n % 40, "map": f"https://maps{n % 500}.example/{n}"}
             sent = request(f"https://api{n % 50}.example.test/now?city={n}")
-            writer.add(exchange(sent, body, JSON, 200 if n % 5000 else 404, tool_call=call))
+            writer.add(exchange(sent, body, JSON, 200 if n % 5000 else 404, interaction=call))
             writer.end_tool_call(call, {"content": [{"type": "text", "text": f'{{"tempC": {n}}}'}]})
             if n % 1000 == 0:
                 await writer.flush()

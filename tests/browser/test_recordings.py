@@ -129,7 +129,7 @@ def test_every_kind_of_body_is_shown_and_markup_stays_text(page, project, check_
     for kind, body in bodies.items():
         headers = [("Content-Type", kind), ("X-Note", markup)]
         sent = f"https://{'w' * 60}.example.test/?q={quote(markup)}"
-        writer.add(exchange(sent, body, headers, tool_call=call))
+        writer.add(exchange(sent, body, headers, interaction=call))
     writer.end_tool_call(
         call, {"content": [{"type": "image", "mimeType": "image/gif", "data": PIXEL}]}
     )

@@ -37,7 +37,7 @@ def test_a_broken_recording_is_listed_with_its_problem(client, project):
 
 def test_a_recording_that_was_cut_short_says_so(client, project):
     writer = new_writer(project / "a.session.db")
-    writer.add(exchange(tool_call=writer.begin_tool_call(None, "slow", {"text": "\ud800"})))
+    writer.add(exchange(interaction=writer.begin_tool_call(None, "slow", {"text": "\ud800"})))
     close(writer, finished=False)
     assert "Unfinished" in client.get("/").text
     assert "cut short" in client.get("/recordings/view?file=a.session.db.partial").text

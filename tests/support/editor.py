@@ -46,7 +46,7 @@ def write_recording(path, cities=("Oslo", "서울"), body=api_body, extra=()):
     writer.describe_server({"name": "weather"}, [TOOL])
     for city in cities:
         call = writer.begin_tool_call(None, "get_weather", {"city": city})
-        writer.add(exchange(request(f"/now?city={city}"), body(city), JSON, tool_call=call))
+        writer.add(exchange(request(f"/now?city={city}"), body(city), JSON, interaction=call))
         text = json.dumps({"city": city, "tempC": 21.5})
         writer.end_tool_call(call, {"content": [{"type": "text", "text": text}]})
     for item in extra:

@@ -64,7 +64,7 @@ def record(path, *exchanges, cases=None, finished=True, **options):
     for case, items in (cases or {}).items():
         call = writer.begin_tool_call(case, "fetch", {"for": case})
         for item in items:
-            writer.add(item._replace(tool_call=call))
+            writer.add(item._replace(interaction=call))
         writer.end_tool_call(call, {"content": [{"type": "text", "text": f"done: {case}"}]})
     return close(writer, finished)
 

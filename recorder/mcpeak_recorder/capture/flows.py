@@ -99,7 +99,7 @@ class Flows:
             request_not_kept=copy.request_not_kept,
             response_not_kept=not_kept,
             http_version=flow.request.http_version,
-            tool_call=self._calls.row_of(copy.call),
+            interaction=self._calls.row_of(copy.call),
             id=copy.id,
         )
         copy.call.finished(self._writer.add(exchange))

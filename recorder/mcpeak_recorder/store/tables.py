@@ -129,7 +129,7 @@ class Tables:
         self._totals.count_http_call(exchange, notes, 1)
         self._put(
             "http_calls",
-            *(exchange.id, exchange.tool_call, request.method, split_url(request.url).host),
+            *(exchange.id, exchange.interaction, request.method, split_url(request.url).host),
             *(request.url, response.status if exchange.response else None),
             *(exchange.state, exchange.failure, exchange.started_at, exchange.duration),
             *(header(response.headers, "content-type"), len(request.body), len(response.body)),

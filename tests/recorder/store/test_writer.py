@@ -106,7 +106,7 @@ def test_a_secret_learnt_late_leaves_earlier_rows_free_pages_and_summaries(path,
             call = writer.begin_tool_call(f"case {SECRET}", "fetch", {"id": SECRET})
             body = f"https://x.test/{SECRET} {'x' * index * 400} {SECRET}"
             sent = request(f"https://{SECRET}.test/{SECRET}?q={SECRET}", {f"{SECRET}.token": "a"})
-            writer.add(exchange(sent, body, [("X-Id", SECRET), (SECRET, "1")], tool_call=call))
+            writer.add(exchange(sent, body, [("X-Id", SECRET), (SECRET, "1")], interaction=call))
             writer.end_tool_call(call, {"text": SECRET}, f"no {SECRET}")
             await writer.flush()
         running = writer.begin_tool_call("last", "login", {"id": SECRET})
