@@ -13,6 +13,7 @@ from pathlib import Path
 
 from benchmarks.measure import Ratio, compare
 from mcpeak_dashboard.demo import demo_project
+from mcpeak_recorder.model import CALL_TOOL, Operation, ServerDescription
 from tests.support.commands import run_command
 from tests.support.dashboard import running
 from tests.support.editor import JSON, TOOL, Screen, answer, write_mock
@@ -171,9 +172,11 @@ def _recode(megabytes: int) -> Callable[[], object]:
 def _record_body(folder: Path, megabytes: int) -> None:
     text = _body(megabytes)
     writer = new_writer(folder / RECORDING, force=True)
-    call = writer.begin_tool_call("large", "get_weather", {"city": "서울"})
+    call = writer.begin(
+        Operation(method=CALL_TOOL, name="get_weather", params={"city": "서울"}), "large"
+    )
     writer.add(exchange("/history", text, JSON, interaction=call))
-    writer.end_tool_call(call, {"content": [{"type": "text", "text": text}]})
+    writer.end(call, {"content": [{"type": "text", "text": text}]})
     close(writer)
 
 
@@ -183,14 +186,16 @@ def _record_calls(folder: Path, calls: int) -> None:
     async def record() -> None:
         writer = new_writer(folder / RECORDING, force=True)
         await writer.open()
-        writer.describe_server({"name": "weather"}, [TOOL])
+        writer.describe_server(ServerDescription(info={"name": "weather"}, tools=[TOOL]))
         for n in range(1, calls + 1):
             city = f"Town {n}" if n < calls else "서울"
-            call = writer.begin_tool_call(f"case-{n}", "get_weather", {"city": city})
+            call = writer.begin(
+                Operation(method=CALL_TOOL, name="get_weather", params={"city": city}), f"case-{n}"
+            )
             body = {"celsius": n % 40, "map": f"https://maps{n % 500}.example/{n}"}
             sent = request(f"https://api{n % 50}.example.test/now?city={n}")
             writer.add(exchange(sent, body, JSON, 200 if n % 5000 else 404, interaction=call))
-            writer.end_tool_call(call, {"content": [{"type": "text", "text": f'{{"tempC": {n}}}'}]})
+            writer.end(call, {"content": [{"type": "text", "text": f'{{"tempC": {n}}}'}]})
             if n % 1000 == 0:
                 await writer.flush()
         await writer.close(finished=True)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mcpeak_recorder.model import STARTUP, Exchange, Request
+from mcpeak_recorder.model import CALL_TOOL, STARTUP, Exchange, Operation, Request
 
 if TYPE_CHECKING:
     from mcpeak_recorder.matching import Miss
@@ -95,5 +95,7 @@ class Calls:
         """The call's row in the recording, added when it is first needed."""
         with self._lock:
             if call.row is None:
-                call.row = self.writer.begin_tool_call(call.case, call.tool, call.arguments)
+                call.row = self.writer.begin(
+                    Operation(method=CALL_TOOL, name=call.tool, params=call.arguments), call.case
+                )
             return call.row

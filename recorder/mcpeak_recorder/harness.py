@@ -17,6 +17,7 @@ from mcpeak_recorder.base.once import once
 from mcpeak_recorder.calls import Call, CallReport, Calls
 from mcpeak_recorder.child.environment import OFFLINE_LAUNCHERS
 from mcpeak_recorder.child.launcher import Launcher
+from mcpeak_recorder.model import ServerDescription
 from mcpeak_recorder.proxy.gate import Client, Gate
 from mcpeak_recorder.proxy.trust import Trust
 from mcpeak_recorder.replay.source import Source
@@ -92,7 +93,7 @@ class Harness:
 
     def describe_server(self, info: dict[str, Any], tools: list[dict[str, Any]]) -> None:
         if self._writer:
-            self._writer.describe_server(info, tools)
+            self._writer.describe_server(ServerDescription(info=info, tools=tools))
 
     def begin_call(
         self, case: str | None, tool: str, arguments: Any, suite: str | None = None
@@ -116,7 +117,7 @@ class Harness:
         if self._writer and call.row is not None:
             self._recorder().settle()
             with deferred_interrupts():
-                self._writer.end_tool_call(call.row, answer, error)
+                self._writer.end(call.row, answer, error)
                 self._writer.write()
         return call.report(self._redactor())
 

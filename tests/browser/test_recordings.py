@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from mcpeak.mock.answers import load_mock
 from mcpeak.model.suite import load_suite
-from mcpeak_recorder.model import Exchange
+from mcpeak_recorder.model import CALL_TOOL, Exchange, Operation, ServerDescription
 from tests.support.commands import start_command
 from tests.support.dashboard import AWKWARD, tab_to
 from tests.support.recordings import close, exchange, new_writer, record, request
@@ -116,8 +116,8 @@ def test_long_lists_and_large_trees_load_as_they_are_needed(page, project):
 def test_every_kind_of_body_is_shown_and_markup_stays_text(page, project, check_page):
     markup = f"<script>alert(1)</script><svg onload=alert(1)></svg>{AWKWARD}"
     writer = new_writer(project / "a.session.db")
-    writer.describe_server({"name": markup}, [{"name": markup}])
-    call = writer.begin_tool_call(markup, markup, {markup: markup})
+    writer.describe_server(ServerDescription(info={"name": markup}, tools=[{"name": markup}]))
+    call = writer.begin(Operation(method=CALL_TOOL, name=markup, params={markup: markup}), markup)
     bodies = {
         "application/json": {markup: [markup]},
         "text/html": markup,
@@ -130,9 +130,7 @@ def test_every_kind_of_body_is_shown_and_markup_stays_text(page, project, check_
         headers = [("Content-Type", kind), ("X-Note", markup)]
         sent = f"https://{'w' * 60}.example.test/?q={quote(markup)}"
         writer.add(exchange(sent, body, headers, interaction=call))
-    writer.end_tool_call(
-        call, {"content": [{"type": "image", "mimeType": "image/gif", "data": PIXEL}]}
-    )
+    writer.end(call, {"content": [{"type": "image", "mimeType": "image/gif", "data": PIXEL}]})
     close(writer)
     for number in (1, 2, 3, 4):
         page.goto(f"{VIEW}&http={number}")

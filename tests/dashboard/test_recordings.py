@@ -3,6 +3,7 @@ import re
 import pytest
 
 from mcpeak_dashboard.recordings.timeline import Filters, page_of
+from mcpeak_recorder.model import CALL_TOOL, Operation
 from mcpeak_recorder.store.reader import open_recording
 from tests.support.recordings import close, exchange, new_writer, record
 
@@ -37,7 +38,13 @@ def test_a_broken_recording_is_listed_with_its_problem(client, project):
 
 def test_a_recording_that_was_cut_short_says_so(client, project):
     writer = new_writer(project / "a.session.db")
-    writer.add(exchange(interaction=writer.begin_tool_call(None, "slow", {"text": "\ud800"})))
+    writer.add(
+        exchange(
+            interaction=writer.begin(
+                Operation(method=CALL_TOOL, name="slow", params={"text": "\ud800"})
+            )
+        )
+    )
     close(writer, finished=False)
     assert "Unfinished" in client.get("/").text
     assert "cut short" in client.get("/recordings/view?file=a.session.db.partial").text

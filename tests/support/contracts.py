@@ -5,6 +5,7 @@ from jsonschema.validators import validator_for
 
 from mcpeak.generate.suite import generate_suite
 from mcpeak.model.suite import check_suite
+from mcpeak_recorder.model import CALL_TOOL, Operation, ServerDescription
 from tests.support.recordings import close, new_writer
 
 
@@ -39,8 +40,8 @@ def judged(tools, **options):
 def recording_of(folder, tools, calls):
     """Each call is a tool's name, its arguments, and its answer or the error in its place."""
     writer = new_writer(folder / "calls.session.db")
-    writer.describe_server({"name": "server"}, tools)
+    writer.describe_server(ServerDescription(info={"name": "server"}, tools=tools))
     for tool, arguments, outcome in calls:
         ending = (None, outcome) if isinstance(outcome, str) else (outcome, None)
-        writer.end_tool_call(writer.begin_tool_call(None, tool, arguments), *ending)
+        writer.end(writer.begin(Operation(method=CALL_TOOL, name=tool, params=arguments)), *ending)
     return close(writer)

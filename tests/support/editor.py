@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from playwright.sync_api import expect
 
+from mcpeak_recorder.model import CALL_TOOL, Operation, ServerDescription
 from tests.support.recordings import close, exchange, new_writer, request
 
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
@@ -43,12 +44,12 @@ def api_body(city):
 def write_recording(path, cities=("Oslo", "서울"), body=api_body, extra=()):
     """A call of `get_weather` for each city, each with one HTTP call."""
     writer = new_writer(path)
-    writer.describe_server({"name": "weather"}, [TOOL])
+    writer.describe_server(ServerDescription(info={"name": "weather"}, tools=[TOOL]))
     for city in cities:
-        call = writer.begin_tool_call(None, "get_weather", {"city": city})
+        call = writer.begin(Operation(method=CALL_TOOL, name="get_weather", params={"city": city}))
         writer.add(exchange(request(f"/now?city={city}"), body(city), JSON, interaction=call))
         text = json.dumps({"city": city, "tempC": 21.5})
-        writer.end_tool_call(call, {"content": [{"type": "text", "text": text}]})
+        writer.end(call, {"content": [{"type": "text", "text": text}]})
     for item in extra:
         writer.add(item)
     return close(writer)

@@ -5,7 +5,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from mcpeak_recorder.model import Exchange, Request, Response
+from mcpeak_recorder.model import CALL_TOOL, Exchange, Operation, Request, Response
 from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.writer import Writer
@@ -62,10 +62,10 @@ def record(path, *exchanges, cases=None, finished=True, **options):
     for item in exchanges:
         writer.add(item)
     for case, items in (cases or {}).items():
-        call = writer.begin_tool_call(case, "fetch", {"for": case})
+        call = writer.begin(Operation(method=CALL_TOOL, name="fetch", params={"for": case}), case)
         for item in items:
             writer.add(item._replace(interaction=call))
-        writer.end_tool_call(call, {"content": [{"type": "text", "text": f"done: {case}"}]})
+        writer.end(call, {"content": [{"type": "text", "text": f"done: {case}"}]})
     return close(writer, finished)
 
 

@@ -7,15 +7,16 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.redaction import Redactor
+from mcpeak_recorder.model import Exchange
+from mcpeak_recorder.redaction import Hidden, Redactor
 from mcpeak_recorder.store import files
 from mcpeak_recorder.store.reader import open_recording
-from mcpeak_recorder.store.schema import SCHEMA, first_meta
+from mcpeak_recorder.store.schema import SCHEMA, first_meta, migrate
 from mcpeak_recorder.store.scrub import Scrubber, scrub_all
-from mcpeak_recorder.store.tables import Tables
+from mcpeak_recorder.store.tables import Statements, Tables
 
 Mode = Literal["new", "extend", "append"]
 """`new` writes F.partial, `extend` a copy of F in F.partial, and `append` F itself."""
@@ -24,56 +25,78 @@ Mode = Literal["new", "extend", "append"]
 _RESTART_SECONDS = 3
 
 
+class Batch(NamedTuple):
+    """What waited to be written at one moment, and the secrets that were learnt until then."""
+
+    statements: Statements
+    jobs: list[Callable[[Tables], None]]
+    new_spellings: list[bytes]
+
+
 class Draft:
     def __init__(self, path: str, redactor: Redactor, mode: Mode, *, force: bool) -> None:
         self.jobs: deque[Callable[[Tables], None]] = deque()
+        self.http_calls: deque[tuple[Exchange, list[Hidden]]] = deque()
+        self.turn = threading.Lock()
+        """Held from taking a batch until it is committed."""
         self._redactor, self._mode = redactor, mode
         self._path = os.path.realpath(path) if os.path.islink(path) else path
         self._working = self._path if mode == "append" else self._path + files.PARTIAL
         self._failure: UserError | None = None
         self._numbered = 0
-        self._writing = threading.RLock()
         self._has_old_pages = False
-        with self._explained():
+        with self.explained():
             self._lock = files.Lock(self._path, _RESTART_SECONDS if mode == "append" else 0.25)
             try:
                 self.tables = self._open(mode, force)
                 self.earlier_ids = self.tables.last_ids()
                 self._scrubber = Scrubber(self.tables, redactor)
             except BaseException:
-                self._lock.release()
+                self._lock.close()
                 raise
         redactor.secrets.take_new_spellings()
 
     def write(self) -> None:
-        """Commit the waiting jobs, and the removal of what they revealed, as one transaction."""
-        with self._writing, self._explained():
-            if self._failure:
-                self.jobs.clear()
-                raise self._failure
-            # Jobs are queued under this lock, so later ones know all that has been learnt by now.
-            with self._redactor.lock:
-                waiting, new_spellings = len(self.jobs), self._redactor.secrets.take_new_spellings()
-            for _ in range(waiting):
-                self.jobs.popleft()(self.tables)
-            self._commit_after(lambda: self._scrubber.keep_up(new_spellings))
+        with self.turn, self.explained():
+            self._write()
+
+    def take(self) -> Batch:
+        # Rows are queued under this lock, so later ones know all that has been learnt by now.
+        with self._redactor.lock:
+            calls = [self.http_calls.popleft() for _ in range(len(self.http_calls))]
+            jobs = [self.jobs.popleft() for _ in range(len(self.jobs))]
+            new_spellings = self._redactor.secrets.take_new_spellings()
+        if self._failure:
+            raise self._failure
+        return Batch(self.tables.statements_adding(calls), jobs, new_spellings)
+
+    def commit(self, batch: Batch) -> None:
+        """After its statements: commit a batch and the removal of what it revealed, as one."""
+        for job in batch.jobs:
+            job(self.tables)
+        self._commit_after(lambda: self._scrubber.keep_up(batch.new_spellings))
+
+    def _write(self) -> None:
+        batch = self.take()
+        self.tables.run(batch.statements)
+        self.commit(batch)
 
     def finish(self, finished: bool) -> str:
         """Leave one file without free pages or a journal, and give its name."""
-        with self._writing:
+        with self.turn:
             try:
-                with self._explained():
+                with self.explained():
                     return self._finish(finished)
             except UserError:
-                with self._explained():
+                with self.explained():
                     self._rescue()
                 raise
             finally:
                 self.tables.database.close()
-                self._lock.release()
+                self._lock.close()
 
     def _finish(self, finished: bool) -> str:
-        self.write()
+        self._write()
         if self._is_pointless(finished):
             self.tables.database.close()
             files.remove(self._working)
@@ -99,8 +122,8 @@ class Draft:
             self._resume()
         if not (goes_on and mode == "append"):
             self._create(copy=bool(goes_on))
-        database = sqlite3.connect(self._working, factory=_Connection, check_same_thread=False)
-        database.write = self.write
+        database = sqlite3.connect(self._working, check_same_thread=False)
+        migrate(database)
         # A power cut may cost the partial file, but never a recording that is appended to.
         database.execute(f"PRAGMA synchronous = {'NORMAL' if mode == 'append' else 'OFF'}")
         database.executescript("PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL")
@@ -114,7 +137,7 @@ class Draft:
 
     def _create(self, *, copy: bool) -> None:
         """Readers never see the file without its tables."""
-        with self._temporary() as temporary:
+        with files.temporary(self._path) as temporary:
             with _unjournalled(temporary) as database:
                 if copy:
                     with closing(files.connect_read_only(self._path)) as source:
@@ -141,7 +164,7 @@ class Draft:
             self._has_old_pages = bool(busy)
 
     def _publish(self, tables: Tables, target: str, finished: bool) -> str:
-        with self._temporary() as temporary:
+        with files.temporary(self._path) as temporary:
             tables.database.execute("VACUUM INTO ?", [temporary])
             with _unjournalled(temporary) as copy:
                 Tables(copy).set_meta({"finished": finished})
@@ -180,17 +203,7 @@ class Draft:
             ) from None
 
     @contextmanager
-    def _temporary(self) -> Iterator[str]:
-        # The lock makes the name ours, and the next run clears what a killed one left.
-        temporary = f"{self._path}.tmp"
-        files.remove(temporary)
-        try:
-            yield temporary
-        finally:
-            files.remove(temporary)
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
@@ -200,15 +213,6 @@ class Draft:
                 "Calls that were saved before are kept.",
             )
             raise self._failure from None
-
-
-class _Connection(sqlite3.Connection):
-    """Committing writes the waiting rows, so a batch costs one trip to aiosqlite's thread."""
-
-    write: Callable[[], None]
-
-    def commit(self) -> None:
-        self.write()
 
 
 @contextmanager

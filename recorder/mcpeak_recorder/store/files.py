@@ -3,7 +3,8 @@
 import os
 import sqlite3
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 
 from mcpeak_recorder.base.errors import UserError
 
@@ -26,6 +27,17 @@ def remove(path: str, suffixes: tuple[str, ...] = ("", *_JOURNALS)) -> None:
     for suffix in suffixes:
         with suppress(FileNotFoundError):
             os.unlink(path + suffix)
+
+
+@contextmanager
+def temporary(path: str) -> Iterator[str]:
+    """A name beside a recording, for the holder of its lock. What a killed run left is cleared."""
+    name = f"{path}.tmp"
+    remove(name)
+    try:
+        yield name
+    finally:
+        remove(name)
 
 
 def replace(source: str, target: str) -> None:
@@ -80,7 +92,7 @@ class Lock:
                 return
             self._holder.close()
 
-    def release(self) -> None:
+    def close(self) -> None:
         if os.name == "nt":
             self._holder.close()
         with suppress(OSError):

@@ -5,7 +5,7 @@ from typing import Any
 
 from mcpeak_recorder.redaction.placeholders import label
 from mcpeak_recorder.redaction.text import to_bytes
-from mcpeak_recorder.store.tables import arguments_key, storable
+from mcpeak_recorder.store.rows import arguments_key, storable
 
 _MAX_SEARCH = 1000
 _LITERAL = str.maketrans({character: "\\" + character for character in "\\%_"})
@@ -26,7 +26,7 @@ class Filter:
             self.parameters[name] = storable(value) if isinstance(value, str) else value
             self._conditions.append(f"{column} = :{name}")
 
-    def search_tool_calls(self, text: str | None, salt: bytes) -> None:
+    def search_interactions(self, text: str | None, salt: bytes) -> None:
         if spellings := self._bind_search(text, salt):
             own = _holds(spellings, *_TOOL_CALL, "t.answer", "t.error")
             caused = f"h.tool_call = t.id AND ({_http_call_holds(spellings)})"

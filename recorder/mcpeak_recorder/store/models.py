@@ -37,7 +37,7 @@ class HttpCall(NamedTuple):
     """A line in a list of calls: no headers, no bodies."""
 
     id: int
-    tool_call: int
+    interaction: int
     method: str
     host: str
     url: str
@@ -52,6 +52,11 @@ class HttpCall(NamedTuple):
     case: str | None
     tool: str | None
     arguments: Any
+    link_uncertain: bool
+
+    @property
+    def tool_call(self) -> int:
+        return self.interaction
 
 
 class Counts(NamedTuple):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.store import files
-from mcpeak_recorder.store.schema import APPLICATION_ID, VERSION
+from mcpeak_recorder.store.schema import APPLICATION_ID, VERSION, view_as_current
 from mcpeak_recorder.store.tables import Tables
 
 
@@ -62,6 +62,8 @@ def _checked(path: files.FilePath, database: sqlite3.Connection) -> Tables:
     if os.path.getsize(path) % page_size and not os.path.exists(f"{path}-wal"):
         raise ValueError("its last page is incomplete")
     if application == APPLICATION_ID:
+        if version < VERSION:
+            view_as_current(database)
         return Tables(database)
     if not is_typescript(database):
         raise _foreign(path)

@@ -6,15 +6,15 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any, Self, TypeVar
 
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.model import Exchange, Request
+from mcpeak_recorder.model import CALL_TOOL, Exchange, Facts, Interaction, RecordedCase, Request
 from mcpeak_recorder.redaction import Hidden
-from mcpeak_recorder.redaction.text import parse_json
-from mcpeak_recorder.store import files, filters
+from mcpeak_recorder.store import files, filters, rows
 from mcpeak_recorder.store.models import (
     Counts,
     HiddenTotal,
@@ -24,18 +24,18 @@ from mcpeak_recorder.store.models import (
     ToolCall,
 )
 from mcpeak_recorder.store.opening import explained, is_typescript, opening
-from mcpeak_recorder.store.schema import APPLICATION_ID
-from mcpeak_recorder.store.tables import TOOL_CALL_COLUMNS, Tables, headers_from, tool_call_from
+from mcpeak_recorder.store.schema import APPLICATION_ID, version_of
+from mcpeak_recorder.store.tables import Tables
 from mcpeak_recorder.store.totals import MAX_EXAMPLES
 
 T = TypeVar("T")
-Call = TypeVar("Call", ToolCall, HttpCall)
+Call = TypeVar("Call", Interaction, HttpCall)
 
 MAX_SUMMARY_LINES = 200
 
 _HTTP_CALL_COLUMNS = """h.id, h.tool_call, h.method, h.host, h.url, h.status, h.state, h.failure,
     h.started_at, h.duration, h.content_type, h.request_size, h.response_size,
-    t.case_id, t.tool, coalesce(t.arguments, 'null')"""
+    t.case_id, t.tool, coalesce(t.arguments, 'null'), h.link_uncertain"""
 _WITH_TOOL_CALL = "http_calls h LEFT JOIN tool_calls t ON t.id = h.tool_call"
 
 
@@ -60,6 +60,12 @@ class Recording:
         self._tables = tables
         meta = tables.meta()
         self.origin = Origin(**{name: meta[name] for name in Origin._fields if name in meta})
+        self.server = rows.server_from(meta)
+        self.version = version_of(tables.database)
+        self.facts: Facts = meta.get("facts", {"format": 1} if self.version == 1 else {})
+        """`format` is 1, here and on a case, for what was recorded in that version."""
+        self.identity: str = meta.get("identity") or f"{meta['salt'][:8]}{meta['started_at']:.0f}"
+        """Stays while the recording grows. Under another identity, an id may mean another call."""
         self.salt = bytes.fromhex(meta["salt"])
         self.numbered: int = meta["numbered"]
         self.variable_numbers: dict[str, int] = meta["variable_numbers"]
@@ -74,6 +80,9 @@ class Recording:
 
     def close(self) -> None:
         self._tables.database.close()
+
+    def copy_into(self, database: sqlite3.Connection) -> None:
+        self._tables.database.backup(database)
 
     def freeze(self) -> None:
         """Keep seeing the file as it is now, which spares each later read the locking."""
@@ -90,6 +99,18 @@ class Recording:
     def in_progress(self) -> bool:
         return not self.origin.finished and files.is_locked(self.path)
 
+    def revision(self) -> str:
+        """Changes whenever a call is added or ends."""
+        query = """SELECT (SELECT total(times) FROM totals WHERE facet IN ('tool', 'method')),
+            (SELECT count(duration)
+                FROM (SELECT duration FROM tool_calls ORDER BY id DESC LIMIT 200))"""
+        ((calls, ended),) = self._select(query, [], tuple)
+        return f"{self.identity}-{calls:.0f}-{ended}-{self.origin.finished:d}"
+
+    def cases(self) -> list[RecordedCase]:
+        with explained(self.path):
+            return self._tables.cases()
+
     def counts(self) -> Counts:
         tools, hosts, methods, statuses = (
             dict(self._totals(facet)) for facet in ("tool", "host", "method", "outcome")
@@ -101,8 +122,8 @@ class Recording:
         totals = reversed(self._totals("address"))
         return {hostname: address for hostname, address, _ in totals}
 
-    def hidden_totals(self) -> list[HiddenTotal]:
-        return [HiddenTotal(*total) for total in self._totals("hidden", MAX_SUMMARY_LINES)]
+    def hidden_totals(self, limit: int = MAX_SUMMARY_LINES) -> list[HiddenTotal]:
+        return [HiddenTotal(*total) for total in self._totals("hidden", limit)]
 
     def remaining_urls(self, limit: int = MAX_SUMMARY_LINES) -> list[RemainingUrls]:
         """URLs that stand in bodies, arguments and answers, by host."""
@@ -117,29 +138,66 @@ class Recording:
         with explained(self.path):
             return self._tables.notes("tool_calls", call_id)
 
-    def tool_calls(
+    def interactions(
         self,
         *,
-        tool: str | None = None,
-        arguments: Any = None,
+        method: str | None = None,
+        name: str | None = None,
+        params: Any = None,
+        case: str | None = None,
+        suite: str | None = None,
         search: str | None = None,
         after: int = 0,
         before: int | None = None,
         limit: int | None = None,
-        answers: bool = False,
-    ) -> list[ToolCall]:
-        where = filters.Filter(tool, arguments)
-        where.search_tool_calls(search, self.salt)
-        answer = "answer" if answers else "'null'"
+        results: bool = False,
+        http: bool = False,
+    ) -> list[Interaction]:
+        """`results` loads results and client exchanges, and `http` the HTTP calls."""
+        where = filters.Filter(name, params)
+        for column, value in (("t.method", method), ("t.case_id", case), ("t.suite", suite)):
+            where.equal(column, value)
+        where.search_interactions(search, self.salt)
+        ending = "t.exchanges, t.answer" if results else "'[]', 'null'"
         page = where.page("t.id", "{}", after, before, limit)
-        query = f"SELECT {TOOL_CALL_COLUMNS}, {answer} FROM tool_calls t {page}"
-        calls = self._select(query, where.parameters, tool_call_from)
-        return calls if before is None else calls[::-1]
+        query = f"SELECT {rows.INTERACTION_COLUMNS}, {ending} FROM tool_calls t {page}"
+        found = self._select(query, where.parameters, rows.interaction_from)
+        if http:
+            found = [replace(each, http_calls=self.exchanges_of(each.id)) for each in found]
+        return found if before is None else found[::-1]
+
+    def all_interactions(
+        self, *, results: bool = True, http: bool = False, **filters: Any
+    ) -> Iterator[Interaction]:
+        """A page at a time, so that memory does not grow with the recording."""
+        for page in _pages(partial(self.interactions, results=results, **filters)):
+            for each in page:
+                yield replace(each, http_calls=self.exchanges_of(each.id)) if http else each
+
+    def interaction(self, id: int, *, results: bool = True, http: bool = False) -> Interaction:
+        for found in self.interactions(after=id - 1, before=id + 1, results=results, http=http):
+            return found
+        raise self._missing("tool", id)
+
+    def exchanges_of(self, interaction: int) -> list[Exchange]:
+        """The HTTP calls of an interaction, or with `STARTUP` those outside any."""
+        with explained(self.path):
+            return self._tables.exchanges("h.tool_call = :id ORDER BY h.id", interaction)
+
+    def tool_calls(
+        self, *, tool: str | None = None, arguments: Any = None, answers: bool = False, **rest: Any
+    ) -> list[ToolCall]:
+        found = self.interactions(
+            method=CALL_TOOL, name=tool, params=arguments, results=answers, **rest
+        )
+        return list(map(_tool_call, found))
 
     def http_calls(
         self,
         *,
+        interaction: int | None = None,
         tool_call: int | None = None,
+        case: str | None = None,
         tool: str | None = None,
         arguments: Any = None,
         host: str | None = None,
@@ -152,7 +210,9 @@ class Recording:
     ) -> list[HttpCall]:
         """`status` is a code, `failed` or `unfinished`."""
         where = filters.Filter(tool, arguments)
-        by_tool = bool(tool) or arguments is not None
+        tool_call = tool_call if interaction is None else interaction
+        where.equal("t.case_id", case)
+        by_tool = bool(tool or case) or arguments is not None
         unindexed = "+" if by_tool or tool_call is not None else ""
         where.equal("h.tool_call", tool_call)
         for column, value in (("host", host), ("method", method), ("outcome", str(status or ""))):
@@ -168,17 +228,25 @@ class Recording:
         calls = self._http_calls(f"{source} {page}", where.parameters)
         return calls if before is None else calls[::-1]
 
-    def all_tool_calls(self, **filters: Any) -> Iterator[ToolCall]:
-        return chain.from_iterable(_pages(partial(self.tool_calls, **filters)))
+    def all_tool_calls(
+        self, *, tool: str | None = None, arguments: Any = None, answers: bool = False, **rest: Any
+    ) -> Iterator[ToolCall]:
+        found = self.all_interactions(
+            method=CALL_TOOL, name=tool, params=arguments, results=answers, **rest
+        )
+        return map(_tool_call, found)
 
     def timeline(self) -> Iterator[tuple[ToolCall, list[HttpCall]]]:
-        """Each tool call with its HTTP calls."""
+        return ((_tool_call(each), caused) for each, caused in self.outline())
+
+    def outline(self, **filters: Any) -> Iterator[tuple[Interaction, list[HttpCall]]]:
+        """Each interaction with the lines of its HTTP calls: no results, headers or bodies."""
         source = f"{_WITH_TOOL_CALL} WHERE h.tool_call BETWEEN :first AND :last ORDER BY h.id"
-        for page in _pages(self.tool_calls):
+        for page in _pages(partial(self.interactions, **filters)):
             caused = defaultdict(list)
             for call in self._http_calls(source, {"first": page[0].id, "last": page[-1].id}):
-                caused[call.tool_call].append(call)
-            yield from ((call, caused[call.id]) for call in page)
+                caused[call.interaction].append(call)
+            yield from ((each, caused[each.id]) for each in page)
 
     def all_exchanges(self) -> Iterator[tuple[HttpCall, Exchange]]:
         small: dict[int, Exchange] = {}
@@ -188,11 +256,7 @@ class Recording:
             yield call, small.get(call.id) or self.exchange(call.id)
 
     def tool_call(self, id: int) -> ToolCall:
-        with explained(self.path):
-            call = self._tables.tool_call(id)
-        if not call:
-            raise self._missing("tool", id)
-        return call
+        return _tool_call(self.interaction(id))
 
     def answer_start(self, id: int, limit: int) -> tuple[bytes, int]:
         """The start of the JSON of a listed tool call's answer, and its whole size in bytes."""
@@ -219,17 +283,15 @@ class Recording:
 
     def requests(self) -> Iterator[tuple[int, str | None, Request]]:
         """The id, case and request of each HTTP call, one at a time."""
-        query = f"""SELECT h.id, t.case_id, h.method, h.url, m.headers, m.body
+        query = f"""SELECT h.id, t.case_id, h.method, h.url, m.headers, CAST(m.body AS BLOB)
             FROM {_WITH_TOOL_CALL} JOIN messages m ON m.id = 2 * h.id ORDER BY h.id"""
         with explained(self.path):
             for id, case, method, url, headers, body in self._tables.database.execute(query):
-                yield id, case, Request(method, url, headers_from(headers), body)
+                yield id, case, Request(method, url, rows.headers_from(headers), body)
 
     def _http_calls(self, source: str, parameters: dict[str, Any]) -> list[HttpCall]:
         query = f"SELECT {_HTTP_CALL_COLUMNS} FROM {source}"
-        return self._select(
-            query, parameters, lambda row: HttpCall._make((*row[:-1], parse_json(row[-1])))
-        )
+        return self._select(query, parameters, _http_call_from)
 
     def _totals(self, facet: str, limit: int = -1) -> list[tuple[Any, ...]]:
         query = "SELECT value, times FROM totals WHERE facet = ? ORDER BY times DESC, value LIMIT ?"
@@ -248,6 +310,17 @@ class Recording:
     def _missing(self, kind: str, id: int) -> UserError:
         hint = f"List its calls with: mcpeak session show {self.path}"
         return UserError(f"The recording {self.path} has no {kind} call {id}.", hint)
+
+
+def _tool_call(each: Interaction) -> ToolCall:
+    name, params = each.operation.name, each.operation.params
+    ending = (each.duration, each.is_error, each.error, each.http_count, each.result)
+    return ToolCall(each.id, each.case, name, params, each.started_at, *ending)
+
+
+def _http_call_from(row: rows.Row) -> HttpCall:
+    *columns, params, link_uncertain = row
+    return HttpCall._make((*columns, rows.from_json(params), bool(link_uncertain)))
 
 
 def _pages(list_calls: Callable[..., list[Call]]) -> Iterator[list[Call]]:

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
 from itertools import zip_longest
 
+from mcpeak_recorder.model import ClientExchange, Interaction
 from mcpeak_recorder.redaction import Hidden, Redactor
-from mcpeak_recorder.store.models import ToolCall
+from mcpeak_recorder.store.rows import SERVER_KEYS
 from mcpeak_recorder.store.sieve import Sieve
 from mcpeak_recorder.store.tables import Tables
 
@@ -55,6 +57,7 @@ def scrub_all(tables: Tables, redactor: Redactor) -> None:
 def _steps(tables: Tables, redactor: Redactor, tool_calls: int, http_calls: int) -> Iterator[bool]:
     """The latest rows go first, since a secret is most often seen just before it is revealed."""
     _scrub_origin(tables, redactor)
+    _scrub_cases(tables, redactor)
     for tools, calls, messages in zip_longest(
         _suspects(tables, redactor, "tool_calls", tool_calls),
         _suspects(tables, redactor, "http_calls", http_calls),
@@ -62,7 +65,7 @@ def _steps(tables: Tables, redactor: Redactor, tool_calls: int, http_calls: int)
         fillvalue=(),
     ):
         for id in tools:
-            _scrub_tool_call(tables, redactor, id)
+            _scrub_interaction(tables, redactor, id)
         for id in {*calls, *(message // 2 for message in messages)}:
             _scrub_exchange(tables, redactor, id)
         yield True
@@ -79,32 +82,51 @@ def _suspects(tables: Tables, redactor: Redactor, table: str, id: int) -> Iterat
 
 def _scrub_origin(tables: Tables, redactor: Redactor) -> None:
     meta = tables.meta()
-    for key in ("command", "server_info", "tools", "stand_ins"):
+    for key in meta.keys() & {"command", "stand_ins", "facts", *SERVER_KEYS}:
         if (value := redactor.scrub_value(meta[key])) is not meta[key]:
             tables.set_meta({key: value})
 
 
-def _scrub_tool_call(tables: Tables, redactor: Redactor, id: int) -> None:
+def _scrub_cases(tables: Tables, redactor: Redactor) -> None:
+    cases = tables.cases()
+    parts = [[case.id, case.suite, case.facts] for case in cases]
+    if (clean := redactor.scrub_value(parts)) is not parts:
+        tables.replace_cases(
+            replace(case, id=id, suite=suite, facts=facts)
+            for case, (id, suite, facts) in zip(cases, clean, strict=True)
+        )
+
+
+def _scrub_interaction(tables: Tables, redactor: Redactor, id: int) -> None:
     notes: list[Hidden] = []
-    if (old := tables.tool_call(id)) and (new := scrubbed(old, redactor, notes)) and notes:
-        tables.put_tool_call(new, renamed(tables.notes("tool_calls", id), redactor) + notes)
+    if (old := tables.interaction(id)) and (new := scrubbed(old, redactor, notes)) != old:
+        tables.put_interaction(new, renamed(tables.notes("tool_calls", id), redactor) + notes)
 
 
 def _scrub_exchange(tables: Tables, redactor: Redactor, id: int) -> None:
     notes: list[Hidden] = []
-    if (old := tables.exchange(id)) and (new := redactor.scrub(old, notes)) != old:
+    if not (old := tables.exchange(id)):
+        return
+    new = redactor.scrub(old, notes)._replace(facts=redactor.scrub_value(old.facts))
+    if new != old:
         earlier = renamed(tables.notes("http_calls", id), redactor)
         tables.replace_exchange(old, new, earlier + notes)
 
 
-def scrubbed(call: ToolCall, redactor: Redactor, notes: list[Hidden]) -> ToolCall:
-    case, tool, error = redactor.scrub_value([call.case, call.tool, call.error], "case", notes)
-    return call._replace(
+def scrubbed(old: Interaction, redactor: Redactor, notes: list[Hidden]) -> Interaction:
+    names = [old.case, old.suite, old.operation.name, old.error]
+    case, suite, name, error = redactor.scrub_value(names, "case", notes)
+    params = redactor.scrub_value(old.operation.params, "arguments", notes)
+    exchanges = redactor.scrub_value(list(map(asdict, old.exchanges)), "client", notes)
+    return replace(
+        old,
         case=case,
-        tool=tool,
+        suite=suite,
+        operation=replace(old.operation, name=name, params=params),
+        exchanges=tuple(ClientExchange(**each) for each in exchanges),
+        result=redactor.scrub_value(old.result, "answer", notes),
         error=error,
-        arguments=redactor.scrub_value(call.arguments, "arguments", notes),
-        answer=redactor.scrub_value(call.answer, "answer", notes),
+        facts=redactor.scrub_value(old.facts),
     )
 
 

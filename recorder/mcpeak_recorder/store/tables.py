@@ -1,31 +1,29 @@
-"""Calls to rows and back. What comes in here is redacted already."""
+"""Reads and writes the rows of one database. What comes in here is redacted already."""
 
-import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from functools import lru_cache
+from dataclasses import replace
 from typing import Any
 
-from mcpeak_recorder.base.canonical import canonical
-from mcpeak_recorder.base.urls import split_url
-from mcpeak_recorder.model import Exchange, Headers, Request, Response, header
+from mcpeak_recorder.model import Exchange, Facts, Interaction, RecordedCase
 from mcpeak_recorder.redaction import Hidden
-from mcpeak_recorder.redaction.text import json_bytes, parse_json
-from mcpeak_recorder.store.models import ToolCall
-from mcpeak_recorder.store.totals import Totals, outcome
+from mcpeak_recorder.store import rows
+from mcpeak_recorder.store.totals import Totals
 
-TOOL_CALL_COLUMNS = """t.id, t.case_id, t.tool, t.arguments, t.started_at, t.duration, t.is_error,
-    t.error, (SELECT count(*) FROM http_calls WHERE tool_call = t.id)"""
+Statements = list[tuple[str, list[rows.Row]]]
 
 _BATCH_BYTES = 1 << 15
 _TEXTS = {
     "meta": ["value"],
-    "tool_calls": ["case_id", "tool", "arguments", "error", "answer"],
-    "http_calls": ["url", "failure", "reason"],
+    "cases": ["suite", "case_id", "facts"],
+    "tool_calls": [
+        *("suite", "case_id", "tool", "arguments", "error", "facts", "exchanges", "answer")
+    ],
+    "http_calls": ["url", "failure", "reason", "facts"],
     "messages": ["headers", "body"],
 }
-_SURROGATES = {code: f"%{code & 0xFF:02X}" for code in range(0xD800, 0xE000)}
+_CASE_COLUMNS = "suite, case_id, unique_value, started_at, facts"
 
 
 class Tables:
@@ -37,15 +35,15 @@ class Tables:
 
     def commit(self) -> None:
         self._totals.save(self.database)
-        sqlite3.Connection.commit(self.database)
+        self.database.commit()
 
     def meta(self) -> dict[str, Any]:
-        rows = self.database.execute("SELECT key, value FROM meta")
-        return {key: parse_json(value) for key, value in rows}
+        stored = self.database.execute("SELECT key, value FROM meta")
+        return {key: rows.from_json(value) for key, value in stored}
 
     def set_meta(self, values: dict[str, Any]) -> None:
-        rows = [(key, to_json(value)) for key, value in values.items()]
-        self.database.executemany("REPLACE INTO meta VALUES (?, ?)", rows)
+        stored = [(key, rows.to_json(value)) for key, value in values.items()]
+        self.database.executemany("REPLACE INTO meta VALUES (?, ?)", stored)
         if values.keys() - {"numbered"}:
             self._changed_from["meta"] = 0
 
@@ -53,14 +51,14 @@ class Tables:
         """What may hold a secret, in at least the rows that were written since the last call."""
         changed, self._changed_from = self._changed_from, {}
         for table, id in changed.items():
-            rows = self._texts(table, "1", f"id >= {id}" if id else "1")
-            yield from (text for _, text in rows)
+            texts = self._texts(table, "1", f"id >= {id}" if id else "1")
+            yield from (text for _, text in texts)
 
     def texts_down_from(self, table: str, id: int) -> dict[int, bytes]:
         """What may hold a secret, in a batch of rows that begins with this one."""
         texts, size = {}, 0
-        with closing(self._texts(table, "id", f"id <= {id} ORDER BY id DESC")) as rows:
-            for row_id, text in rows:
+        with closing(self._texts(table, "id", f"id <= {id} ORDER BY id DESC")) as found:
+            for row_id, text in found:
                 texts[row_id], size = text, size + len(text)
                 if size > _BATCH_BYTES:
                     break
@@ -73,116 +71,143 @@ class Tables:
         )
 
     def last_ids(self) -> tuple[int, int]:
-        """Of the tool calls, and of the HTTP calls."""
+        """Of the interactions, and of the HTTP calls."""
         query = "SELECT (SELECT max(id) FROM tool_calls), (SELECT max(id) FROM http_calls)"
-        tool_call, http_call = self.database.execute(query).fetchone()
-        return tool_call or 0, http_call or 0
+        interaction, http_call = self.database.execute(query).fetchone()
+        return interaction or 0, http_call or 0
 
     def notes(self, table: str, id: int) -> list[Hidden]:
         row = self.database.execute(f"SELECT hidden FROM {table} WHERE id = ?", [id]).fetchone()
-        return [Hidden(*note) for note in json.loads(row[0])] if row else []
+        return rows.notes_from(row[0]) if row else []
 
-    def tool_call(self, id: int) -> ToolCall | None:
-        query = f"SELECT {TOOL_CALL_COLUMNS}, answer FROM tool_calls t WHERE id = ?"
-        row = self.database.execute(query, [id]).fetchone()
-        return tool_call_from(row) if row else None
+    def cases(self) -> list[RecordedCase]:
+        query = f"SELECT {_CASE_COLUMNS} FROM cases ORDER BY id"
+        return list(map(rows.case_from, self.database.execute(query)))
 
-    def put_tool_call(self, call: ToolCall, notes: list[Hidden]) -> None:
-        query = "SELECT tool, arguments || answer FROM tool_calls WHERE id = ?"
-        if old := self.database.execute(query, [call.id]).fetchone():
-            self._totals.count_tool_call(old[0], old[1], self.notes("tool_calls", call.id), -1)
-        arguments, answer = to_json(call.arguments), to_json(call.answer)
-        self._totals.count_tool_call(storable(call.tool), arguments + answer, notes, 1)
-        self._put(
-            "tool_calls",
-            *(call.id, call.case, call.tool, arguments, call.started_at, call.duration),
-            *(call.is_error, call.error, arguments_key(call.arguments), to_json(notes), answer),
-        )
+    def put_case(self, case: RecordedCase) -> None:
+        """A case that is there already keeps its place."""
+        statement = f"""INSERT INTO cases ({_CASE_COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5)
+            ON CONFLICT (suite, case_id)
+            DO UPDATE SET unique_value = ?3, started_at = ?4, facts = ?5"""
+        self._changed("cases", 0)
+        self.database.execute(statement, rows.case_row(case))
+
+    def replace_cases(self, cases: Iterable[RecordedCase]) -> None:
+        self.database.execute("DELETE FROM cases")
+        for case in cases:
+            self.put_case(case)
+
+    def drop_case(self, case: str, suite: str) -> None:
+        """Remove a case with its interactions and their HTTP calls."""
+        names = [rows.storable(case), rows.storable(suite)]
+        query = "SELECT id FROM tool_calls WHERE case_id = ? AND suite = ?"
+        for (id,) in self.database.execute(query, names).fetchall():
+            for exchange in self.exchanges("h.tool_call = :id", id):
+                self.remove_exchange(exchange)
+            self._uncount_interaction(id)
+            self.database.execute("DELETE FROM tool_calls WHERE id = ?", [id])
+        self.database.execute("DELETE FROM cases WHERE case_id = ? AND suite = ?", names)
+
+    def interaction(self, id: int) -> Interaction | None:
+        """Without its HTTP calls."""
+        columns = f"{rows.INTERACTION_COLUMNS}, exchanges, answer"
+        row = self.database.execute(f"SELECT {columns} FROM tool_calls t WHERE id = ?", [id])
+        return next(map(rows.interaction_from, row.fetchall()), None)
+
+    def put_interaction(self, interaction: Interaction, notes: list[Hidden]) -> None:
+        """Add or replace its row. Its HTTP calls are added apart."""
+        self._uncount_interaction(interaction.id)
+        row = rows.interaction_row(interaction, notes)
+        _, suite, case, _, name, params, started_at, *_, exchanges, result = row
+        self._totals.count_interaction(name, params + exchanges + result, notes, 1)
+        self._changed("tool_calls", interaction.id)
+        self.database.execute(rows.PUT_INTERACTION, row)
+        if case is not None:
+            statement = (
+                f"INSERT OR IGNORE INTO cases ({_CASE_COLUMNS}) VALUES (?, ?, '', ?, '{{}}')"
+            )
+            self.database.execute(statement, [suite, case, started_at])
 
     def exchange(self, id: int, body_limit: int | None = None) -> Exchange | None:
-        return next(iter(self.exchanges("h.id = :id", id, body_limit)), None)
+        if body_limit is None:
+            return next(iter(self.exchanges("h.id = :id", id)), None)
+        query = f"SELECT {rows.EXCHANGE_COLUMNS} FROM {rows.WITH_MESSAGES} WHERE h.id = ?"
+        for row in self.database.execute(query, [id]).fetchall():
+            bodies = [self.start_of("messages", "body", 2 * id + n, body_limit)[0] for n in (0, 1)]
+            return rows.exchange_from((*bodies, *row))
+        return None
 
-    def exchanges(self, where: str, id: int, body_limit: int | None = None) -> list[Exchange]:
-        bodies = "q.body, a.body" if body_limit is None else "NULL, NULL"
-        query = f"""SELECT method, url, status, reason, q.headers, a.headers, {bodies}, state,
-            failure, started_at, duration, address, request_not_kept, response_not_kept,
-            http_version, tool_call, h.id FROM http_calls h LEFT JOIN messages q ON q.id = 2 * h.id
-            LEFT JOIN messages a ON a.id = 2 * h.id + 1 WHERE {where}"""
-        rows = self.database.execute(query, {"id": id}).fetchall()
-        return [self._exchange_from(row, body_limit) for row in rows]
-
-    def _exchange_from(self, row: tuple[Any, ...], body_limit: int | None) -> Exchange:
-        method, url, status, reason, sent_headers, headers, sent, body, *rest = row
-        if body_limit is not None:
-            sent, body = (
-                self.start_of("messages", "body", 2 * row[-1] + n, body_limit)[0] for n in (0, 1)
-            )
-        request = Request(method, url, headers_from(sent_headers), sent)
-        response = None if status is None else Response(status, reason, headers_from(headers), body)
-        return Exchange(request, response, *rest)
+    def exchanges(self, where: str, id: int, last: int = 0) -> list[Exchange]:
+        """`where` is a condition on `h`, the table of HTTP calls, and may use :id and :last."""
+        columns = f"{rows.EXCHANGE_BODIES}, {rows.EXCHANGE_COLUMNS}"
+        query = f"SELECT {columns} FROM {rows.WITH_MESSAGES} WHERE {where}"
+        return list(map(rows.exchange_from, self.database.execute(query, {"id": id, "last": last})))
 
     def add_exchange(self, exchange: Exchange, notes: list[Hidden]) -> None:
-        exchange = exchange._replace(
-            request=exchange.request._replace(url=storable(exchange.request.url))
-        )
-        request, response = exchange.request, exchange.response or Response(0, "", [])
-        self._totals.count_http_call(exchange, notes, 1)
-        self._put(
-            "http_calls",
-            *(exchange.id, exchange.interaction, request.method, split_url(request.url).host),
-            *(request.url, response.status if exchange.response else None),
-            *(exchange.state, exchange.failure, exchange.started_at, exchange.duration),
-            *(header(response.headers, "content-type"), len(request.body), len(response.body)),
-            *(outcome(exchange), response.reason, exchange.address, exchange.request_not_kept),
-            *(exchange.response_not_kept, exchange.http_version, to_json(notes)),
-        )
-        self._put("messages", 2 * exchange.id, json.dumps(request.headers), request.body)
-        self._put("messages", 2 * exchange.id + 1, json.dumps(response.headers), response.body)
+        self.run(self.statements_adding([(exchange, notes)]))
+
+    def statements_adding(self, calls: Sequence[tuple[Exchange, list[Hidden]]]) -> Statements:
+        """Count these HTTP calls, and give the SQL that the caller must run to store them."""
+        call_rows, message_rows = [], []
+        for exchange, notes in calls:
+            if (url := rows.storable(exchange.request.url)) is not exchange.request.url:
+                exchange = exchange._replace(request=exchange.request._replace(url=url))
+            self._totals.count_http_call(exchange, notes, 1)
+            self._changed("http_calls", exchange.id)
+            self._changed("messages", 2 * exchange.id)
+            call_rows.append(rows.http_call_row(exchange, notes))
+            message_rows += rows.message_rows(exchange)
+        return [(rows.PUT_HTTP_CALL, call_rows), (rows.PUT_MESSAGE, message_rows)] if calls else []
+
+    def run(self, statements: Statements) -> None:
+        for statement, values in statements:
+            self.database.executemany(statement, values)
 
     def replace_exchange(self, old: Exchange, new: Exchange, notes: list[Hidden]) -> None:
         self._totals.count_http_call(old, self.notes("http_calls", old.id), -1)
         self.add_exchange(new, notes)
+
+    def remove_exchange(self, old: Exchange) -> None:
+        self._totals.count_http_call(old, self.notes("http_calls", old.id), -1)
+        self.database.execute("DELETE FROM http_calls WHERE id = ?", [old.id])
+        self.database.execute("DELETE FROM messages WHERE id IN (2 * ?1, 2 * ?1 + 1)", [old.id])
+
+    def add_facts(
+        self,
+        facts: Facts,
+        *,
+        case: tuple[str, str] | None = None,
+        interaction: int | None = None,
+        http_call: int | None = None,
+    ) -> None:
+        """Set these keys on a case (its id and suite), a call, or else the whole recording."""
+        if case:
+            query = f"SELECT {_CASE_COLUMNS} FROM cases WHERE case_id = ? AND suite = ?"
+            found = self.database.execute(query, list(map(rows.storable, case))).fetchall()
+            for old in map(rows.case_from, found):
+                self.put_case(replace(old, facts={**old.facts, **facts}))
+        elif interaction is not None:
+            self._add_facts_to_row("tool_calls", interaction, facts)
+        elif http_call is not None:
+            self._add_facts_to_row("http_calls", http_call, facts)
+        else:
+            self.set_meta({"facts": {**self.meta().get("facts", {}), **facts}})
 
     def start_of(self, table: str, column: str, id: int, size: int) -> tuple[bytes, int]:
         """The first bytes of a value, and its whole size. substr() would load all of it."""
         with self.database.blobopen(table, column, id, readonly=True) as blob:
             return blob.read(size), len(blob)
 
-    def _put(self, table: str, id: int, *values: object) -> None:
+    def _add_facts_to_row(self, table: str, id: int, facts: Facts) -> None:
+        if row := self.database.execute(f"SELECT facts FROM {table} WHERE id = ?", [id]).fetchone():
+            joined = rows.facts_json({**rows.facts_from(row[0]), **facts})
+            self._changed(table, id)
+            self.database.execute(f"UPDATE {table} SET facts = ? WHERE id = ?", [joined, id])
+
+    def _uncount_interaction(self, id: int) -> None:
+        query = "SELECT tool, arguments || exchanges || answer, hidden FROM tool_calls WHERE id = ?"
+        for name, text, notes in self.database.execute(query, [id]).fetchall():
+            self._totals.count_interaction(name, text, rows.notes_from(notes), -1)
+
+    def _changed(self, table: str, id: int) -> None:
         self._changed_from[table] = min(id, self._changed_from.get(table, id))
-        statement = f"REPLACE INTO {table} VALUES (?{', ?' * len(values)})"
-        try:
-            self.database.execute(statement, (id, *values))
-        except UnicodeEncodeError:
-            row = [storable(value) if isinstance(value, str) else value for value in values]
-            self.database.execute(statement, (id, *row))
-
-
-def tool_call_from(row: tuple[Any, ...]) -> ToolCall:
-    id, case, tool, arguments, started_at, duration, is_error, error, http_calls, answer = row
-    ending = (duration, bool(is_error), error, http_calls, parse_json(answer))
-    return ToolCall(id, case, tool, parse_json(arguments), started_at, *ending)
-
-
-def headers_from(stored: str) -> Headers:
-    return list(_parsed_headers(stored))
-
-
-@lru_cache(maxsize=64)
-def _parsed_headers(stored: str) -> Headers:
-    return [(name, value) for name, value in json.loads(stored)]
-
-
-def arguments_key(arguments: Any) -> bytes:
-    from hashlib import blake2b
-
-    return blake2b(canonical(arguments or {}).encode(), digest_size=12).digest()
-
-
-def to_json(value: Any) -> str:
-    return json_bytes(value).decode()
-
-
-def storable(text: str) -> str:
-    """SQLite takes no lone surrogates, which stand for the bytes of a URL that are not UTF-8."""
-    return text if text.isascii() or text.isprintable() else text.translate(_SURROGATES)

@@ -38,8 +38,8 @@ class Totals:
         self._count_urls(exchange.response.body if exchange.response else b"", sign)
         self._count_notes(notes, sign)
 
-    def count_tool_call(self, tool: str, text: str, notes: list[Hidden], sign: int) -> None:
-        self._changes["tool", (tool,)] += sign
+    def count_interaction(self, name: str, text: str, notes: list[Hidden], sign: int) -> None:
+        self._changes["tool", (name,)] += sign
         self._count_urls(text, sign)
         self._count_notes(notes, sign)
 

@@ -11,9 +11,10 @@ from mcpeak_recorder.model import Exchange, Headers, Request, Response
 from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.files import FilePath
+from mcpeak_recorder.store.rows import to_json
 from mcpeak_recorder.store.schema import SCHEMA, first_meta
 from mcpeak_recorder.store.scrub import scrub_all
-from mcpeak_recorder.store.tables import Tables, to_json
+from mcpeak_recorder.store.tables import Tables
 
 _UNKNOWN_PATH = "/<redacted>"
 _VERSIONS = ("1", "2")
@@ -45,7 +46,7 @@ def converted(path: FilePath, source: sqlite3.Connection) -> Tables:
         tables.add_exchange(stored, notes)
     finished = source.execute("SELECT 1 FROM sessions WHERE status = 'completed'").fetchone()
     meta = first_meta(_SALT, min(times, default=0.0))
-    tables.set_meta(meta | {"finished": bool(finished), "typescript": True})
+    tables.set_meta(meta | {"finished": bool(finished), "typescript": True, "identity": ""})
     scrub_all(tables, redactor)
     tables.commit()
     return tables

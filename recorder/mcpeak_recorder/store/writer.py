@@ -1,28 +1,38 @@
 """Takes live calls, redacts them, and writes them in batches through aiosqlite."""
 
+import asyncio
+import logging
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import aiosqlite
 
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.urls import Url, is_web_url, split_url
-from mcpeak_recorder.model import Exchange, Request
+from mcpeak_recorder.model import (
+    ClientExchange,
+    Exchange,
+    Facts,
+    Interaction,
+    Operation,
+    RecordedCase,
+    Request,
+    ServerDescription,
+)
 from mcpeak_recorder.redaction import Hidden, Redactor
 from mcpeak_recorder.store.draft import Draft, Mode
 from mcpeak_recorder.store.files import FilePath
-from mcpeak_recorder.store.models import ToolCall
+from mcpeak_recorder.store.rows import server_meta
 from mcpeak_recorder.store.schema import STAND_IN
 from mcpeak_recorder.store.scrub import renamed, scrubbed
 from mcpeak_recorder.store.tables import Tables
 
-if TYPE_CHECKING:
-    import asyncio
-
-    import aiosqlite
+_log = logging.getLogger(__name__)
 
 _FLUSH_SECONDS = 0.1
 _JSON_STAND_IN = f'{{"Authorization": "{STAND_IN}"}}'
@@ -50,10 +60,11 @@ class Writer:
             for name in credentials
             if is_web_url(forwarded[name])
         }
-        self._tool_call_ids, self._http_call_ids = (count(n + 1) for n in self._draft.earlier_ids)
-        self._running: dict[int, tuple[ToolCall, list[Hidden], int]] = {}
+        self._interaction_ids, self._http_call_ids = (count(n + 1) for n in self._draft.earlier_ids)
+        self._running: dict[int, tuple[Interaction, list[Hidden], int]] = {}
         self._database: aiosqlite.Connection | None = None
         self._flusher: asyncio.Task[None] | None = None
+        self._closing = asyncio.Event()
         earlier = self._draft.tables.meta()
         self._set_meta(
             command=redactor.command(command),
@@ -66,19 +77,14 @@ class Writer:
         )
 
     async def open(self) -> None:
-        # Imported here, so that the server under test can start meanwhile.
-        import asyncio
-
-        import aiosqlite
-
         self._database = await aiosqlite.Connection(lambda: self._draft.tables.database, 1)
         self._flusher = asyncio.create_task(self._flush_regularly())
 
-    def describe_server(self, info: dict[str, Any], tools: list[dict[str, Any]]) -> None:
+    def describe_server(self, server: ServerDescription) -> None:
+        """What the server was not asked this time stays as it was."""
+        known = {key: value for key, value in server_meta(server).items() if value is not None}
         with self._redactor.lock:
-            self._set_meta(
-                server_info=self._redactor.value(info), tools=self._redactor.value(tools)
-            )
+            self._set_meta(**{key: self._redactor.value(value) for key, value in known.items()})
 
     def name_variables(self, names: Iterable[str]) -> None:
         """Add to the names of the variables that the server needs."""
@@ -89,29 +95,89 @@ class Writer:
             )
         )
 
-    def begin_tool_call(self, case: str | None, tool: str, arguments: Any) -> int:
+    def begin_case(self, case: RecordedCase) -> None:
+        with self._redactor.lock:
+            id, suite = self._redactor.value([case.id, case.suite])
+            started_at = case.started_at or time.time()
+            facts = self._redactor.scrub_value(dict(case.facts))
+            stored = replace(case, id=id, suite=suite, started_at=started_at, facts=facts)
+            self._draft.jobs.append(lambda tables: tables.put_case(stored))
+
+    def drop_case(self, case: str, suite: str = "") -> None:
+        """Remove a case with all its calls."""
+        with self._redactor.lock:
+            case, suite = self._redactor.value([case, suite])
+            self._draft.jobs.append(lambda tables: tables.drop_case(case, suite))
+
+    def begin(self, operation: Operation, case: str | None = None, suite: str = "") -> int:
+        """Gives the interaction's id."""
         notes: list[Hidden] = []
         with self._redactor.lock:
-            redacted = self._redactor.arguments(arguments, notes)
-            case, tool = self._redactor.value([case, tool])
-            call = ToolCall(next(self._tool_call_ids), case, tool, redacted, time.time())
-            self._running[call.id] = (call, notes, self._redactor.secrets.chased)
-            self._draft.jobs.append(partial(self._put_if_running, call, notes))
-        return call.id
+            params = self._redactor.arguments(operation.params, notes)
+            case, suite, name = self._redactor.value([case, suite, operation.name])
+            begun = Interaction(
+                id=next(self._interaction_ids),
+                operation=replace(operation, name=name, params=params),
+                case=case,
+                suite=suite,
+                started_at=time.time(),
+            )
+            self._running[begun.id] = (begun, notes, self._redactor.secrets.chased)
+            self._draft.jobs.append(partial(self._put_if_running, begun, notes))
+        return begun.id
 
-    def end_tool_call(self, id: int, answer: Any, error: str | None = None) -> None:
+    def end(
+        self,
+        id: int,
+        result: dict[str, Any] | None,
+        error: str | None = None,
+        exchanges: Sequence[ClientExchange] = (),
+        error_code: int | None = None,
+    ) -> None:
         with self._redactor.lock:
-            call, argument_notes, chased = self._running.pop(id)
+            begun, argument_notes, chased = self._running.pop(id)
             notes = argument_notes.copy()
-            error = error and self._redactor.text(error)
-            redacted = self._redactor.value(answer, "answer", notes)
-            call = call._replace(duration=max(0.0, time.time() - call.started_at), error=error)
+            sent = [self._redactor.value(asdict(each), "client", notes) for each in exchanges]
+            ended = replace(
+                begun,
+                exchanges=tuple(ClientExchange(**each) for each in sent),
+                error=error and self._redactor.text(error),
+                error_code=error_code,
+                result=self._redactor.value(result, "answer", notes),
+                is_error=isinstance(result, dict) and result.get("isError") is True,
+                duration=max(0.0, time.time() - begun.started_at),
+            )
             if chased != self._redactor.secrets.chased:
-                call = scrubbed(call, self._redactor, notes)
+                ended = scrubbed(ended, self._redactor, notes)
                 notes = renamed(notes, self._redactor)
-            is_error = isinstance(answer, dict) and answer.get("isError") is True
-            call = call._replace(is_error=is_error, answer=redacted)
-            self._draft.jobs.append(lambda tables: tables.put_tool_call(call, notes))
+            self._draft.jobs.append(lambda tables: tables.put_interaction(ended, notes))
+
+    def add_facts(
+        self,
+        facts: Facts,
+        *,
+        case: tuple[str, str] | None = None,
+        interaction: int | None = None,
+        http_call: int | None = None,
+    ) -> None:
+        """Set these keys on a case (its id and suite), a call, or else the whole recording.
+
+        The case or interaction must have begun, and the HTTP call must have been added.
+        """
+        with self._redactor.lock:
+            facts = self._redactor.scrub_value(dict(facts))
+            if interaction in self._running:
+                begun, notes, chased = self._running[interaction]
+                begun = replace(begun, facts={**begun.facts, **facts})
+                self._running[interaction] = (begun, notes, chased)
+                return
+            if case:
+                case = tuple(self._redactor.value(list(case)))
+            self._draft.jobs.append(
+                lambda tables: tables.add_facts(
+                    facts, case=case, interaction=interaction, http_call=http_call
+                )
+            )
 
     def next_id(self) -> int:
         """Taken when a request starts, so that calls are in the order of their requests."""
@@ -122,29 +188,38 @@ class Writer:
         with self._redactor.lock:
             numbered = exchange if exchange.id else exchange._replace(id=self.next_id())
             stored, notes = self._redactor.exchange(numbered)
-            self._draft.jobs.append(lambda tables: tables.add_exchange(stored, notes))
+            if stored.facts:
+                stored = stored._replace(facts=self._redactor.scrub_value(dict(stored.facts)))
+            self._draft.http_calls.append((stored, notes))
             if self._uncalled:
                 self._keep_stand_ins(split_url(stored.request.url))
         return stored
 
     def write(self) -> None:
-        """After this, all that was added outlives a killed process. Any thread may call it."""
+        """After this, all that was added outlives a killed process. Not for the event loop."""
         self._draft.write()
 
     async def flush(self) -> None:
-        """Like `write`, but on aiosqlite's thread."""
+        """Like `write`, without blocking the event loop."""
         assert self._database
-        await self._database.commit()
+        await asyncio.to_thread(self._draft.turn.acquire)
+        try:
+            with self._draft.explained():
+                batch = self._draft.take()
+                for statement, rows in batch.statements:
+                    await self._database.executemany(statement, rows)
+                await asyncio.to_thread(self._draft.commit, batch)
+        finally:
+            self._draft.turn.release()
 
     async def close(self, finished: bool) -> str:
         """Gives the name of the file: the recording's own, or else the partial one.
 
         A run that ended early with no call at all leaves no file, and the name is empty.
         """
-        if self._flusher and self._database:
-            self._flusher.cancel()
-            with suppress(UserError):
-                await self.flush()
+        if self._flusher:
+            self._closing.set()
+            await self._flusher
         try:
             return self._draft.finish(finished)
         finally:
@@ -152,13 +227,12 @@ class Writer:
                 await self._database.close()
 
     async def _flush_regularly(self) -> None:
-        import asyncio
-
-        while True:
-            await asyncio.sleep(_FLUSH_SECONDS)
-            # The failure is kept, and the next flush or the close reports it.
-            with suppress(UserError):
+        closing = asyncio.create_task(self._closing.wait())
+        while not (await asyncio.wait([closing], timeout=_FLUSH_SECONDS))[0]:
+            try:
                 await self.flush()
+            except UserError as error:
+                _log.debug("The close will report: %s", error)
 
     def _keep_stand_ins(self, called: Url) -> None:
         """Replay needs a URL in a webhook's variable. It is kept once a call shows it anyway."""
@@ -179,7 +253,7 @@ class Writer:
     def _set_meta(self, **values: Any) -> None:
         self._draft.jobs.append(lambda tables: tables.set_meta(values))
 
-    def _put_if_running(self, call: ToolCall, notes: list[Hidden], tables: Tables) -> None:
-        """Most calls end before their batch is written, and are then written only once."""
-        if call.id in self._running:
-            tables.put_tool_call(call, notes)
+    def _put_if_running(self, begun: Interaction, notes: list[Hidden], tables: Tables) -> None:
+        """Most interactions end before their batch is written, and are then written only once."""
+        if begun.id in self._running:
+            tables.put_interaction(begun, notes)

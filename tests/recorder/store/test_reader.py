@@ -112,7 +112,7 @@ def test_a_preview_and_an_unknown_id(recording):
         (lambda path: path.write_bytes(b""), "not an MCPeak recording"),
         (lambda path: path.write_text("version https://git-lfs\n" * 9), "not an MCPeak recording"),
         (lambda path: run_sql(path, "PRAGMA application_id = 7"), "not an MCPeak recording"),
-        (lambda path: run_sql(path, "PRAGMA user_version = 2"), "format version 2"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 3"), "format version 3"),
         (lambda path: run_sql(path, "DELETE FROM meta"), "damaged"),
         (lambda path: os.truncate(path, 8192), "cut short"),
         (lambda path: os.truncate(path, path.stat().st_size - 10), "cut short"),

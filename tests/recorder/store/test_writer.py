@@ -11,7 +11,7 @@ from urllib.parse import quote
 import pytest
 
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.model import Exchange
+from mcpeak_recorder.model import CALL_TOOL, Exchange, Operation, ServerDescription
 from mcpeak_recorder.redaction import Hidden
 from mcpeak_recorder.store.reader import open_recording
 from mcpeak_recorder.store.sieve import Sieve
@@ -77,8 +77,9 @@ def test_every_part_of_a_call_comes_back(path):
 
 def test_text_that_is_not_unicode_is_stored(path):
     writer = new_writer(path, command=["run", "\udcff"])
-    writer.end_tool_call(
-        writer.begin_tool_call("\ud800", "t\udcff", {"a": "\ud800"}), {"b": "\udcff"}
+    writer.end(
+        writer.begin(Operation(method=CALL_TOOL, name="t\udcff", params={"a": "\ud800"}), "\ud800"),
+        {"b": "\udcff"},
     )
     writer.add(exchange("/?q=\udcff"))
     with open_recording(close(writer)) as recording:
@@ -88,7 +89,7 @@ def test_text_that_is_not_unicode_is_stored(path):
 
 def test_a_number_beyond_floats_comes_back_finite(path):
     writer = new_writer(path)
-    writer.begin_tool_call(None, "add", {"a": 1e400, "b": -1e400})
+    writer.begin(Operation(method=CALL_TOOL, name="add", params={"a": 1e400, "b": -1e400}))
     with open_recording(close(writer)) as recording:
         assert recording.tool_call(1).arguments == {
             "a": sys.float_info.max,
@@ -101,18 +102,24 @@ def test_a_secret_learnt_late_leaves_earlier_rows_free_pages_and_summaries(path,
     async def run():
         writer = new_writer(path, command=["run", SECRET], forwarded={"API_KEY": "plum-7731-aa"})
         await writer.open()
-        writer.describe_server({"name": SECRET}, [{"description": SECRET}])
+        writer.describe_server(
+            ServerDescription(info={"name": SECRET}, tools=[{"description": SECRET}])
+        )
         for index in range(40):
-            call = writer.begin_tool_call(f"case {SECRET}", "fetch", {"id": SECRET})
+            call = writer.begin(
+                Operation(method=CALL_TOOL, name="fetch", params={"id": SECRET}), f"case {SECRET}"
+            )
             body = f"https://x.test/{SECRET} {'x' * index * 400} {SECRET}"
             sent = request(f"https://{SECRET}.test/{SECRET}?q={SECRET}", {f"{SECRET}.token": "a"})
             writer.add(exchange(sent, body, [("X-Id", SECRET), (SECRET, "1")], interaction=call))
-            writer.end_tool_call(call, {"text": SECRET}, f"no {SECRET}")
+            writer.end(call, {"text": SECRET}, f"no {SECRET}")
             await writer.flush()
-        running = writer.begin_tool_call("last", "login", {"id": SECRET})
+        running = writer.begin(
+            Operation(method=CALL_TOOL, name="login", params={"id": SECRET}), "last"
+        )
         writer.add(LOGIN)
         await writer.flush()
-        writer.end_tool_call(running, {})
+        writer.end(running, {})
         return await writer.close(finished)
 
     with open_recording(asyncio.run(run())) as recording:
