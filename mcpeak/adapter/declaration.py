@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from mcpeak.problems import InvalidFile, Problem
 from mcpeak.schema import InvalidSchema, Schema
 from mcpeak_recorder.base.jsonpath import JsonPath
-from mcpeak_recorder.redaction.names import CERTAIN, Names
+from mcpeak_recorder.redaction.vocabulary import CERTAIN, Names
 
 Writes = bool | Literal["sometimes"]
 MAX_RETRIES = 5

@@ -3,8 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from mcpeak.shown import shorten
-from mcpeak.terminal import shell_join
+from mcpeak.terminal import shell_join, shorten
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.model import STARTUP, Request, Response

@@ -9,7 +9,7 @@ from mcpeak.generate.shapes import Node
 from mcpeak.generate.strings import words_of
 from mcpeak.lint.findings import Finding
 from mcpeak_recorder.base.jsonpath import JsonPath, format_path
-from mcpeak_recorder.redaction.names import Names, Sense
+from mcpeak_recorder.redaction.vocabulary import Names, Sense
 
 _NAMES = Names()
 # These match a name's words, joined by spaces.

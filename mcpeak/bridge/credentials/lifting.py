@@ -13,7 +13,7 @@ from mcpeak.bridge.credentials.recognition import (
 )
 from mcpeak.bridge.model import Auth, Body, Collection, Pairs, Request, Values
 from mcpeak.net.addresses import split_login
-from mcpeak_recorder.redaction.names import CERTAIN
+from mcpeak_recorder.redaction.vocabulary import CERTAIN
 
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token) +")
 _NAMED_REFERENCE = re.compile(r"""(?<![\w-])([\w-]++)["']?\s*+[:=>]\s*+["']?(\{\{[^{}]*+\}\})""")

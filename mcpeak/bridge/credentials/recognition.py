@@ -11,10 +11,10 @@ from mcpeak.bridge.variables import REFERENCE
 from mcpeak_recorder.redaction.escapes import layers
 from mcpeak_recorder.redaction.findings import Finding, credential
 from mcpeak_recorder.redaction.headers import is_credential
-from mcpeak_recorder.redaction.names import Names, Sense
 from mcpeak_recorder.redaction.rules import Rules
 from mcpeak_recorder.redaction.text import to_bytes, to_text
 from mcpeak_recorder.redaction.values import could_be_credential
+from mcpeak_recorder.redaction.vocabulary import Names, Sense
 
 HIDDEN = "(hidden)"
 NAMES = Names()

@@ -12,8 +12,8 @@ from typing import Literal
 from mcpeak_recorder.redaction import lines, oauth, values
 from mcpeak_recorder.redaction.escapes import unescaped
 from mcpeak_recorder.redaction.findings import Finding, credential
-from mcpeak_recorder.redaction.names import CERTAIN, Names, Sense
 from mcpeak_recorder.redaction.patterns import lazy
+from mcpeak_recorder.redaction.vocabulary import CERTAIN, Names, Sense
 
 Syntax = Literal["any", "form", "log", "location"]
 """In a form or a request's URL only `&` ends a value. In a log, `name: value` counts too.

@@ -8,10 +8,10 @@ from mcpeak_recorder.redaction import values
 from mcpeak_recorder.redaction.escapes import layers
 from mcpeak_recorder.redaction.findings import Finding, credential, found
 from mcpeak_recorder.redaction.headers import is_credential
-from mcpeak_recorder.redaction.names import Sense
 from mcpeak_recorder.redaction.paths import Paths
 from mcpeak_recorder.redaction.scanner import Scanner
 from mcpeak_recorder.redaction.text import to_bytes, to_text
+from mcpeak_recorder.redaction.vocabulary import Sense
 
 
 class Launch:

@@ -13,6 +13,7 @@ from mcpeak_recorder.redaction.secrets import Secrets
 from mcpeak_recorder.redaction.text import to_bytes
 
 _MAX_REMEMBERED = 20_000
+_MAX_CUT_TEXT = 200
 _HEX_SEGMENT = lazy(
     rb"(?i)(?<=/)(?:[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){4}[0-9a-f]{8})(?![^/])"
 )
@@ -35,6 +36,7 @@ class Paths:
         self._labels: dict[str, str] = {}
         self._segments: dict[str, str] = {}
         self._older_segments: dict[str, str] = {}
+        self._paired: dict[str, str] = {}
         secrets.on_chase = self._retire_label
 
     def hide(self, url: Url) -> Url:
@@ -47,6 +49,29 @@ class Paths:
 
     def labelled(self, path: str) -> str:
         return "/".join([self._labels.get(part) or self._label(part) for part in path.split("/")])
+
+    def label(self, text: str) -> str:
+        return self._labels.get(text) or self._label(text)
+
+    def label_pieces(self, text: str) -> None:
+        """Label what a recorded label may stand for, such as the `bot` of `bot<token>`."""
+        pieces = [text.strip('"'), *map(bytes.decode, LONG_WORD.findall(to_bytes(text)))]
+        if len(text) <= _MAX_CUT_TEXT:
+            for cut in range(1, len(text)):
+                pieces += text[:cut], text[cut:]
+        for piece in pieces:
+            self.label(piece)
+            self.labelled(piece)
+
+    def pair(self, label: str, live: str) -> None:
+        self._paired[label] = live
+
+    def follow(self, text: str) -> None:
+        """Label the copies of a value that the server brought along, if it is distinctive."""
+        plain = _plain(text)
+        is_new = values.could_be_credential(plain) and not self._secrets.known(plain)
+        if is_new and not self.provenance.knows(plain):
+            self._secrets.chase(plain, self.label(text).encode())
 
     def hide_in_header(self, name: str, value: str, request: Url) -> str:
         """Label what the request's path had and what looks random. Servers read the rest."""
@@ -134,7 +159,9 @@ class Paths:
         return label
 
     def _segment(self, label: str) -> str | None:
-        return self._segments.get(label) or self._older_segments.get(label)
+        return (
+            self._paired.get(label) or self._segments.get(label) or self._older_segments.get(label)
+        )
 
     def _retire_label(self, plain: bytes, placeholder: bytes) -> None:
         """A segment that turns out to be a credential gets its number in earlier rows too."""

@@ -53,6 +53,11 @@ def in_text(text: str, *, labels: bool = True) -> bool:
     return possible and bool((PLACEHOLDER if labels else SECRET).search(text))
 
 
+def holds_credential(text: str) -> bool:
+    """Only a credential gets a number. Any other hidden value gets a label."""
+    return in_text(text, labels=False)
+
+
 def spans(data: bytes) -> list[tuple[int, int]]:
     possible = data.find(b"redacted-") >= 0 or data.find(_NUMBER_START.encode()) >= 0
     return [match.span() for match in PLACEHOLDER_BYTES.finditer(data)] if possible else []

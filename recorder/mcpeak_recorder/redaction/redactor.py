@@ -1,7 +1,7 @@
 """Applies all four rules to each kind of thing that is stored or shown."""
 
-from _thread import RLock
 from collections.abc import Mapping, Sequence
+from threading import RLock
 from typing import Any
 
 from mcpeak_recorder.base.urls import split_url
@@ -9,13 +9,13 @@ from mcpeak_recorder.model import Exchange, Headers, Request, Response, header
 from mcpeak_recorder.redaction.escapes import layers, unescaped
 from mcpeak_recorder.redaction.headers import HeaderRedactor
 from mcpeak_recorder.redaction.launch import Launch
-from mcpeak_recorder.redaction.names import Names
 from mcpeak_recorder.redaction.paths import Paths
 from mcpeak_recorder.redaction.placeholders import LABEL, Hidden
 from mcpeak_recorder.redaction.rules import Rules
 from mcpeak_recorder.redaction.scanner import Notes, Scanner
 from mcpeak_recorder.redaction.text import is_json_like, json_bytes, to_bytes, to_text
 from mcpeak_recorder.redaction.values import is_short_secret
+from mcpeak_recorder.redaction.vocabulary import Names
 from mcpeak_recorder.settings import Settings
 
 _MAX_ECHOES = 100
@@ -25,15 +25,35 @@ class Redactor:
     """Remembers the secrets that it meets, so one serves a whole run. Safe across threads."""
 
     def __init__(self, settings: Settings, salt: bytes | None = None) -> None:
-        self.lock = RLock()
+        self._lock = RLock()
+        self.lock = self._lock
         self._rules = Rules(Names(settings.names, settings.keep), settings.patterns)
         self._shown_paths = settings.show_paths
         self._variables: dict[str, str] = {}
         self._start(salt, {})
 
+    @property
+    def salt(self) -> bytes:
+        return self.paths.salt
+
+    @property
+    def numbered(self) -> int:
+        """The highest number that a placeholder has had."""
+        return self.secrets.numbered
+
+    @property
+    def variable_numbers(self) -> dict[str, int]:
+        with self._lock:
+            return dict(self.launch.numbers)
+
+    @property
+    def generation(self) -> int:
+        """Grows whenever a text that was clean before may no longer be. Zero: nothing is known."""
+        return self.secrets.chased
+
     def resume(self, salt: bytes, numbered: int, variable_numbers: Mapping[str, int]) -> None:
         """Go on from a recording, with its labels and numbers. Only variables may be known yet."""
-        with self.lock:
+        with self._lock:
             if salt != self.paths.salt:
                 self._start(salt, variable_numbers)
                 self.secrets.numbered = numbered
@@ -41,9 +61,15 @@ class Redactor:
 
     def learn_environment(self, forwarded: Mapping[str, str]) -> list[str]:
         """Give the names of the variables that hold a credential."""
-        with self.lock:
+        with self._lock:
             self._variables |= forwarded
             return [name for name in sorted(forwarded) if self.launch.learn(name, forwarded[name])]
+
+    def follow(self, secret: str) -> None:
+        """Hide this value from now on, however short or plain it is."""
+        with self._lock:
+            data = to_bytes(secret)
+            self.secrets.chase(data, self.secrets.placeholder(data))
 
     def learn_arguments(self, arguments: Any) -> None:
         self.arguments(arguments, [])
@@ -53,7 +79,7 @@ class Redactor:
 
         A secret among them that is too short to chase is still hidden until the next tool call.
         """
-        with self.lock:
+        with self._lock:
             data = json_bytes(arguments)
             self.paths.provenance.remember_arguments(data)
             self._rules.listen_for(())
@@ -65,16 +91,16 @@ class Redactor:
 
     def value(self, value: Any, place: str = "", notes: Notes | None = None) -> Any:
         """Redact a JSON value. One without secrets is given back as it is."""
-        with self.lock:
+        with self._lock:
             return self._scanner.value(value, "any", place, notes)
 
     def text(self, text: str) -> str:
         """Redact a message or a log."""
-        with self.lock:
+        with self._lock:
             return self._scanner.text(text, "log")
 
     def command(self, argv: Sequence[str]) -> list[str]:
-        with self.lock:
+        with self._lock:
             return self.launch.command(argv)
 
     def request(self, request: Request) -> Request:
@@ -82,7 +108,7 @@ class Redactor:
 
     def exchange(self, exchange: Exchange) -> tuple[Exchange, Notes]:
         notes: Notes = []
-        with self.lock:
+        with self._lock:
             chased = self.secrets.chased
             request = self._request(exchange.request, notes)
             response = exchange.response and self._response(exchange.response, request.url, notes)
@@ -95,7 +121,7 @@ class Redactor:
     def scrub(self, exchange: Exchange, notes: Notes) -> Exchange:
         """Remove what has been learnt since an exchange was redacted."""
         request, response = exchange[:2]
-        with self.lock:
+        with self._lock:
             url = self._scanner.text(request.url, None, "url", notes)
             request = Request(request.method, url, *self._scrub(request, "request", notes))
             if response:
@@ -106,20 +132,54 @@ class Redactor:
         return Exchange(request, response, exchange.state, failure, *exchange[4:])
 
     def scrub_value(self, value: Any, place: str = "", notes: Notes | None = None) -> Any:
-        with self.lock:
+        with self._lock:
             return self._scanner.value(value, None, place, notes)
 
     def restore(self, response: Response) -> Response:
         """Make a stored response fit to send: labels become the segments that this run has seen."""
-        with self.lock:
+        with self._lock:
             return self.paths.restore_response(response)
+
+    def take_new_spellings(self) -> list[bytes]:
+        """Those of the secrets that were learnt since the last call."""
+        with self._lock:
+            return self.secrets.take_new_spellings()
+
+    def may_hold_secret(self, data: bytes) -> bool:
+        with self._lock:
+            return self.secrets.may_be_in(data)
+
+    def was_given(self, text: str) -> bool:
+        """Whether the server was started with this value, which may be a dummy credential."""
+        return text in self.launch.given
+
+    def label(self, text: str) -> str:
+        """What stands for a path segment or a header's value that is hidden but no credential."""
+        with self._lock:
+            return self.paths.label(text)
+
+    def label_path(self, path: str) -> str:
+        with self._lock:
+            return self.paths.labelled(path)
+
+    def reveal(self, text: str, seen_in: str = "") -> str:
+        """Put back each label whose text this run has seen, or finds in `seen_in`."""
+        with self._lock:
+            if seen_in and LABEL.search(text):
+                self.paths.label_pieces(seen_in)
+            return self.paths.restore(text)
+
+    def pair(self, label: str, live: str) -> None:
+        """From now on, `reveal` and `restore` give `live` for a recorded label."""
+        with self._lock:
+            self.paths.pair(label, live)
 
     def _start(self, salt: bytes | None, variable_numbers: Mapping[str, int]) -> None:
         self._scanner = Scanner(self._rules)
         self.secrets = self._scanner.secrets
         self.paths = Paths(self.secrets, self._shown_paths, salt)
         self.launch = Launch(self._scanner, self.paths, variable_numbers)
-        self._headers = HeaderRedactor(self._scanner)
+        self._headers = HeaderRedactor(self._scanner, self.paths)
 
     def _request(self, request: Request, notes: Notes) -> Request:
         headers = self._headers.hide(request.headers, "request header", notes)

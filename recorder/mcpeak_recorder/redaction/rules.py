@@ -10,8 +10,8 @@ from mcpeak_recorder.redaction import text
 from mcpeak_recorder.redaction.escapes import Layer
 from mcpeak_recorder.redaction.fields import PART_HEADER, Fields, Syntax
 from mcpeak_recorder.redaction.findings import Finding, found
-from mcpeak_recorder.redaction.names import Names
 from mcpeak_recorder.redaction.shapes import shapes
+from mcpeak_recorder.redaction.vocabulary import Names
 
 _WINDOW = 1 << 20
 _LONGEST_TRIGGER = 256

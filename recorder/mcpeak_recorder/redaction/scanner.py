@@ -8,12 +8,12 @@ from typing import Any
 from mcpeak_recorder.redaction.escapes import layers
 from mcpeak_recorder.redaction.fields import Syntax
 from mcpeak_recorder.redaction.findings import Finding
-from mcpeak_recorder.redaction.names import CERTAIN
 from mcpeak_recorder.redaction.patterns import lazy
 from mcpeak_recorder.redaction.placeholders import Hidden
 from mcpeak_recorder.redaction.rules import Rules
 from mcpeak_recorder.redaction.secrets import Edit, Secrets, splice
 from mcpeak_recorder.redaction.text import json_bytes, parse_json, to_bytes, to_text
+from mcpeak_recorder.redaction.vocabulary import CERTAIN
 
 Notes = list[Hidden]
 

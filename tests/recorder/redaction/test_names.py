@@ -161,13 +161,14 @@ def test_request_headers_are_hidden_unless_harmless():
     ]
     others = [("X-Tenant", "orchard-12345"), ("Idempotency-Key", "once-0123456789")]
     answer = '{"tenant":"orchard-12345","once":"once-0123456789","at":"2025-09-03T10:00:00Z"}'
-    stored, notes = new_redactor().exchange(exchange(request(headers=harmless + others), answer))
+    redactor = new_redactor()
+    stored, notes = redactor.exchange(exchange(request(headers=harmless + others), answer))
     assert stored.request.headers[:6] == harmless
-    assert notes == [
-        Hidden("request header", "X-Tenant", "header", "redacted-secret-00000001"),
-        Hidden("request header", "Idempotency-Key", "header", "redacted-secret-00000002"),
-    ]
-    assert stored.response.body == answer.encode()
+    label = redactor.label("orchard-12345")
+    assert stored.request.headers[6:] == [("X-Tenant", label), others[1]]
+    assert notes[0] == Hidden("request header", "X-Tenant", "header", label)
+    assert stored.response.body == answer.replace("orchard-12345", label).encode()
+    assert redactor.restore(stored.response).body == answer.encode()
 
 
 def test_cookies_keep_their_lines_names_and_attributes():

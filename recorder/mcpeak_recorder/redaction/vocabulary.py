@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from enum import Enum
 from functools import lru_cache
 
+from mcpeak_recorder.redaction import values
 from mcpeak_recorder.redaction.patterns import lazy
+from mcpeak_recorder.redaction.text import to_bytes
 
 # These may end a name that is run together, as in PGPASSWORD. Short ones must be a whole word.
 _LONG = ("secret", "password", "passwd", "passphrase", "cookie", "authorization", "credential")
@@ -95,3 +97,26 @@ def _built_in_sense(words: list[str], tails: set[str]) -> Sense:
 
 def _is_data(words: list[str]) -> bool:
     return any(_CURSOR.fullmatch(word) or word in _MODEL_TOKENS for word in words)
+
+
+_BUILT_IN = Names()
+
+
+def names_credential(name: str) -> bool:
+    """Whether the name alone says so, as `password` does and `key` does not."""
+    return _BUILT_IN.sense(name) in CERTAIN
+
+
+def may_name_credential(name: str) -> bool:
+    """Whether some value would be a credential under this name."""
+    return _BUILT_IN.sense(name) is not Sense.NEVER
+
+
+def is_credential(name: str, value: str) -> bool:
+    """For a header, a variable or a command-line option."""
+    return names_credential(name) or (may_name_credential(name) and could_be_credential(value))
+
+
+def could_be_credential(value: str) -> bool:
+    """Not a word, a date, a URL, a file's name or a readable id such as `PROJ-1234`."""
+    return values.could_be_credential(to_bytes(value))
