@@ -6,7 +6,7 @@ import sys
 from typing import NamedTuple
 
 from mcpeak.model.target import HttpTarget, StdioTarget, Target, configured_server
-from mcpeak.shown import Shown
+from mcpeak.target_secrets import redactor_for
 from mcpeak.terminal import shell_join
 from mcpeak_dashboard.folder import Folder
 from mcpeak_recorder.base.errors import UserError
@@ -66,7 +66,7 @@ class ServerChoice(NamedTuple):
 def describe(folder: Folder, target: Target) -> str:
     """What would be started or called, with secrets hidden."""
     words = [target.url] if isinstance(target, HttpTarget) else target.command
-    return shell_join(Shown(target, folder.settings()).command(words))
+    return shell_join(redactor_for(target, folder.settings()).command(words))
 
 
 def listed_servers(folder: Folder) -> tuple[dict[str, str], str]:

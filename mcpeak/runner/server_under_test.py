@@ -55,7 +55,7 @@ class ServerUnderTest:
         """Start the server without waiting for it."""
         if not self._client:
             spawn = self.session.spawn if self.session else None
-            self._client, self._is_open = Client(self._target, spawn, self.shown), False
+            self._client, self._is_open = Client(self._target, spawn, self.shown.redactor), False
         return self._client
 
     def ready(self) -> Client:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, model_validator
 
-from mcpeak.shown import Shown
+from mcpeak.target_secrets import redactor_for
 from mcpeak.terminal import shell_join
 from mcpeak_dashboard.folder import Folder, stem_of
 from mcpeak_dashboard.servers import ServerChoice, file_argument
@@ -41,8 +41,8 @@ class Setup(BaseModel):
         return ["test", suite, *self._recording_flags(folder), *self.choice.arguments(folder)]
 
     def command_line(self, folder: Folder) -> str:
-        shown = Shown(self.choice.target(folder), folder.settings())
-        return shell_join(shown.command(["mcpeak", *self.arguments(folder)]))
+        redactor = redactor_for(self.choice.target(folder), folder.settings())
+        return shell_join(redactor.command(["mcpeak", *self.arguments(folder)]))
 
     def _recording_flags(self, folder: Folder) -> list[str]:
         if self.mode == "live":

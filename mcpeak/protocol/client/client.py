@@ -20,9 +20,11 @@ from mcpeak.protocol.client.transport import (
     Transport,
 )
 from mcpeak.protocol.revisions import MODERN_VERSION, Json, RpcError
-from mcpeak.shown import Shown
+from mcpeak.target_secrets import redactor_for
+from mcpeak.terminal import PASSAGE_WIDTH, first_lines, last_lines, shorten
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.redaction import Redactor
 
 ERAS = ("auto", "legacy", "modern")
 START_SECONDS = 30.0
@@ -47,10 +49,10 @@ def connect(
     era: str = "auto",
     timeout: float = START_SECONDS,
     spawn: Spawn | None = None,
-    shown: Shown | None = None,
+    redactor: Redactor | None = None,
 ) -> "Client":
     """Start or reach a server and open the conversation. Use the client in a `with` block."""
-    client = Client(target, spawn, shown)
+    client = Client(target, spawn, redactor)
     try:
         client.open(era, timeout)
     except BaseException as error:
@@ -66,14 +68,14 @@ class Client:
     """Making one starts the server, and `open` waits for it."""
 
     def __init__(
-        self, target: Target, spawn: Spawn | None = None, shown: Shown | None = None
+        self, target: Target, spawn: Spawn | None = None, redactor: Redactor | None = None
     ) -> None:
         self._is_stdio = isinstance(target, StdioTarget)
-        self._shown = shown or Shown(target)
+        self._redactor = redactor or redactor_for(target)
         try:
             self._transport = _transport_to(target, spawn)
         except UserError as error:
-            raise UserError(self._shown.text(error.message), error.hint) from None
+            raise UserError(self._redactor.text(error.message), error.hint) from None
         self._ids = count(1)
         self._modern = False
         self._timeout = START_SECONDS
@@ -99,9 +101,8 @@ class Client:
     @property
     def noise(self) -> list[str]:
         """The first lines of output that were not JSON-RPC, redacted."""
-        return self._shown.head(
-            b"\n".join(self._transport.noise).decode(errors="replace"), NOISE_LINES
-        )
+        noise = b"\n".join(self._transport.noise).decode(errors="replace")
+        return first_lines(self._redactor.text(noise), NOISE_LINES)
 
     @property
     def noise_count(self) -> int:
@@ -109,7 +110,7 @@ class Client:
 
     def stderr_tail(self, lines: int = STDERR_LINES) -> list[str]:
         """The server's last lines on stderr, redacted."""
-        return self._shown.tail(self._transport.stderr(), lines)
+        return last_lines(self._redactor.text(self._transport.stderr()), lines)
 
     def take_stderr(self) -> str:
         """What the server wrote on stderr since this was last called, unredacted."""
@@ -117,7 +118,7 @@ class Client:
 
     def explain(self, error: ClientError, stderr_lines: int = STDERR_LINES) -> UserError:
         """The error, fit to be shown, with what the server printed."""
-        lines = [self._shown.passage(error.message)]
+        lines = [shorten(self._redactor.text(error.message), PASSAGE_WIDTH)]
         for name, said in (("stdout", self.noise), ("stderr", self.stderr_tail(stderr_lines))):
             lines += [f"Its {name}:", *(f"  {line}" for line in said)] if said else []
         return UserError("\n".join(lines), error.hint)
