@@ -38,10 +38,12 @@ def main() -> None:
 
 def _run(args: Namespace) -> int:
     server = _load(args.file, args.watch)
-    table = server.mock.table
-    for typo in likely_typos(table.responses):
+    definition = server.mock.definition
+    for typo in likely_typos(definition.responses):
         _report(f"Warning: {typo}")
-    counts = f"{plural(len(table.tools), 'tool')}, {plural(len(table.responses), 'response')}"
+    counts = (
+        f"{plural(len(definition.tools), 'tool')}, {plural(len(definition.responses), 'response')}"
+    )
     if args.check:
         print(printable(f"{args.file} is valid: {counts}."))
     elif args.http or args.port is not None:

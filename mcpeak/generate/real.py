@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from mcpeak.files import FilePath, load_json
 from mcpeak.generate.cases import objects_in
-from mcpeak.mock.answers import OFFER_KEY, includes
+from mcpeak.mock.answers import OFFER_KEY
+from mcpeak.mock.arguments import includes
 from mcpeak.problems import InvalidFile, Problem
 from mcpeak.schema import Schema
 from mcpeak_recorder.base.canonical import canonical

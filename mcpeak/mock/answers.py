@@ -1,118 +1,247 @@
-"""Choosing the answer to a call."""
+"""Choosing the answer to a request. Nothing here waits, or keeps anything between calls."""
 
+from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
 from mcpeak.files import FilePath, load_json
 from mcpeak.mock import rejections
-from mcpeak.mock.cards import CATCH_ALL, INCLUDES, Tool, check_response, registered_arguments, slot
-from mcpeak.mock.definition import WHAT, Table
+from mcpeak.mock.arguments import with_defaults
+from mcpeak.mock.cards import TEMPLATED_KEYS, Declaration, Tool, check_response
+from mcpeak.mock.definition import WHAT, Definition
+from mcpeak.mock.matching import Matcher
+from mcpeak.mock.responses import (
+    CATCH_ALL,
+    COMPLETE,
+    ELICIT,
+    METHODS,
+    PROMPT,
+    RESOURCE,
+    TOOL,
+    Reply,
+    Subject,
+    registered_arguments,
+    reply_of,
+    step_of,
+    subject_of,
+)
+from mcpeak.mock.results import error_result, result_of
+from mcpeak.mock.state import State
+from mcpeak.mock.templates import ARGS, filled
 from mcpeak.problems import InvalidFile
 from mcpeak.protocol.results import text_result
-from mcpeak.protocol.revisions import RULE_KEY, Json
-from mcpeak_recorder.base.canonical import canonical
+from mcpeak.protocol.revisions import INVALID_PARAMS, RULE_KEY, Json, member
 from mcpeak_recorder.base.errors import UserError
 
 OFFER_KEY = "mcpeak/mock"
 MAX_OFFERED = 10
 _MAX_TRIED = 50
-
-_Outline = frozenset[tuple[str, "_Outline"]] | None
-"""The keys of an object, at every depth. Any other value has none."""
+_KINDS = {method: kind for kind, method in METHODS.items()}
+_BEGINNING = State()
+_DECLINED = {"result": "The user declined.", "isError": True}
 
 
 class Answer(NamedTuple):
-    """`rule` is "exact", "include" or "catch-all", or else "schema", "miss" or "unknown-tool"."""
+    """What a mock does about a request."""
 
     result: Json
+    """Empty with a `fault` or a `question`."""
     rule: str
+    """`exact`, `include`, `catch-all`; or `schema`, `miss`, `unknown-tool`, `unknown-prompt`."""
     response_index: int | None = None
+    state: State = _BEGINNING
+    """The state afterwards."""
+    position: int | None = None
+    """Which step of a sequence this is, from 0."""
     delay_ms: float = 0
+    progress: tuple[Json, ...] = ()
+    fault: str | Json | None = None
+    """`hang`, `exit`, `malformed`, or a JSON-RPC error."""
+    question: tuple[str, Json] | None = None
+    """A name, and a request for the client. Perform again with its answer under that name."""
+
+
+class _Call(NamedTuple):
+    kind: str
+    name: str
+    arguments: Json
+    declared: Declaration | None
 
 
 class Mock:
-    """A valid definition, ready to answer. An invalid one raises `InvalidFile`."""
+    """A valid definition, ready to answer. An invalid document raises `InvalidFile`."""
 
-    def __init__(self, definition: Any, subject: str = f"The {WHAT}") -> None:
-        self.table = Table(definition)
-        self.table.require_valid(subject)
-        self.delayed_tools: set[str] = set()
-        self._outlines: dict[str, set[_Outline]] = {name: set() for name in self.table.tools}
+    def __init__(self, document: Any, subject: str = f"The {WHAT}") -> None:
+        if isinstance(document, Definition):
+            self.definition = document
+        else:
+            self.definition = Definition(document)
+            self.definition.require_valid(subject)
         self._listing: list[Json] | None = None
-        for response in self.table.responses:
-            if "delayMs" in response or "argsInclude" in response:
-                self._index(response)
+        self._by_defaults: dict[Subject, Matcher] = {}
 
     def add(self, response: Json, replace: bool = False) -> None:
         """Add a response while serving. With `replace`, it may take over from an equal one."""
-        if problems := check_response(response, self.table.tools):
+        definition = self.definition
+        if problems := check_response(response, definition.tools, definition.prompts):
             raise InvalidFile("The response", problems)
-        name, claim, responses = response["tool"], slot(response), self.table.responses
-        if (index := self.table.slots[name].get(claim)) is None:
-            responses.append(response)
-            self.table.slots[name][claim] = len(responses) - 1
-        elif replace:
-            responses[index] = response
-        else:
-            message = f"{name} already has a response for these arguments."
-            raise UserError(message, "Pass replace=True to change it.")
-        self._index(response)
+        index = definition.add(response)
+        if definition.responses[index] is not response:
+            if not replace:
+                message = f"{subject_of(response)[1]} already has a response for these arguments."
+                raise UserError(message, "Pass replace=True to change it, or times= to the first.")
+            definition.responses[index] = response
+            definition.elaborate.append(index)
         self._listing = None
+        self._by_defaults = {}
 
-    def answer(self, name: str, arguments: Json | None) -> Answer:
-        arguments = arguments or {}
-        tool = self.table.tools.get(name)
-        if tool is None:
-            return _rejection("unknown-tool", rejections.unknown_tool(name, self.table.tools))
-        slots = self.table.slots[name]
-        if (index := slots.get(canonical(arguments))) is not None:
-            return self._declared(tool, "exact", index)
-        if tool.input and (violations := tool.input.violations(arguments)):
-            return _rejection("schema", rejections.broken_schema(name, violations))
-        parts = (canonical(_cut(arguments, outline)) for outline in self._outlines[name].copy())
-        if included := [slots[INCLUDES + part] for part in parts if INCLUDES + part in slots]:
-            return self._declared(tool, "include", min(included))
-        if CATCH_ALL in slots:
-            return self._declared(tool, "catch-all", slots[CATCH_ALL])
-        return _rejection("miss", rejections.miss(name, arguments, slots, self.table.responses))
+    def answer(self, name: str, arguments: Json | None, state: State = _BEGINNING) -> Answer:
+        return self.perform(METHODS[TOOL], name, arguments or {}, state)
+
+    def perform(
+        self,
+        method: str,
+        name: str,
+        params: Json,
+        state: State = _BEGINNING,
+        answers: Mapping[str, Json] | None = None,
+    ) -> Answer:
+        """Takes the fields of an `Operation` with one of `METHODS`, and the client's answers."""
+        kind = _KINDS[method]
+        if kind == RESOURCE:
+            return self._read(name, state, answers or {})
+        if kind == COMPLETE:
+            return self._complete(params, state)
+        known = self.definition.tools if kind == TOOL else self.definition.prompts
+        call = _Call(kind, name, params, known.get(name))
+        if not call.declared:
+            return _rejection(call, f"unknown-{kind}", rejections.unknown(kind, name, known), state)
+        if match := self._match(name, call, state):
+            return self._respond(call, *match, state, answers or {})
+        if call.declared.input and (violations := call.declared.input.violations(params)):
+            return _rejection(call, "schema", rejections.invalid(kind, name, violations), state)
+        return self._as_declared(call, state) or self._miss(call, state)
 
     def list_tools(self) -> list[Json]:
         if self._listing is None:
-            self._listing = [self._listed(tool) for tool in self.table.tools.values()]
+            self._listing = [self._listed(tool) for tool in self.definition.tools.values()]
         return self._listing
 
-    def _index(self, response: Json) -> None:
-        """With their outlines known, thousands of `argsInclude` take a few look-ups."""
-        if "argsInclude" in response:
-            self._outlines[response["tool"]].add(_outline(response["argsInclude"]))
-        if response.get("delayMs"):
-            self.delayed_tools.add(response["tool"])
+    def _read(self, uri: str, state: State, answers: Mapping[str, Json]) -> Answer:
+        direct = _Call(RESOURCE, uri, {}, self.definition.resources.get(uri))
+        candidates = [(uri, direct)]
+        for template in self.definition.templates.values():
+            if (variables := template.uris.match(uri)) is not None:
+                candidates.append((template.name, _Call(RESOURCE, uri, variables, template)))
+        if not direct.declared and len(candidates) > 1:
+            candidates[0] = uri, direct._replace(declared=candidates[1][1].declared)
+        for name, call in candidates:
+            if match := self._match(name, call, state):
+                return self._respond(call, *match, state, answers)
+            is_declared = name in self.definition.resources or name in self.definition.templates
+            if is_declared and (answer := self._as_declared(call, state)):
+                return answer
+        text = rejections.no_resource(uri, self.definition.resources)
+        return _rejection(direct, "miss", text, state)
 
-    def _declared(self, tool: Tool, rule: str, index: int) -> Answer:
-        response = self.table.responses[index]
-        result = _result_of(response, structured=tool.output is not None)
-        return Answer(result, rule, index, response.get("delayMs", 0))
+    def _complete(self, params: Json, state: State) -> Answer:
+        name, arguments = completion_request(params)
+        declared = self.definition.prompts.get(name) or self.definition.templates.get(name)
+        call = _Call(COMPLETE, name, arguments, None)
+        if match := self._match(name, call, state):
+            return self._respond(call, *match, state, {})
+        if not declared and name not in self.definition.resources:
+            text = rejections.unknown(PROMPT, name, self.definition.prompts)
+            return _rejection(call, "unknown-prompt", text, state)
+        offered = member(declared and declared.declaration, "completions", arguments["name"]) or ()
+        typed = arguments["value"].casefold()
+        values = [value for value in offered if value.casefold().startswith(typed)]
+        reply = Reply({"result": {"values": values, "total": len(values), "hasMore": False}})
+        return Answer(result_of(reply, COMPLETE, name, None), "catch-all", None, state)
+
+    def _match(self, name: str, call: _Call, state: State) -> tuple[str, int] | None:
+        matcher = self.definition.matchers.get((call.kind, name))
+        if matcher is None:
+            return None
+        schema = call.declared.input if call.declared else None
+        is_valid: Callable[[Json], bool] = schema.is_valid if schema else lambda _: True
+        match = matcher.match(call.arguments, state, is_valid)
+        if match or not isinstance(call.declared, Tool) or not is_valid(call.arguments):
+            return match
+        completed = with_defaults(call.arguments, call.declared.arguments_schema)
+        return self._matcher_with_defaults(call.declared).match(completed, state, lambda _: True)
+
+    def _matcher_with_defaults(self, tool: Tool) -> Matcher:
+        subject = TOOL, tool.name
+        if subject not in self._by_defaults:
+            matcher = Matcher()
+            for index in self.definition.matchers[subject].indices():
+                response = self.definition.responses[index]
+                if "args" in response:
+                    completed = with_defaults(response["args"] or {}, tool.arguments_schema)
+                    response = response | {"args": completed}
+                matcher.add(index, response)
+            self._by_defaults[subject] = matcher
+        return self._by_defaults[subject]
+
+    def _respond(
+        self, call: _Call, rule: str, index: int, state: State, answers: Mapping[str, Json]
+    ) -> Answer:
+        response, uses = self.definition.responses[index], state.uses.get(index, 0)
+        position = min(uses, len(response["sequence"]) - 1) if "sequence" in response else None
+        asking = reply = _reply(step_of(response, position or 0), call, answers)
+        for name, question in asking.questions.items():
+            if name not in answers:
+                return Answer({}, rule, index, state, position, question=(name, question))
+            if question["method"] == ELICIT and answers[name].get("action") != "accept":
+                reply = _reply(asking.if_declined or _declined(call), call, answers)
+                break
+        if "times" in response or uses + 1 < len(response.get("sequence", ())):
+            state = state._replace(uses={**state.uses, index: uses + 1})
+        if reply.next_state:
+            state = state._replace(flows={**state.flows, **reply.next_state})
+        result = {} if reply.fault else result_of(reply, call.kind, call.name, call.declared)
+        if reply.is_template and (problem := _broken_output(call, result)):
+            result = error_result("miss", text_result(problem))
+        return Answer(
+            result, rule, index, state, position, asking.delay_ms, asking.progress, reply.fault
+        )
+
+    def _as_declared(self, call: _Call, state: State) -> Answer | None:
+        """A resource, template or prompt may hold its own content."""
+        card = call.declared.declaration if call.declared and call.kind != TOOL else {}
+        keys = {"text": "result", "blob": "blob", "messages": "messages"}
+        body = {keys[key]: card[key] for key in keys if card.get(key) is not None}
+        if not body:
+            return None
+        if card.get("template", True) and "uri" not in card:
+            body = filled(body, {ARGS: call.arguments})
+        result = result_of(Reply(body), call.kind, call.name, call.declared)
+        return Answer(result, "catch-all", None, state)
+
+    def _miss(self, call: _Call, state: State) -> Answer:
+        matcher = self.definition.matchers.get((call.kind, call.name), Matcher())
+        text = rejections.miss(call.name, call.arguments, state, matcher, self.definition.responses)
+        return _rejection(call, "miss", text, state)
 
     def _listed(self, tool: Tool) -> Json:
-        index = self.table.slots[tool.name].get(CATCH_ALL)
+        matcher = self.definition.matchers.get((TOOL, tool.name), Matcher())
+        claims = matcher.unconditional.copy()
+        catch_all = claims.pop(CATCH_ALL, None)
         offer = {
-            "accepted": self._offered(tool, rejected=False),
-            "rejected": self._offered(tool, rejected=True),
-            "catchAll": index is not None and not self.table.responses[index].get("isError"),
+            "accepted": self._offered(tool, claims, rejected=False),
+            "rejected": self._offered(tool, claims, rejected=True),
+            "catchAll": catch_all is not None and self._always(catch_all, rejects=False),
         }
-        listed = tool.declaration.copy()
-        listed["_meta"] = listed.get("_meta", {}) | {OFFER_KEY: offer}
-        # Clients refuse the whole list when one input schema does not say that it is an object.
-        if "type" not in listed["inputSchema"]:
-            listed["inputSchema"] = {"type": "object", **listed["inputSchema"]}
-        return listed
+        listed = tool.listed()
+        return listed | {"_meta": listed.get("_meta", {}) | {OFFER_KEY: offer}}
 
-    def _offered(self, tool: Tool, rejected: bool) -> list[Json]:
+    def _offered(self, tool: Tool, claims: dict[str, int], rejected: bool) -> list[Json]:
         """A few registered arguments that, sent as they are, get that outcome."""
         candidates = (
-            registered_arguments(self.table.responses[index])
-            for claim, index in self.table.slots[tool.name].copy().items()
-            if claim != CATCH_ALL and self.table.responses[index].get("isError", False) == rejected
+            registered_arguments(self.definition.responses[index])
+            for index in claims.values()
+            if self._always(index, rejected)
         )
         proven = (
             arguments
@@ -121,44 +250,57 @@ class Mock:
         )
         return list(islice(proven, MAX_OFFERED))
 
+    def _always(self, index: int, rejects: bool) -> bool:
+        response = self.definition.responses[index]
+        is_steady = response.keys().isdisjoint(("sequence", "fault", "elicit", "ask"))
+        return is_steady and response.get("isError", False) == rejects
+
 
 def load_mock(path: FilePath) -> Mock:
     return Mock(load_json(path, WHAT), f"The {WHAT} {path}")
 
 
-def _result_of(response: Json, structured: bool) -> Json:
-    if "content" in response:
-        result = {"content": response["content"]}
-    else:
-        result = text_result(response.get("result", response.get("structuredContent")))
-    if "structuredContent" in response:
-        result["structuredContent"] = response["structuredContent"]
-    elif structured and not response.get("isError"):
-        result["structuredContent"] = response["result"]
-    return _marked(result, "declared") if response.get("isError") else result
+def completion_request(params: Json) -> tuple[str, Json]:
+    """The prompt or URI template that a completion is for, and the `args` that stand for it."""
+    name = member(params, "ref", "name") or member(params, "ref", "uri")
+    arguments: Json = {key: str(member(params, "argument", key) or "") for key in ("name", "value")}
+    if context := member(params, "context", "arguments"):
+        arguments["context"] = context
+    return str(name), arguments
 
 
-def _rejection(rule: str, text: str) -> Answer:
-    return Answer(_marked(text_result(text), rule), rule)
+def _reply(step: Json, call: _Call, answers: Mapping[str, Json]) -> Reply:
+    if not step.get("template"):
+        return reply_of(step)
+    schema = call.declared.arguments_schema if call.declared else {}
+    values = {**answers, ARGS: with_defaults(call.arguments, schema)}
+    typed = ("result", "structuredContent") if call.kind != COMPLETE else ()
+    parts = {
+        key: filled(step[key], values, keep_types=key in typed)
+        for key in TEMPLATED_KEYS
+        if key in step
+    }
+    return reply_of(step | parts)
 
 
-def _marked(result: Json, rule: str) -> Json:
-    return {**result, "isError": True, "_meta": {RULE_KEY: rule}}
+def _declined(call: _Call) -> Json:
+    if call.kind == TOOL:
+        return _DECLINED
+    return {"fault": {"code": INVALID_PARAMS, "message": _DECLINED["result"]}}
 
 
-def includes(value: object, part: object) -> bool:
-    """Objects may have more fields, at any depth. Everything else, arrays too, must be equal."""
-    return canonical(_cut(value, _outline(part))) == canonical(part)
-
-
-def _outline(value: object) -> _Outline:
-    if not isinstance(value, dict):
+def _broken_output(call: _Call, result: Json) -> str | None:
+    schema = call.declared.output if call.declared else None
+    if not schema or result.get("isError") or "structuredContent" not in result:
         return None
-    return frozenset((key, _outline(item)) for key, item in value.items())
+    violations = schema.violations(result["structuredContent"])
+    return rejections.broken_output(call.name, violations) if violations else None
 
 
-def _cut(value: object, outline: _Outline) -> object:
-    """The value without the fields that the outline lacks."""
-    if outline is None or not isinstance(value, dict):
-        return value
-    return {key: _cut(value[key], inner) for key, inner in outline if key in value}
+def _rejection(call: _Call, rule: str, text: str, state: State) -> Answer:
+    """An agent can read a tool's error result. Other methods have only JSON-RPC errors."""
+    if call.kind == TOOL:
+        return Answer(error_result(rule, text_result(text)), rule, None, state)
+    data = {RULE_KEY: rule} | ({"uri": call.name} if call.kind == RESOURCE else {})
+    fault = {"code": INVALID_PARAMS, "message": text, "data": data}
+    return Answer({}, rule, None, state, fault=fault)

@@ -1,96 +1,145 @@
-"""A definition as a whole: its one validation, which also files each response under its tool."""
+"""A definition as a whole: its one validation, which also files each response under its subject."""
 
-from collections.abc import Iterator
-from typing import Any
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
 
+from mcpeak.mock import shapes
 from mcpeak.mock.cards import (
+    Declaration,
+    Prompt,
+    Resource,
+    ResourceTemplate,
     Tool,
-    all_sound,
-    card_schemas,
     check_response,
     duplicate_problem,
-    slot,
+    within,
 )
+from mcpeak.mock.matching import Matcher
+from mcpeak.mock.responses import TOOL, Subject, steps_of, subject_of
+from mcpeak.mock.state import Flows, describe, flows_in, unreachable
 from mcpeak.problems import InvalidFile, Problem, preview, suggest
 from mcpeak.protocol.revisions import Json, member
-from mcpeak_recorder.base.jsonpath import JsonPath
 
+D = TypeVar("D", bound=Declaration)
 WHAT = "mock definition"
-# Finding the nearest name takes a look at every tool, so only the first problems get one.
+SCHEMA_FILE = os.path.join(os.path.dirname(__file__), os.pardir, "schemas", "mock.schema.json")
+# Finding the nearest name takes a look at every name, so only the first problems get one.
 _MAX_HINTS = 20
+_PLAIN_KEYS = frozenset({TOOL, "args", "argsInclude", "result", "isError"})
 
 
-class Table:
-    """`slots[tool][slot]` is a position in `responses`. Only sound when there are no `problems`."""
+class Definition:
+    """A parsed definition, which can answer only when it has no `problems`."""
 
-    def __init__(self, definition: Any) -> None:
-        self.problems: list[Problem] = []
-        self.tools: dict[str, Tool] = {}
-        self.slots: dict[str, dict[str, int]] = {}
-        self.responses: list[Json] = []
-        if not isinstance(definition, dict):
-            self._expect((), 'an object with "tools" and "responses"', preview(definition))
-            return
-        if "tools" not in definition:
-            self._expect(("tools",), "a list of tools", "none")
-        for index, declaration in enumerate(self._list(definition, "tools")):
-            self._report(("tools", index), self._add_tool(Tool(declaration)))
-        self.responses = self._list(definition, "responses").copy()
-        if not self._file_responses():
-            self._explain_responses()
+    def __init__(self, document: Any) -> None:
+        self.problems = list(shapes.DEFINITION.problems(document))
+        self.instructions: str | None = member(document, "instructions")
+        self.tools = self._declare(document, "tools", Tool)
+        self.resources = self._declare(document, "resources", Resource)
+        self.templates = self._declare(document, "resourceTemplates", ResourceTemplate)
+        self.prompts = self._declare(document, "prompts", Prompt)
+        self.responses: list[Json] = _cards(document, "responses").copy()
+        self.matchers: dict[Subject, Matcher] = defaultdict(Matcher)
+        self.elaborate: list[int] = []
+        """The responses that do more than give one result at once."""
+        self._file_responses()
+        self.unreachable = list(unreachable_states(self.responses, self.elaborate))
+        """Kept apart from `problems`, since the response that leads there may be added later."""
 
     def require_valid(self, subject: str) -> None:
-        if self.problems:
-            raise InvalidFile(subject, self.problems)
+        if problems := self.problems or self.unreachable:
+            raise InvalidFile(subject, problems)
 
-    def _add_tool(self, tool: Tool) -> list[Problem]:
-        if tool.name in self.tools:
-            return [*tool.problems, Problem(("name",), "another tool has this name. Rename one.")]
-        if tool.name:
-            self.tools[tool.name], self.slots[tool.name] = tool, {}
-        return tool.problems
+    def add(self, response: Json) -> int:
+        """File a response that has no problem, unless the one at the index given has its slot."""
+        index = len(self.responses)
+        self.responses.append(response)
+        first = self._file(index, response)
+        if first != index:
+            self.responses.pop()
+        return first
 
-    def _file_responses(self) -> bool:
-        """False if any of them has a problem."""
-        if not all_sound(self.responses, self.tools):
-            return False
+    def _declare(self, document: Any, key: str, kind: type[D]) -> dict[str, D]:
+        declared: dict[str, D] = {}
+        for index, card in enumerate(map(kind, _cards(document, key))):
+            self.problems += within((key, index), card.problems)
+            if card.name and declared.setdefault(card.name, card) is not card:
+                message = f"another {key.removesuffix('s')} has this {card.key}. Rename one."
+                self.problems.append(Problem((key, index, card.key), message))
+        return declared
+
+    def _file_responses(self) -> None:
+        # Most responses differ from a sound one only in values that no check looks into.
+        sound_forms = set()
         for index, response in enumerate(self.responses):
-            self.slots[response["tool"]][slot(response)] = index
-        return sum(map(len, self.slots.values())) == len(self.responses)
+            form = self._form_of(response)
+            if form in sound_forms:
+                first = self.matchers[TOOL, response[TOOL]].add(index, response)
+            elif problems := self._check(response):
+                self.problems += within(("responses", index), problems)
+                continue
+            else:
+                first = self._file(index, response)
+                if form and response.keys() <= _PLAIN_KEYS and not self.tools[form[0]].output:
+                    sound_forms.add(form)
+            if first != index:
+                problem = duplicate_problem(response, f"responses[{first}]")
+                self.problems += within(("responses", index), [problem])
 
-    def _explain_responses(self) -> None:
-        first_claims: dict[tuple[str, str], int] = {}
-        for index, response in enumerate(self.responses):
-            problems = check_response(response, self.tools, len(self.problems) < _MAX_HINTS)
-            name = member(response, "tool")
-            if isinstance(name, str) and name in self.tools:
-                first = first_claims.setdefault((name, slot(response)), index)
-                if first != index:
-                    problems.append(duplicate_problem(response, f"responses[{first}]"))
-            self._report(("responses", index), problems)
+    @staticmethod
+    def _form_of(response: Any) -> tuple[Any, ...] | None:
+        if not isinstance(response, dict) or not isinstance(tool := response.get(TOOL), str):
+            return None
+        return (tool, *response, *map(type, response.values()))
 
-    def _list(self, definition: Json, key: str) -> list[Any]:
-        if isinstance(cards := definition.get(key, []), list):
-            return cards
-        self._expect((key,), f"a list of {key}", preview(cards))
-        return []
+    def _check(self, response: Any) -> list[Problem]:
+        hints = len(self.problems) < _MAX_HINTS
+        return check_response(response, self.tools, self.prompts, hints=hints)
 
-    def _expect(self, path: JsonPath, expected: str, actual: str) -> None:
-        self.problems.append(Problem(path, f"expected {expected}, got {actual}."))
-
-    def _report(self, at: JsonPath, problems: list[Problem]) -> None:
-        self.problems += [Problem((*at, *path), message) for path, message in problems]
+    def _file(self, index: int, response: Json) -> int:
+        first = self.matchers[subject_of(response)].add(index, response)
+        if first == index and not response.keys() <= _PLAIN_KEYS:
+            self.elaborate.append(index)
+        return first
 
 
-def check_definition(value: Any) -> list[Problem]:
-    return Table(value).problems
+Table = Definition
+
+
+def check_definition(document: Any) -> list[Problem]:
+    definition = Definition(document)
+    return definition.problems or definition.unreachable
+
+
+def unreachable_states(responses: Sequence[Json], indices: Sequence[int]) -> Iterator[Problem]:
+    """Among the responses at these indices, which must have no problem of their own."""
+    moves = {i: (flows_in(responses[i].get("state")), _targets(responses[i])) for i in indices}
+    names = {name for _, targets in moves.values() for flows in targets for name in flows.values()}
+    for count, (index, flows) in enumerate(unreachable(moves)):
+        name = next(iter(flows.values()))
+        hint = suggest(name, sorted(names - {name})) if count < _MAX_HINTS else ""
+        hint = hint or " Give it as the nextState of a response that can answer."
+        message = f"the state {preview(describe(flows))} cannot be reached from start.{hint}"
+        yield Problem(("responses", index, "state"), message)
 
 
 def likely_typos(responses: list[Json]) -> Iterator[Problem]:
     """Unknown keys are allowed, but a misspelt `args` quietly makes a catch-all."""
-    known = card_schemas()["response"]["properties"]
-    for key in sorted(set().union(*responses) - known.keys())[:20]:
+    known = shapes.RESPONSE_KEYS
+    for key in sorted(set().union(*responses) - known.keys())[:_MAX_HINTS]:
         hint = suggest("args" if key in ("arguments", "input") else key, known)
-        if hint and "comment" not in key:
+        if hint and "comment" not in key and key != "source":
             index = next(index for index, response in enumerate(responses) if key in response)
             yield Problem(("responses", index, key), f"this key has no effect.{hint}")
+
+
+def _targets(response: Json) -> list[Flows]:
+    steps = steps_of(response)
+    outcomes = [*steps, *(step["ifDeclined"] for step in steps if "ifDeclined" in step)]
+    return [flows_in(outcome["nextState"]) for outcome in outcomes if "nextState" in outcome]
+
+
+def _cards(document: Any, key: str) -> list[Any]:
+    return cards if isinstance(cards := member(document, key), list) else []

@@ -1,66 +1,97 @@
 """What the mock says when no response answers a call."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterable
+from typing import TypeVar
 
-from mcpeak.mock.cards import registered_arguments
+from mcpeak.mock.arguments import includes
+from mcpeak.mock.matching import Matcher
+from mcpeak.mock.responses import claim_of, registered_arguments
+from mcpeak.mock.state import State, describe, flows_in
 from mcpeak.problems import preview, suggest
 from mcpeak.protocol.revisions import Json
 from mcpeak.schema import Violation
 from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.base.jsonpath import format_path
+from mcpeak_recorder.base.plural import plural
 
+T = TypeVar("T")
 MAX_CLOSEST = 5
 _MAX_NAMES = 20
 _COMPARED_LENGTH = 500
 
 
-def unknown_tool(name: str, tools: Collection[str]) -> str:
-    declared = _some(tools) or "no tools"
-    return f"Unknown tool {preview(name)}.{suggest(name, tools)} The mock declares {declared}."
+def unknown(kind: str, name: str, declared: Collection[str]) -> str:
+    listing = _some(declared) or f"no {kind}s"
+    return f"Unknown {kind} {preview(name)}.{suggest(name, declared)} The mock declares {listing}."
 
 
-def broken_schema(name: str, violations: list[Violation]) -> str:
+def no_resource(uri: str, declared: Collection[str]) -> str:
+    if uri in declared:
+        return f'The mock lists {preview(uri)}, but has no content for it. Give it a "text".'
+    return f"Resource not found: {preview(uri, 300)}.{suggest(uri, declared)}"
+
+
+def invalid(kind: str, name: str, violations: list[Violation]) -> str:
+    outcome = '"isError": true' if kind == "tool" else 'a "fault"'
     return (
         f"Input validation error: {'; '.join(map(str, violations))}.\n"
         f"To make this rejection deliberate, add a response for {preview(name)} "
-        'with these "args" and "isError": true.'
+        f'with these "args" and {outcome}.'
     )
 
 
-def miss(name: str, arguments: Json, slots: Mapping[str, int], responses: list[Json]) -> str:
-    lines = [f"The mock has no response for {preview(name)} with {preview(arguments, 300)}."]
-    if slots:
-        lines.append(f"Closest registered arguments, of {len(slots):,}:")
-        lines += [
-            _compared(responses[slots[claim]], arguments) for claim in _closest(arguments, slots)
-        ]
+def broken_output(name: str, violations: list[Violation]) -> str:
+    faults = "; ".join(map(str, violations))
+    return f"The mock's answer for {preview(name)} breaks its outputSchema: {faults}."
+
+
+def miss(name: str, arguments: Json, state: State, matcher: Matcher, responses: list[Json]) -> str:
+    where = f" in the state {preview(str(state), 300)}" if matcher.conditional else ""
+    lines = [f"The mock has no response for {preview(name)} with {preview(arguments, 300)}{where}."]
+    claims = list(matcher.unconditional.items())
+    claims += [(claim_of(responses[index]), index) for index in matcher.conditional]
+    if claims:
+        lines.append(f"Closest registered arguments, of {len(claims):,}:")
+        nearest = closest(canonical(arguments), claims, lambda claim: claim[0])
+        lines += [_compared(responses[index], arguments, state) for _, index in nearest]
     lines.append('Add a response with these "args", or one without "args" as a catch-all.')
     return "\n".join(lines)
 
 
-def _closest(arguments: Json, claims: Collection[str]) -> list[str]:
+def closest(wanted: str, candidates: Iterable[T], text_of: Callable[[T], str]) -> list[T]:
     """Rank by shared runs of three characters, which finds both equal fields and misspellings."""
-    wanted = canonical(arguments)[:_COMPARED_LENGTH]
+    wanted = wanted[:_COMPARED_LENGTH]
     runs = [wanted[start : start + 3] for start in range(len(wanted))]
 
-    def likeness(claim: str) -> float:
-        text = claim[:_COMPARED_LENGTH]
+    def likeness(candidate: T) -> float:
+        text = text_of(candidate)[:_COMPARED_LENGTH]
         return len([run for run in runs if run in text]) / (len(text) + len(runs))
 
-    return sorted(claims, key=likeness, reverse=True)[:MAX_CLOSEST]
+    return sorted(candidates, key=likeness, reverse=True)[:MAX_CLOSEST]
 
 
-def _compared(response: Json, arguments: Json) -> str:
-    registered, partial = registered_arguments(response), "argsInclude" in response
-    differing = [
-        format_path([key])
-        for key in (registered if partial else registered | arguments)
-        if key not in registered
-        or key not in arguments
-        or canonical(registered[key]) != canonical(arguments[key])
-    ]
-    kind = "argsInclude " if partial else ""
-    return f"  {kind}{preview(registered, 200)} (differs in {_some(differing)})"
+def differing_fields(wanted: Json, arguments: Json, partial: bool) -> str:
+    def differs(key: str) -> bool:
+        if key not in wanted or key not in arguments:
+            return True
+        if partial:
+            return not includes(arguments[key], wanted[key])
+        return canonical(arguments[key]) != canonical(wanted[key])
+
+    keys = wanted if partial else wanted | arguments
+    return _some([format_path([key]) for key in keys if differs(key)])
+
+
+def _compared(response: Json, arguments: Json, state: State) -> str:
+    registered, partial = registered_arguments(response), "args" not in response
+    needed = flows_in(response.get("state"))
+    if fields := differing_fields(registered, arguments, partial):
+        reason = f"differs in {fields}"
+    elif not state.fits(needed):
+        reason = f"only in the state {preview(describe(needed))}"
+    else:
+        reason = f"used up after {plural(response.get('times', 0), 'call')}"
+    return f"  {'argsInclude ' if partial else ''}{preview(registered, 200)} ({reason})"
 
 
 def _some(names: Collection[str]) -> str:

@@ -31,7 +31,8 @@ class MockServer(Server):
         self.announce_change()
 
     def may_wait(self, tool: str) -> bool:
-        return tool in self.mock.delayed_tools
+        definition = self.mock.definition
+        return any(definition.responses[i].get("tool") == tool for i in definition.elaborate)
 
     def _list(self) -> list[Json]:
         return self.mock.list_tools()

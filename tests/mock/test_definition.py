@@ -5,8 +5,9 @@ import pytest
 
 from mcpeak.files import load_json
 from mcpeak.mock.answers import load_mock
-from mcpeak.mock.cards import SCHEMA_FILE, Tool, check_response, slot
-from mcpeak.mock.definition import check_definition, likely_typos
+from mcpeak.mock.cards import Tool, check_response
+from mcpeak.mock.definition import SCHEMA_FILE, check_definition, likely_typos
+from mcpeak.mock.responses import slot
 from mcpeak.problems import InvalidFile
 from mcpeak_recorder.base.jsonpath import format_path
 from mcpeak_recorder.base.jsontext import parse
@@ -40,11 +41,11 @@ def test_valid_definitions_also_fit_the_published_schema(document):
         ([], "", "expected an object"),
         ({}, "tools", "a list of tools"),
         ({"tools": [], "responses": {}}, "responses", "a list of responses"),
-        ({"tools": ["add"]}, "tools[0]", "expected object"),
-        ({"tools": [{"inputSchema": {}}]}, "tools[0].name", "required"),
-        ({"tools": [{"name": "a"}]}, "tools[0].inputSchema", "required"),
+        ({"tools": ["add"]}, "tools[0]", "expected an object"),
+        ({"tools": [{"inputSchema": {}}]}, "tools[0].name", "missing"),
+        ({"tools": [{"name": "a"}]}, "tools[0].inputSchema", "missing"),
         ({"tools": [ADD, ADD]}, "tools[1].name", "another tool"),
-        (definition(description=3), "tools[0].description", "expected string"),
+        (definition(description=3), "tools[0].description", "expected a string"),
         (definition(inputSchema={"type": "array"}), "tools[0].inputSchema.type", '"object"'),
         (definition(inputSchema={"required": "a"}), "tools[0].inputSchema.required", "array"),
         (
@@ -53,12 +54,12 @@ def test_valid_definitions_also_fit_the_published_schema(document):
             "array",
         ),
         (definition(outputSchema={"$ref": "#/nowhere"}), "tools[0].outputSchema", "nowhere"),
-        ({"tools": [], "responses": [3]}, "responses[0]", "expected object"),
-        (definition({"tool": [], "result": 1}), "responses[0].tool", "expected string"),
+        ({"tools": [], "responses": [3]}, "responses[0]", "expected an object"),
+        (definition({"tool": [], "result": 1}), "responses[0].tool", "expected a string"),
         (definition({"tool": "ad", "result": 1}), "responses[0].tool", 'Did you mean "add"?'),
         (definition({}), "responses[0].result", "give a result"),
         (definition({"args": [1], "result": 1}), "responses[0].args", "object"),
-        (definition({"isError": "true", "result": 1}), "responses[0].isError", "boolean"),
+        (definition({"isError": "true", "result": 1}), "responses[0].isError", "true or false"),
         (definition({"delayMs": -1, "result": 1}), "responses[0].delayMs", "at least 0"),
         (definition({"content": [], "result": 1}), "responses[0].content", "not both"),
         (
@@ -69,7 +70,7 @@ def test_valid_definitions_also_fit_the_published_schema(document):
         (
             definition({"content": [{"type": "image", "data": "AA=="}]}),
             "responses[0].content[0].mimeType",
-            "required",
+            "missing",
         ),
         (
             definition({"result": {"sum": "3"}}, outputSchema=SUM_SCHEMA),

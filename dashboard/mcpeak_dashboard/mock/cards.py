@@ -6,8 +6,9 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, ClassVar, Literal, Self
 
-from mcpeak.mock.cards import Tool, check_response, slot
+from mcpeak.mock.cards import Tool, check_response
 from mcpeak.mock.definition import likely_typos
+from mcpeak.mock.responses import slot
 from mcpeak.problems import Problem, preview
 from mcpeak_dashboard.mock import schema_rows
 from mcpeak_dashboard.mock.fields import MAX_EDITABLE, SHORT_ARGUMENTS, Text, is_line, is_text

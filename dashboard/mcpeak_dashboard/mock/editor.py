@@ -5,7 +5,7 @@ from math import ceil
 from typing import NamedTuple
 
 from mcpeak.generate.suite import Generated
-from mcpeak.mock.cards import registered_arguments
+from mcpeak.mock.responses import registered_arguments
 from mcpeak_dashboard.mock.cards import CARDS, Card, Kind
 from mcpeak_dashboard.mock.draft import Draft, edit
 from mcpeak_dashboard.mock.review import Review

@@ -1,0 +1,62 @@
+"""What a mock remembers between calls."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+START = "start"
+MAIN_FLOW = ""
+EMPTY: Mapping[Any, Any] = MappingProxyType({})
+
+Flows = Mapping[str, str]
+"""The state of each flow, by the flow's name. Flows move apart from one another."""
+
+
+class State(NamedTuple):
+    """`State()` is where a mock begins. A call gives a new one, and never changes the old."""
+
+    flows: Flows = EMPTY
+    uses: Mapping[int, int] = EMPTY
+    """How often a response with `sequence` or `times` has answered, by its index."""
+
+    def of(self, flow: str = MAIN_FLOW) -> str:
+        return self.flows.get(flow, START)
+
+    def fits(self, wanted: Flows) -> bool:
+        return all(self.of(flow) == name for flow, name in wanted.items())
+
+    def __str__(self) -> str:
+        moved = {flow: name for flow, name in self.flows.items() if name != START}
+        return describe(moved) or START
+
+
+def flows_in(value: Any) -> Flows:
+    """A `state` or `nextState` as it is written: one name, or a name for each flow."""
+    return {MAIN_FLOW: value} if isinstance(value, str) else value or {}
+
+
+def describe(flows: Flows) -> str:
+    return ", ".join(f"{flow}: {name}" if flow else name for flow, name in flows.items())
+
+
+def unreachable(moves: Mapping[int, tuple[Flows, list[Flows]]]) -> Iterator[tuple[int, Flows]]:
+    """Given the state that each response needs and those it leads to, find what none leads to."""
+    missing = {
+        index: {pair for pair in needed.items() if pair[1] != START}
+        for index, (needed, _) in moves.items()
+    }
+    waiting = defaultdict(list)
+    for index, pairs in missing.items():
+        for pair in pairs:
+            waiting[pair].append(index)
+    ready = [index for index, pairs in missing.items() if not pairs]
+    while ready:
+        for pair in (pair for target in moves[ready.pop()][1] for pair in target.items()):
+            for index in waiting.pop(pair, ()):
+                missing[index].remove(pair)
+                if not missing[index]:
+                    ready.append(index)
+    for index, pairs in missing.items():
+        if pairs:
+            yield index, dict(sorted(pairs))
