@@ -10,7 +10,7 @@ from mcpeak.files import write_json
 from mcpeak.generate.cases import named_tools
 from mcpeak.generate.real import Arguments, load_fixtures, recorded_arguments
 from mcpeak.generate.suite import generate_suite
-from mcpeak.model.suite import load_suite
+from mcpeak.model.suite import load_suite_json
 from mcpeak.protocol.client.client import connect
 from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.store.reader import open_recording
@@ -39,7 +39,7 @@ def build_parser() -> ArgumentParser:
 
 
 def run(args: Namespace) -> int:
-    before = load_suite(args.out) if args.update and os.path.exists(args.out) else None
+    before = load_suite_json(args.out) if args.update and os.path.exists(args.out) else None
     if not before:
         refuse_to_replace(args.out, args.force, "Add to it with --update, or use --force.")
     has_fixtures = args.fixtures or os.path.exists(DEFAULT_FIXTURES)

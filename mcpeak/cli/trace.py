@@ -11,7 +11,7 @@ from mcpeak.adapter import traces
 from mcpeak.adapter.command import duration
 from mcpeak.adapter.state import default_folder
 from mcpeak.files import write_atomic, write_json
-from mcpeak.model.suite import load_suite
+from mcpeak.model.suite import load_suite_json
 from mcpeak.terminal import printable
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
@@ -57,7 +57,7 @@ def _case(args: Namespace) -> int:
     case = traces.as_case(matching[-1], expect_failure=args.expect_failure)
     suite: dict[str, Any] = {"schemaVersion": 1, "id": "traces", "name": "Traces", "cases": []}
     if args.out and args.out.exists():
-        suite = load_suite(args.out)
+        suite = load_suite_json(args.out)
     if any(other["id"] == case["id"] for other in suite["cases"]):
         raise UserError(f"{args.out} already holds {case['id']}.", "Remove it to export it again.")
     suite["cases"].append(case)

@@ -18,8 +18,8 @@ from mcpeak.generate.places import field_name, field_names, value_at
 from mcpeak.generate.probes import Probe
 from mcpeak.generate.real import Arguments
 from mcpeak.generate.update import Existing
+from mcpeak.model.assertion_schemas import schema_problems
 from mcpeak.problems import preview, suggest
-from mcpeak.runner.schemas import schema_problems
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.jsonpath import JsonPath
 from mcpeak_recorder.base.plural import plural

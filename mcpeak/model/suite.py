@@ -1,162 +1,208 @@
-"""The suite file, and its one validation.
+"""A suite of cases, each of one or more steps, and its way from and to JSON."""
 
-The shape is checked here, not against the published schema, so that a suite without schema
-assertions starts its server without waiting for the validator to load.
-"""
-
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from mcpeak.files import FilePath, load_json
-from mcpeak.problems import InvalidFile, Problem, preview, suggest
-from mcpeak.protocol.revisions import Json, member
-from mcpeak_recorder.base.jsonpath import JsonPath, parse_pattern
+from mcpeak.model.references import ENVIRONMENT, references_in
+from mcpeak.model.suite_format import SUITE
+from mcpeak_recorder.model import Operation
+
+Json = dict[str, Any]
 
 DEFAULT_TIMEOUT_MS = 10_000
-MAX_TIMEOUT_MS = 2**31 - 1
 
-
-class Field(NamedTuple):
-    expected: str
-    accepts: Callable[[Any], object]
-    required: bool = True
-
-    def optional(self) -> "Field":
-        return self._replace(required=False)
-
-
-def _is_whole(value: Any, low: int, high: int) -> bool:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return is_number and low <= value <= high and value % 1 == 0
-
-
-_ANYTHING = Field("a value", lambda value: True)
-_TEXT = Field("a string that is not empty", lambda value: isinstance(value, str) and value)
-_OBJECT = Field("an object", lambda value: isinstance(value, dict))
-_LIST = Field("a list that is not empty", lambda value: isinstance(value, list) and value)
-_SCHEMA = Field("a JSON Schema", lambda value: isinstance(value, dict | bool))
-_TIMEOUT = Field(
-    f"a whole number of milliseconds from 1 to {MAX_TIMEOUT_MS}",
-    lambda value: _is_whole(value, 1, MAX_TIMEOUT_MS),
-    required=False,
-)
-
-SUITE = {
-    "$schema": _TEXT.optional(),
-    "schemaVersion": Field("1", lambda value: _is_whole(value, 1, 1)),
-    "id": _TEXT,
-    "name": _TEXT,
-    "defaultTimeoutMs": _TIMEOUT,
-    "approval": _ANYTHING.optional(),
-    "cases": _LIST,
+METHODS = {
+    "listTools": "tools/list",
+    "callTool": "tools/call",
+    "listResources": "resources/list",
+    "listResourceTemplates": "resources/templates/list",
+    "readResource": "resources/read",
+    "listPrompts": "prompts/list",
+    "getPrompt": "prompts/get",
+    "complete": "completion/complete",
 }
-CASE = {
-    "id": _TEXT,
-    "name": _TEXT,
-    "timeoutMs": _TIMEOUT,
-    "operation": _OBJECT,
-    "assertions": _LIST,
-}
-OPERATIONS = {"listTools": {}, "callTool": {"tool": _TEXT, "input": _OBJECT}}
-ASSERTIONS = {
-    "toolExists": {"tool": _TEXT},
-    "isError": {"expected": Field("true or false", lambda value: isinstance(value, bool))},
-    "bodyEquals": {
-        "expected": _ANYTHING,
-        "ignore": Field("a list of paths", lambda value: isinstance(value, list), required=False),
-    },
-    "bodyMatchesSchema": {"schema": _SCHEMA},
-    "structuredContentMatchesSchema": {"schema": _SCHEMA},
+_OPERATION_TYPES = {method: kind for kind, method in METHODS.items()}
+_NAME_KEYS = {"callTool": "tool", "getPrompt": "name"}
+_EXPECTED_KEYS = {
+    "toolExists": "tool",
+    "bodyMatchesSchema": "schema",
+    "structuredContentMatchesSchema": "schema",
 }
 
 
-def load_suite(path: FilePath) -> Json:
-    suite: Json = load_json(path, "suite")
-    if problems := check_suite(suite):
-        raise InvalidFile(f"The suite {path}", problems)
-    return suite
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Assertion:
+    type: str
+    expected: Any
+    """A value, a tool's name or a schema. For `httpSent`, all of the assertion's other keys."""
+    ignore: Sequence[str] | None = None
+
+    @classmethod
+    def from_json(cls, value: Json) -> "Assertion":
+        kind = value["type"]
+        if kind == "httpSent":
+            return cls(type=kind, expected=_without_type(value))
+        expected = value[_EXPECTED_KEYS.get(kind, "expected")]
+        return cls(type=kind, expected=expected, ignore=value.get("ignore"))
+
+    def to_json(self) -> Json:
+        if self.type == "httpSent":
+            return {"type": self.type, **self.expected}
+        written = {"type": self.type, _EXPECTED_KEYS.get(self.type, "expected"): self.expected}
+        return written if self.ignore is None else written | {"ignore": list(self.ignore)}
 
 
-def check_suite(value: Any) -> list[Problem]:
-    problems = list(_check_fields(value, SUITE, ()))
-    first_with_id: dict[str, int] = {}
-    for index, case in _items(value, "cases"):
-        problems += _check_case(case, ("cases", index))
-        case_id = member(case, "id")
-        if isinstance(case_id, str) and first_with_id.setdefault(case_id, index) != index:
-            message = f"cases[{first_with_id[case_id]}] has the id {preview(case_id)} too."
-            problems.append(Problem(("cases", index, "id"), message))
-    return problems
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Step:
+    operation: Operation
+    assertions: Sequence[Assertion] = ()
+    save: Mapping[str, str | Mapping[str, str]] = field(default_factory=dict)
+    """For each name, a path into the body or `{"pattern": …}`."""
+    client: Json = field(default_factory=dict)
+    """The answers to the server's requests, under `elicitation`, `sampling` and `roots`."""
+    api: Sequence[Json] = ()
+    """What the server's HTTP requests get in place of their recorded answers."""
+    timeout_ms: int | None = None
+
+    @classmethod
+    def from_json(cls, value: Json) -> "Step":
+        return cls(
+            operation=operation_from_json(value["operation"]),
+            assertions=tuple(map(Assertion.from_json, value.get("assertions", ()))),
+            save=value.get("save", {}),
+            client=value.get("client", {}),
+            api=tuple(value.get("api", ())),
+            timeout_ms=_milliseconds(value.get("timeoutMs")),
+        )
+
+    def to_json(self) -> Json:
+        return _present(
+            timeoutMs=self.timeout_ms,
+            operation=operation_to_json(self.operation),
+            client=self.client,
+            api=list(self.api),
+            assertions=[assertion.to_json() for assertion in self.assertions],
+            save=dict(self.save),
+        )
 
 
-def timeout_ms(suite: Json, case: Json) -> int:
-    return int(case.get("timeoutMs") or suite.get("defaultTimeoutMs") or DEFAULT_TIMEOUT_MS)
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Case:
+    id: str
+    name: str
+    steps: Sequence[Step]
+    cleanup: Sequence[Step] = ()
+    is_flow: bool = False
+    """It is written with `steps`, whose references are filled in. Otherwise it has one step."""
+    skip: str | None = None
+    client: Json = field(default_factory=dict)
+    api: Sequence[Json] = ()
+    """As a step's, with the HTTP requests of all steps numbered together."""
+    timeout_ms: int | None = None
+
+    @classmethod
+    def from_json(cls, value: Json) -> "Case":
+        """The value must have passed `check_case`."""
+        only_step = {key: value[key] for key in value if key in ("operation", "assertions", "save")}
+        return cls(
+            id=value["id"],
+            name=value["name"],
+            steps=tuple(map(Step.from_json, value.get("steps", [only_step]))),
+            cleanup=tuple(map(Step.from_json, value.get("cleanup", ()))),
+            is_flow="steps" in value,
+            skip=value.get("skip"),
+            client=value.get("client", {}),
+            api=tuple(value.get("api", ())),
+            timeout_ms=_milliseconds(value.get("timeoutMs")),
+        )
+
+    def to_json(self) -> Json:
+        steps = [step.to_json() for step in self.steps]
+        head = _present(id=self.id, name=self.name, skip=self.skip, timeoutMs=self.timeout_ms)
+        head |= _present(client=self.client, api=list(self.api))
+        cleanup = _present(cleanup=[step.to_json() for step in self.cleanup])
+        if self.is_flow:
+            return head | {"steps": steps} | cleanup
+        (only_step,) = steps
+        return head | only_step | cleanup
+
+    def variables(self) -> Iterator[str]:
+        """The variables of the environment that it refers to."""
+        parts: list[Any] = [step.to_json() for step in self.cleanup]
+        if self.is_flow:
+            parts += [self.client, *self.api, *(step.to_json() for step in self.steps)]
+        for _, name in references_in(parts):
+            if name.startswith(ENVIRONMENT):
+                yield name.removeprefix(ENVIRONMENT)
 
 
-def _check_case(case: Any, path: JsonPath) -> Iterator[Problem]:
-    yield from _check_fields(case, CASE, path)
-    operation = member(case, "operation")
-    if isinstance(operation, dict):
-        yield from _check_variant(operation, OPERATIONS, (*path, "operation"))
-    for index, assertion in _items(case, "assertions"):
-        at = (*path, "assertions", index)
-        problems = list(_check_variant(assertion, ASSERTIONS, at))
-        yield from problems or _check_meaning(assertion, _kind(operation, OPERATIONS), at)
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Suite:
+    id: str
+    name: str
+    cases: Sequence[Case]
+    default_timeout_ms: int | None = None
+    path: str = ""
+    """The file that it was read from."""
+
+    @classmethod
+    def from_json(cls, value: Json, path: str = "") -> "Suite":
+        """The value must have passed `check_suite`."""
+        return cls(
+            id=value["id"],
+            name=value["name"],
+            cases=tuple(map(Case.from_json, value["cases"])),
+            default_timeout_ms=_milliseconds(value.get("defaultTimeoutMs")),
+            path=path,
+        )
+
+    def to_json(self) -> Json:
+        head = _present(id=self.id, name=self.name, defaultTimeoutMs=self.default_timeout_ms)
+        return {"schemaVersion": 1, **head, "cases": [case.to_json() for case in self.cases]}
+
+    def timeout_ms(self, case: Case, step: Step) -> int:
+        return step.timeout_ms or case.timeout_ms or self.default_timeout_ms or DEFAULT_TIMEOUT_MS
 
 
-def _check_meaning(assertion: Json, operation: str | None, path: JsonPath) -> Iterator[Problem]:
-    needed = "listTools" if assertion["type"] == "toolExists" else "callTool"
-    if operation and operation != needed:
-        yield Problem((*path, "type"), f"{assertion['type']} goes with a {needed} operation.")
-    if "schema" in assertion:
-        from mcpeak.runner.schemas import schema_problems
-
-        for inner, message in schema_problems(assertion["schema"]):
-            yield Problem((*path, "schema", *inner), message)
-    for index, pattern in enumerate(assertion.get("ignore", ())):
-        try:
-            parse_pattern(pattern)
-        except (TypeError, ValueError):
-            yield _mismatch((*path, "ignore", index), 'a path such as "items[*].at"', pattern)
+def load_suite(path: FilePath) -> Suite:
+    return Suite.from_json(load_suite_json(path), str(path))
 
 
-def _check_variant(
-    value: Any, variants: dict[str, dict[str, Field]], path: JsonPath
-) -> Iterator[Problem]:
-    if kind := _kind(value, variants):
-        yield from _check_fields(value, {"type": _ANYTHING, **variants[kind]}, path)
-    elif isinstance(value, dict):
-        given = value.get("type")
-        message = f"expected one of {', '.join(variants)}, got {preview(given)}."
-        yield Problem((*path, "type"), message + suggest(str(given), variants))
-    else:
-        yield _mismatch(path, "an object", value)
+def load_suite_json(path: FilePath) -> Json:
+    """The valid suite as it is written, for those who change the file."""
+    document: Json = load_json(path, "suite")
+    SUITE.require(document, f"The suite {path}")
+    return document
 
 
-def _check_fields(value: Any, fields: dict[str, Field], path: JsonPath) -> Iterator[Problem]:
-    if not isinstance(value, dict):
-        yield _mismatch(path, "an object", value)
-        return
-    for key, given in value.items():
-        if key not in fields:
-            hint = suggest(key, fields) or f" The keys here are {', '.join(fields)}."
-            yield Problem((*path, key), f"unknown key.{hint}")
-        elif not fields[key].accepts(given):
-            yield _mismatch((*path, key), fields[key].expected, given)
-    for key, field in fields.items():
-        if field.required and key not in value:
-            yield Problem((*path, key), f"missing; expected {field.expected}.")
+def operation_from_json(value: Json) -> Operation:
+    kind = value["type"]
+    if kind in _NAME_KEYS:
+        name = value[_NAME_KEYS[kind]]
+        return Operation(method=METHODS[kind], name=name, params=value.get("input", {}))
+    return Operation(method=METHODS[kind], name=value.get("uri", ""), params=_without_type(value))
 
 
-def _kind(value: Any, variants: dict[str, dict[str, Field]]) -> str | None:
-    kind = member(value, "type")
-    return kind if isinstance(kind, str) and kind in variants else None
+def operation_to_json(operation: Operation) -> Json:
+    """Raises KeyError for a method that suites cannot ask for."""
+    kind = _OPERATION_TYPES[operation.method]
+    if kind in _NAME_KEYS:
+        return {"type": kind, _NAME_KEYS[kind]: operation.name, "input": operation.params}
+    if kind == "readResource":
+        return {"type": kind, "uri": operation.name}
+    keys = ("ref", "argument", "context") if kind == "complete" else ()
+    return {"type": kind} | {key: operation.params[key] for key in keys if key in operation.params}
 
 
-def _items(parent: Any, key: str) -> Iterator[tuple[int, Any]]:
-    items = member(parent, key)
-    return enumerate(items if isinstance(items, list) else ())
+def _without_type(value: Json) -> Json:
+    return {key: member for key, member in value.items() if key != "type"}
 
 
-def _mismatch(path: JsonPath, expected: str, value: Any) -> Problem:
-    return Problem(path, f"expected {expected}, got {preview(value)}.")
+def _milliseconds(value: float | None) -> int | None:
+    return None if value is None else int(value)
+
+
+def _present(**members: Any) -> Json:
+    return {key: value for key, value in members.items() if value}

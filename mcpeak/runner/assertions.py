@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from mcpeak.model.assertion_schemas import violations_of
 from mcpeak.problems import suggest
 from mcpeak.protocol.revisions import Json
 from mcpeak.runner.body import NoBody, body_of
 from mcpeak.runner.events import Diagnostic
 from mcpeak.runner.rows import MAX_ROWS, difference_rows, left_out, violation_rows
-from mcpeak.runner.schemas import violations_of
 from mcpeak.schema import Schema
 from mcpeak.shown import Shown
 from mcpeak_recorder.base.jsondiff import differences

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from mcpeak.model.assertion_schemas import output_schema
 from mcpeak.protocol.client.client import Client, Meanwhile
 from mcpeak.protocol.client.transport import ClientError, RequestTimeout
 from mcpeak.protocol.results import text_result
@@ -12,7 +13,6 @@ from mcpeak.runner.assertions import judge, judge_output, tool_not_found
 from mcpeak.runner.body import text_of
 from mcpeak.runner.events import CaseFinished, Diagnostic, Evidence
 from mcpeak.runner.rejections import expects_rejection, is_deliberate
-from mcpeak.runner.schemas import output_schema
 from mcpeak.runner.server_under_test import ServerUnderTest
 from mcpeak.schema import InvalidSchema
 from mcpeak.shown import LINE_WIDTH, PASSAGE_WIDTH, Shown, shorten

@@ -13,7 +13,7 @@ from urllib.parse import quote
 import pytest
 
 from mcpeak.config import FILE_NAME, Config, load_config
-from mcpeak.model.suite import load_suite, timeout_ms
+from mcpeak.model.suite import load_suite_json
 from mcpeak.model.target import (
     HttpTarget,
     StdioTarget,
@@ -25,6 +25,7 @@ from mcpeak.protocol.revisions import Json
 from mcpeak.reports.words import DOUBTFUL, failure_lines
 from mcpeak.runner.case import run_case
 from mcpeak.runner.events import CaseFinished
+from mcpeak.runner.runner import timeout_ms
 from mcpeak.runner.server_under_test import ServerUnderTest
 from mcpeak.terminal import printable, shell_join
 from mcpeak_recorder.base.errors import UserError
@@ -48,7 +49,7 @@ class SuiteFile(pytest.File):
             self._settings = load_config(self.path.parent)
             if (entry := self._find_entry()) is None:
                 return
-            self._entry, self._suite = entry, load_suite(self.path)
+            self._entry, self._suite = entry, load_suite_json(self.path)
         except UserError as error:
             raise self.CollectError(printable(str(error))) from None
         for case in self._suite["cases"]:

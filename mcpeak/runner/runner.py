@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import starmap
 
-from mcpeak.model.suite import timeout_ms
+from mcpeak.model.suite import DEFAULT_TIMEOUT_MS
 from mcpeak.protocol.revisions import Json
 from mcpeak.runner.case import run_case
 from mcpeak.runner.events import (
@@ -57,3 +57,7 @@ def stop_reason_for(error: UserError | KeyboardInterrupt) -> Diagnostic:
     if isinstance(error, UserError):
         return Diagnostic("RUN_STOPPED", error.message, error.hint)
     return INTERRUPTED
+
+
+def timeout_ms(suite: Json, case: Json) -> int:
+    return int(case.get("timeoutMs") or suite.get("defaultTimeoutMs") or DEFAULT_TIMEOUT_MS)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mcpeak.model.suite import load_suite
+from mcpeak.model.suite import load_suite_json
 from mcpeak.problems import preview, suggest
 from mcpeak.protocol.revisions import Json
 from mcpeak_recorder.base.errors import UserError
@@ -34,7 +34,7 @@ def _load_all(paths: Sequence[str]) -> dict[str, Json]:
     suites, errors = {}, []
     for path in paths:
         try:
-            suites[path] = load_suite(path)
+            suites[path] = load_suite_json(path)
         except UserError as error:
             errors.append(error)
     if errors:

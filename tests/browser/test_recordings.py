@@ -6,7 +6,7 @@ from urllib.parse import quote
 from playwright.sync_api import expect
 
 from mcpeak.mock.answers import load_mock
-from mcpeak.model.suite import load_suite
+from mcpeak.model.suite import load_suite_json
 from mcpeak_recorder.model import CALL_TOOL, Exchange, Operation, ServerDescription
 from tests.support.commands import start_command
 from tests.support.dashboard import AWKWARD, tab_to
@@ -160,7 +160,7 @@ def test_a_recording_is_exported_as_har_suite_and_mock(page, project, check_page
         tab_to(page, f"Save as {kind}").press("Enter")
         expect(page.get_by_role("dialog")).to_contain_text(f"a.{kind}.json holds")
     check_page(page)
-    assert load_suite(project / "a.suite.json")["cases"][-1]["operation"]["input"] == {
+    assert load_suite_json(project / "a.suite.json")["cases"][-1]["operation"]["input"] == {
         "for": "nuuk"
     }
     load_mock(project / "a.mock.json")

@@ -6,7 +6,7 @@ from mcpeak.export.expectations import content_assertions
 from mcpeak.export.mock import mock_from_recording
 from mcpeak.export.suite import suite_from_recording
 from mcpeak.mock.answers import Mock
-from mcpeak.model.suite import check_suite
+from mcpeak.model.suite_format import check_suite
 from mcpeak.model.target import StdioTarget
 from mcpeak.protocol.results import text_result
 from mcpeak.runner.assertions import judge

@@ -4,7 +4,8 @@ import json
 import jsonschema
 import pytest
 
-from mcpeak.model.suite import check_suite, load_suite
+from mcpeak.model.suite import load_suite_json
+from mcpeak.model.suite_format import check_suite
 from mcpeak.problems import InvalidFile
 from tests.support.commands import ROOT
 from tests.support.suites import SUCCEEDS, call, equals, listing, matches, suite_of
@@ -31,12 +32,13 @@ def test_lists_every_problem_with_its_place():
     )
     assert problems(suite | {"schemaVersion": True}) == [
         "schemaVersion: expected 1, got true.",
-        'cases[0].timeout: unknown key. Did you mean "timeoutMs"?',
         "cases[0].assertions[0].type: expected one of toolExists, isError, bodyEquals, "
-        'bodyMatchesSchema, structuredContentMatchesSchema, got "isErorr". Did you mean "isError"?',
+        "bodyIncludes, bodyMatchesSchema, structuredContentMatchesSchema, textContains, "
+        'resultIncludes, httpSent, got "isErorr". Did you mean "isError"?',
         'cases[0].assertions[1].ignore[0]: expected a path such as "items[*].at", got "a..b".',
-        "cases[1].assertions[0].type: toolExists goes with a listTools operation.",
+        'cases[0].timeout: unknown key. Did you mean "timeoutMs"?',
         "cases[1].assertions[1].expected: missing; expected true or false.",
+        "cases[1].assertions[0].type: toolExists goes with a listTools operation.",
         'cases[1].id: cases[0] has the id "a" too.',
         'cases[2]: expected an object, got "b".',
     ]
@@ -95,10 +97,10 @@ def test_loads_a_file_as_windows_saves_it(tmp_path, encoding):
     suite = suite_of(call("서울", "say"))
     path = tmp_path / "a.json"
     path.write_text(json.dumps(suite, indent=1, ensure_ascii=False), encoding, newline="\r\n")
-    assert load_suite(path) == suite
+    assert load_suite_json(path) == suite
 
 
 def test_an_invalid_file_is_named(tmp_path):
     (tmp_path / "a.json").write_text("[]")
     with pytest.raises(InvalidFile, match=r"a\.json has 1 problem"):
-        load_suite(tmp_path / "a.json")
+        load_suite_json(tmp_path / "a.json")

@@ -3,11 +3,11 @@ import json
 import pytest
 
 from mcpeak import ANY, create_mock_server
+from mcpeak.model.assertion_schemas import output_schema
 from mcpeak.model.target import HttpTarget, StdioTarget
 from mcpeak.runner.body import body_of
 from mcpeak.runner.events import CaseFinished, Notice
 from mcpeak.runner.runner import run_suite
-from mcpeak.runner.schemas import output_schema
 from mcpeak.runner.selection import Selection
 from mcpeak.runner.server_under_test import ServerUnderTest
 from mcpeak.schema import InvalidSchema

@@ -4,7 +4,7 @@ from jsonschema import Draft202012Validator
 from jsonschema.validators import validator_for
 
 from mcpeak.generate.suite import generate_suite
-from mcpeak.model.suite import check_suite
+from mcpeak.model.suite_format import check_suite
 from mcpeak_recorder.model import CALL_TOOL, Operation, ServerDescription
 from tests.support.recordings import close, new_writer
 

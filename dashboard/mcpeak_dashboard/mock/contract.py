@@ -9,7 +9,7 @@ from mcpeak.generate.suite import Generated, generate_suite
 from mcpeak.lint.findings import Finding
 from mcpeak.lint.rules import lint_tools
 from mcpeak.mock.answers import Mock
-from mcpeak.model.suite import load_suite
+from mcpeak.model.suite import load_suite_json
 from mcpeak_dashboard.folder import Folder, stem_of
 from mcpeak_dashboard.mock.cards import ToolCard
 from mcpeak_dashboard.mock.editor import Editor
@@ -27,7 +27,7 @@ def suite_file(editor: Editor) -> str:
 def write_suite(folder: Folder, editor: Editor) -> Generated:
     """A suite that exists gains the new cases and keeps its own."""
     path, fixtures = folder.path(suite_file(editor)), folder.root / DEFAULT_FIXTURES
-    before = load_suite(path) if path.exists() else None
+    before = load_suite_json(path) if path.exists() else None
     generated = generate_suite(
         Mock(editor.draft.document()).list_tools(),
         suite_id=stem_of(path.name),

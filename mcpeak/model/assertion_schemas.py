@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import Any
 
 from mcpeak.problems import Problem, preview, suggest
-from mcpeak.protocol.revisions import Json
 from mcpeak.schema import InvalidSchema, Schema, Violation
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.jsonpath import JsonPath
@@ -27,9 +26,10 @@ _KEYWORDS = _HOLD_SCHEMAS | _HOLD_NAMED_SCHEMAS | frozenset(
 )  # fmt: skip
 
 
-def schema_problems(schema: Any) -> list[Problem]:
+def schema_problems(schema: Any, *, keywords_only: bool = False) -> list[Problem]:
     """A misspelt keyword would otherwise make an assertion that always passes."""
-    if problems := list(_keyword_problems(schema, ())):
+    problems = list(_keyword_problems(schema, ()))
+    if problems or keywords_only:
         return problems
     try:
         _compiled(jsontext.compact(schema), is_assertion=True)
@@ -47,7 +47,7 @@ def violations_of(schema: Any, value: Any) -> list[Violation]:
     ]
 
 
-def output_schema(tool: Json) -> Schema:
+def output_schema(tool: dict[str, Any]) -> Schema:
     """Raises InvalidSchema."""
     return _compiled(jsontext.compact(tool["outputSchema"]), is_assertion=False)
 
