@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from mcpeak.adapter.failure import Refusal
 from mcpeak.config import load_config
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.redaction import Redactor
@@ -28,6 +29,7 @@ class Credentials:
         self._redactor = Redactor(load_config().recorder)
         self._secrets = Secrets()
         self._known: set[str] = set()
+        self._placeholders: set[bytes] = set()
         self._lock = threading.RLock()
         for name in sorted(self.names):
             self.add(os.environ.get(name, ""))
@@ -36,10 +38,26 @@ class Credentials:
         """Hide this from now on, in every spelling."""
         if len(value := value.strip()) < MIN_LENGTH or value in self._known:
             return
-        with self._lock, self._redactor.lock:
-            for secrets in (self._secrets, self._redactor.secrets):
-                secrets.chase(to_bytes(value), secrets.placeholder(to_bytes(value)))
+        data = to_bytes(value)
+        with self._lock:
+            placeholder = self._secrets.placeholder(data)
+            self._secrets.chase(data, placeholder)
+            self._redactor.follow(value)
             self._known.add(value)
+            # Under replay, the credential is a placeholder itself.
+            if placeholder != data:
+                self._placeholders.add(placeholder)
+
+    def refuse_placeholders(self, data: bytes) -> None:
+        """An agent that sends back what it was shown would overwrite the credential with this."""
+        with self._lock:
+            found = next((text for text in self._placeholders if text in data), None)
+        if found:
+            raise Refusal(
+                "PLACEHOLDER_GIVEN",
+                f"{found.decode()} only stands for a hidden credential, so nothing was done.",
+                "Leave that value out, or give a real one.",
+            )
 
     def found_in(self, text: str) -> bool:
         data = to_bytes(text)

@@ -7,14 +7,13 @@ from typing import Any, Literal, NamedTuple
 from mcpeak.problems import InvalidFile, Problem
 from mcpeak.schema import InvalidSchema, Schema
 from mcpeak_recorder.base.jsonpath import JsonPath
-from mcpeak_recorder.redaction.vocabulary import CERTAIN, Names
+from mcpeak_recorder.redaction.vocabulary import names_credential
 
 Writes = bool | Literal["sometimes"]
 MAX_RETRIES = 5
 MAX_TIMEOUT = 3600
 CREDENTIAL_RULE = "credential-parameter"
 
-_NAMES = Names()
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 _TASK_ID = {
     "type": "string",
@@ -107,7 +106,7 @@ def _credential_names(schema: dict[str, Any]) -> list[str]:
     return [
         name
         for name, rule in schema.get("properties", {}).items()
-        if _NAMES.sense(name) in CERTAIN
+        if names_credential(name)
         and (not isinstance(rule, dict) or "string" in rule.get("type", "string"))
     ]
 

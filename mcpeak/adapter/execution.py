@@ -1,6 +1,8 @@
 """Execution: running one action within its bounds of time and retries."""
 
 import copy
+import errno
+import socket
 import sys
 import time
 from queue import Empty, SimpleQueue
@@ -14,6 +16,8 @@ from mcpeak.protocol.server.workers import run_in_background
 from mcpeak_recorder.base.errors import UserError
 
 FIRST_PAUSE = 0.1
+_MAX_WRAPPINGS = 10
+_UNREACHABLE = (errno.EHOSTUNREACH, errno.ENETUNREACH)
 
 
 def execute(tool: Tool, call: Call) -> Any:
@@ -46,11 +50,34 @@ def _attempt(tool: Tool, call: Call) -> Any:
         return failure
     except UserError as error:
         return Failure("INVALID_REQUEST", error.message, error.hint)
-    except (ConnectionError, TimeoutError) as error:
-        cause = f"A service did not answer ({type(error).__name__})."
-        return Failure("UNAVAILABLE", cause, retryable=not call.writes)
     except BaseException as error:
-        return internal_error(call, error)
+        if not (outage := _outage_behind(error)):
+            return internal_error(call, error)
+        cause = f"A service did not answer ({type(outage).__name__})."
+        return Failure("UNAVAILABLE", cause, retryable=not call.writes)
+
+
+def _outage_behind(error: BaseException) -> BaseException | None:
+    """HTTP libraries wrap the socket's error in their own, several times over."""
+    link: BaseException | None = error
+    for _ in range(_MAX_WRAPPINGS):
+        if link is None or _is_outage(link):
+            return link
+        # A KeyError raised while an outage was handled is a bug, and no wrapping.
+        is_wrapper = type(link).__module__ != "builtins"
+        if isinstance(link, BaseExceptionGroup):
+            link = link.exceptions[0]
+        else:
+            link = link.__cause__ or (link.__context__ if is_wrapper else None)
+    return None
+
+
+def _is_outage(error: BaseException) -> bool:
+    if isinstance(error, ConnectionError | TimeoutError | socket.gaierror):
+        return True
+    # httpx gives no cause when the server hangs up before it answers.
+    is_hang_up = type(error).__name__ == "RemoteProtocolError"
+    return is_hang_up or (isinstance(error, OSError) and error.errno in _UNREACHABLE)
 
 
 def internal_error(call: Call, error: BaseException) -> Failure:

@@ -59,6 +59,7 @@ class Router:
         if not (tool := self.tools.get(call.tool)):
             hint = suggest(call.tool, self.tools)
             raise Refusal("UNKNOWN_TOOL", f"There is no tool {preview(call.tool)}.{hint}")
+        self._credentials.refuse_placeholders(jsontext.encode(call.arguments))
         for name in tool.credential_parameters:
             if isinstance(secret := call.arguments.get(name), str):
                 self._credentials.add(secret)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mcpeak.adapter import Failure
+from mcpeak.adapter.credentials import Credentials
 from mcpeak.problems import preview
 
 MAX_UPLOAD_BYTES = 64 * 1024 * 1024
@@ -13,16 +14,25 @@ MAX_UPLOAD_BYTES = 64 * 1024 * 1024
 class AllowedFiles:
     """Uploads come from the operator's folders. Sources may also lie in the working folder."""
 
-    def __init__(self, folders: Iterable[Path], private: Iterable[Path]) -> None:
+    def __init__(self, folders: Iterable[Path], settings: Path, credentials: Credentials) -> None:
         self.folders = [folder.resolve() for folder in folders]
         # These hold credentials, so they are never uploaded.
-        self.private = set(private)
+        self.private = {settings}
+        self._settings = settings.resolve()
+        self._credentials = credentials
         here = Path.cwd().resolve()
         # Desktop clients start servers in the root or the home folder.
         self._working = [] if Path.home().resolve().is_relative_to(here) else [here]
 
     def source(self, name: str) -> Path:
         return _find(name, name, [*self._working, *self.folders])
+
+    def beside(self, folder: Path, name: str) -> Path:
+        """A file that a source in this folder refers to."""
+        path = _find(str(folder / name), name, [folder, *self._working, *self.folders])
+        if path == self._settings:
+            raise Failure("FILE_NOT_ALLOWED", f"{preview(name)} may hold stored credentials.")
+        return path
 
     def upload(self, name: str, label: str) -> tuple[str, bytes]:
         """`label` is the name before its variables were filled in."""
@@ -37,6 +47,8 @@ class AllowedFiles:
             raise Failure("FILE_NOT_ALLOWED", cause) from None
         if len(data) > MAX_UPLOAD_BYTES:
             raise Failure("TOO_LARGE", f"{preview(label)} is over {MAX_UPLOAD_BYTES >> 20} MB.")
+        # A large answer is saved as a file, which an agent may send back.
+        self._credentials.refuse_placeholders(data)
         return Path(name).name, data
 
 

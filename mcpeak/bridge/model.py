@@ -1,13 +1,15 @@
 """What every format is read into. Any text here may hold `{{variables}}`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from mcpeak_recorder.base import jsontext
 
 Headers = list[tuple[str, str]]
+Cookie = tuple[str, str]
 Pairs = tuple[tuple[str, str | None], ...]
 BODY_MODES = ("raw", "urlencoded", "formdata", "graphql", "file")
+FORM_TYPES = {"application/x-www-form-urlencoded": "urlencoded", "multipart/form-data": "formdata"}
 BASE_NAMES = ("base_url", "baseUrl", "BASE_URL")
 BASE = "{{baseUrl}}"
 TOKEN = "{{token}}"
@@ -32,27 +34,37 @@ class Body(NamedTuple):
 
 
 class Auth(NamedTuple):
-    """`name` is the header, the query parameter, the user, or the type that we lack."""
+    """`name` is the header, the query parameter, the cookie, the user, or the type that we lack."""
 
-    place: Literal["header", "query", "basic", "unsupported"]
+    place: Literal["header", "query", "cookie", "basic", "unsupported"]
     name: str
     secret: str = ""
     prefix: str = ""
 
     @property
     def target(self) -> str:
-        """The header or query parameter that it sets."""
-        return self.name if self.place in ("header", "query") else "Authorization"
+        """The header, query parameter or cookie that it sets."""
+        return "Authorization" if self.place in ("basic", "unsupported") else self.name
+
+
+class Style(NamedTuple):
+    """How OpenAPI says that a value is written. A `media_type` stands in place of the rest."""
+
+    name: str = "form"
+    explode: bool = True
+    allow_reserved: bool = False
+    media_type: str | None = None
+    """Empty where none is declared: an object is then JSON, and anything else its text."""
+    needs_header: str = ""
 
 
 class Parameter(NamedTuple):
-    """A declared parameter. A list is joined by `separator`, or else repeats the name."""
+    """A declared parameter. It is `required` of the call, so not where it has a default."""
 
     place: str
     name: str
     required: bool = False
-    separator: str = ""
-    bracketed: bool = False
+    style: Style = Style()
 
 
 class Request(NamedTuple):
@@ -69,6 +81,13 @@ class Request(NamedTuple):
     auth: tuple[tuple[Auth, ...], ...] | None = None
     auth_is_optional: bool = False
     parameters: tuple[Parameter, ...] = ()
+    field_styles: Mapping[str, Mapping[str, Style]] = {}
+    """By body mode, then by field."""
+    is_beside_base: bool = False
+    """Its path starts at the host of the base, and not at the base's own path."""
+    encodes_url: bool = True
+    refusal: str = ""
+    """Why it cannot be sent rightly, if it cannot."""
     description: str = ""
     has_script: bool = False
     follows_redirects: bool = True
@@ -85,8 +104,13 @@ class Overrides(NamedTuple):
     headers: Mapping[str, Any] = {}
     query_params: Mapping[str, Any] = {}
     path_params: Mapping[str, Any] = {}
+    cookies: Mapping[str, Any] = {}
     body: Any = None
     body_mode: str | None = None
+
+    def has_header(self, name: str) -> bool:
+        """`name` is in lower case."""
+        return any(key.lower() == name for key in self.headers)
 
 
 class Values(NamedTuple):
@@ -105,6 +129,10 @@ class Collection(NamedTuple):
     values: Values
     folders: tuple[tuple[str, ...], ...] = ()
     schemas: Mapping[str, Any] = {}
+    referenced: Mapping[str, Any] = {}
+    """What each `$ref` to another file stands for."""
+    unread: tuple[str, ...] = ()
+    """The paths that were left out, each with the reason."""
 
 
 def bearer(secret: str) -> Auth:
@@ -123,3 +151,19 @@ def header_values(headers: Iterable[tuple[str, str | None]], name: str) -> list[
 def without_headers(headers: Headers, *names: str) -> Headers:
     unwanted = {name.lower() for name in names}
     return [header for header in headers if header[0].lower() not in unwanted]
+
+
+def cookies_in(headers: Headers) -> list[Cookie]:
+    parts = ";".join(header_values(headers, "cookie")).split(";")
+    pairs = (part.strip().partition("=") for part in parts)
+    return [(name, value) for name, _, value in pairs if name]
+
+
+def with_cookies(
+    headers: Headers, cookies: Iterable[Cookie], replaced: Container[str] = ()
+) -> Headers:
+    """A request may have only one Cookie header."""
+    kept = [cookie for cookie in cookies_in(headers) if cookie[0] not in replaced]
+    line = "; ".join(f"{name}={value}" for name, value in (*kept, *cookies))
+    others = without_headers(headers, "cookie")
+    return [*others, ("Cookie", line)] if line else others

@@ -24,7 +24,7 @@ def fetch(source: str, kind: str, settings: Settings, caller: Caller) -> str:
             "SOURCE_UNAVAILABLE",
             f"Fetching the {kind} gave HTTP {answer.status}.",
             "Check its address or id. The Postman API needs `mcpeak-bridge setup` for its key.",
-            retryable=answer.status >= 500,
+            retryable=answer.status in (408, 429) or answer.status >= 500,
         )
     try:
         return jsontext.decode(answer.body)

@@ -57,6 +57,7 @@ CALL = {
         "headers": _members("Headers to add or replace. null removes one."),
         "query_params": _members("Query parameters to add or replace. null removes one."),
         "path_params": _members("Values for the :name or {name} parts of the path."),
+        "cookies": _members("Cookies to add or replace. null removes one of the request's."),
         "body": {
             "description": "raw: text or JSON, replacing the body. urlencoded and formdata: fields "
             'to add or replace, a file being {"file": PATH}. graphql: "query", "variables" and '
@@ -65,6 +66,11 @@ CALL = {
         "body_mode": _text("How to send the body. Default: as the request does.")
         | {"enum": list(BODY_MODES)},
         "variables": _members("Values for {{variables}} in this call. null leaves one as written."),
+        "literal": {
+            "type": "boolean",
+            "description": "Send this call's own values as written, with no {{variable}} filled "
+            "in. Use it for templates and code.",
+        },
     }
 }
 LIST_SCHEMAS = {"properties": _PAGE}

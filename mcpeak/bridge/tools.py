@@ -11,7 +11,7 @@ from mcpeak.bridge.base import base_of
 from mcpeak.bridge.catalog import endpoint
 from mcpeak.bridge.model import Overrides, as_text
 from mcpeak.bridge.sending.caller import Outgoing
-from mcpeak.bridge.sending.prepare import prepare
+from mcpeak.bridge.sending.prepare import check_cookies, prepare
 from mcpeak.bridge.settings import Settings
 from mcpeak.bridge.variables import Scope, Variable, layer
 from mcpeak.bridge.workspace import Workspace
@@ -103,7 +103,8 @@ class Bridge:
         name: str | None = None,
         index: int | None = None,
         variables: Mapping[str, Any] = {},
-        **overrides: Any,
+        literal: bool = False,
+        **arguments: Any,
     ) -> Result:
         """Send one request, with these arguments laid over its own values.
 
@@ -115,8 +116,11 @@ class Bridge:
         loaded = self.workspace.current()
         request = loaded.catalog.requests[loaded.catalog.choose(name, index)]
         given = {key: Variable(v if v is None else as_text(v)) for key, v in variables.items()}
-        scope = Scope([layer(given), *self.workspace.layers(loaded)])
-        outgoing = prepare(request, Overrides(**overrides), scope, self.workspace.files)
+        layers = [layer(given), *self.workspace.layers(loaded)]
+        scope, overrides = Scope(layers, literal=literal), Overrides(**arguments)
+        outgoing = prepare(request, overrides, scope, self.workspace.files)
+        self.workspace.check_origin(loaded, layers, outgoing.origin)
+        check_cookies(request, overrides, self.workspace.caller.headers_for(outgoing))
         self._hide_basic_auth(outgoing)
         if outgoing.writes:
             call.begin_write()
@@ -126,7 +130,7 @@ class Bridge:
         # A write that was redirected may have been made, whatever the last answer says.
         may_have_written = bool(call.writes and answer.redirects)
         call.keep_result = may_have_written or answer.status not in _TURNED_AWAY
-        return views.answer_details(request, outgoing, answer)
+        return views.answer_details(request, outgoing, answer, scope.filled_in_given)
 
     def status(self, call: Call) -> Result:
         """Show what is loaded and configured, and whether methods that write are allowed."""
@@ -141,7 +145,10 @@ class Bridge:
 
     def get_schema(self, call: Call, name: str) -> Result:
         """Show one reusable schema. Follow a $ref in it with another call."""
-        known = self.workspace.current().collection.schemas
+        collection = self.workspace.current().collection
+        if name in collection.referenced:
+            return {"name": name, "schema": Verbatim(collection.referenced[name])}
+        known = collection.schemas
         name = name.rpartition("/")[2]
         if name not in known:
             cause = f"There is no schema {preview(name)}.{suggest(name, known)}"

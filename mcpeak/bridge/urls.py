@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from string import punctuation
 from urllib.parse import quote
 
 from mcpeak.bridge.model import BASE_NAMES, Pairs
@@ -53,11 +54,19 @@ def with_scheme(url: str) -> str:
     return url[scheme.end() :] if _SCHEME.match(url, scheme.end()) else url
 
 
-def written_parameter(name: str, value: str | None) -> str:
+def written_parameter(name: str, value: str | None, *, encodes: bool) -> str:
     """Encoded as by Postman, which leaves `+` and percent escapes as their author typed them."""
+    safe = QUERY_SAFE if encodes else QUERY_SAFE + "\"'<>"
     if value is None:
-        return quote(name, QUERY_SAFE + "=&")
-    return f"{quote(name, QUERY_SAFE)}={quote(value, QUERY_SAFE + '=')}"
+        return quote(name, safe + "=&")
+    return f"{quote(name, safe)}={quote(value, safe + '=')}"
+
+
+def written_path(url: str, *, encodes: bool) -> str:
+    """Even where Postman's encoding is off, HTTP cannot carry spaces or what is not ASCII."""
+    if encodes:
+        return addresses.request_target(url)
+    return quote(addresses.split_root(url)[1] or "/", punctuation)
 
 
 def exact_parameter(name: str, value: str) -> str:

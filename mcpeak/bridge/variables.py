@@ -47,10 +47,15 @@ def unbound(variables: Mapping[str, str]) -> Layer:
 
 
 class Scope:
-    """The variables of one request. Earlier layers win."""
+    """The variables of one request. Earlier layers win.
 
-    def __init__(self, layers: Sequence[Layer]) -> None:
+    With `literal`, nothing is filled into the values that the call itself gives.
+    """
+
+    def __init__(self, layers: Sequence[Layer], *, literal: bool = False) -> None:
         self._layers = layers
+        self._literal = literal
+        self.filled_in_given: set[str] = set()
         self._destinations: frozenset[str] = frozenset()
         self._budget = MAX_EXPANSION
         self._resolved: dict[str, str] = {}
@@ -74,12 +79,19 @@ class Scope:
             text = filled
         raise _too_deep()
 
-    def fill_value(self, value: Any) -> Any:
+    def fill_given(self, value: Any) -> Any:
+        """Fill a value that the call gave, and note the variables for its result."""
         if isinstance(value, dict):
-            return {self.fill(key): self.fill_value(item) for key, item in value.items()}
+            return {self.fill_given(key): self.fill_given(item) for key, item in value.items()}
         if isinstance(value, list):
-            return [self.fill_value(item) for item in value]
-        return self.fill(value) if isinstance(value, str) else value
+            return [self.fill_given(item) for item in value]
+        if self._literal or not isinstance(value, str) or "{{" not in value:
+            return value
+        filled = self.fill(value)
+        for match in REFERENCE.finditer(value):
+            if self._resolved.get(match[1]) != match[0]:
+                self.filled_in_given.add(match[1])
+        return filled
 
     def _fill_innermost(self, text: str, trail: tuple[str, ...], name_is_built: bool) -> str:
         def replace(match: re.Match[str]) -> str:
@@ -122,7 +134,8 @@ class Scope:
         raise Failure(
             "VARIABLE_MISSING",
             f"The variable {label} has no value.",
-            "Pass it in `variables`, or set it with the set_config tool.",
+            "Pass it in `variables`, or set it with the set_config tool. If the braces are part "
+            "of your own text, pass `literal`: true.",
         )
 
 

@@ -1,11 +1,11 @@
 """What agents are shown: templates and names, never a credential's value."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from mcpeak.adapter import Verbatim
+from mcpeak.adapter import Verbatim, listing
 from mcpeak.adapter.results import MAX_RESULT_BYTES, JsonText, is_text
 from mcpeak.bridge.base import base_of
 from mcpeak.bridge.credentials.recognition import HIDDEN, without_credentials
@@ -34,12 +34,15 @@ def status(workspace: Workspace) -> dict[str, Any]:
 
 
 def _collection(loaded: Loaded) -> dict[str, Any]:
-    return {
+    summary: dict[str, Any] = {
         "name": loaded.collection.name,
         "format": loaded.collection.format,
         "source": without_credentials(loaded.source),
         "requests": len(loaded.collection.requests),
     }
+    if loaded.collection.unread:
+        summary["paths_left_out"] = listing(loaded.collection.unread)
+    return summary
 
 
 def folder_tree(collection: Collection) -> dict[str, Any]:
@@ -72,9 +75,18 @@ def request_details(request: Request, layers: Sequence[Layer]) -> dict[str, Any]
         **templates,
         "variables": {name: _value(name, layers) for name in names},
         **request.documentation,
-        "note": SCRIPT_NOTE if request.has_script else None,
+        "note": " ".join(_request_notes(request)),
     }
     return {name: Verbatim(value) for name, value in details.items() if value}
+
+
+def _request_notes(request: Request) -> Iterator[str]:
+    if request.has_script:
+        yield SCRIPT_NOTE
+    if request.is_beside_base:
+        yield "This request's path starts at the host of the base URL."
+    if request.refusal:
+        yield f"This request cannot be sent. {request.refusal}"
 
 
 def _grouped(pairs: Pairs) -> dict[str, Any]:
@@ -95,7 +107,7 @@ def _body(body: Body) -> dict[str, Any] | None:
 def _auth(auth: Auth, is_optional: bool) -> str:
     if auth.place == "unsupported":
         return f"{auth.name}: not supported; pass an Authorization header of your own"
-    separator = {"header": ": ", "query": "=", "basic": ":"}[auth.place]
+    separator = {"header": ": ", "query": "=", "cookie": "=", "basic": ":"}[auth.place]
     condition = ", if it has a value" if is_optional else ""
     return f"{auth.place} {auth.name}{separator}{auth.prefix}{auth.secret}{condition}"
 
@@ -105,11 +117,16 @@ def _value(name: str, layers: Sequence[Layer]) -> str | None:
     return variable and (variable.value if variable.origins is None else HIDDEN)
 
 
-def answer_details(request: Request, outgoing: Outgoing, answer: Answer) -> dict[str, Any]:
+def answer_details(
+    request: Request, outgoing: Outgoing, answer: Answer, filled_in: set[str]
+) -> dict[str, Any]:
     headers = _headers(answer)
     media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
     details = {"status": answer.status, "headers": headers, "body": _content(answer, media_type)}
     notes = [SCRIPT_NOTE] if request.has_script else []
+    if filled_in:
+        names = ", ".join("{{" + name + "}}" for name in sorted(filled_in))
+        notes.append(f"Filled into your values: {names}. `literal`: true sends them as written.")
     if answer.status == 401 and outgoing.origins is None:
         notes.append("No stored credential was sent: none is set for this request and origin.")
     if answer.not_followed:

@@ -1,9 +1,11 @@
 """The one collection in memory, and what an agent has configured."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote, urljoin
 
 from mcpeak.adapter import Failure
 from mcpeak.adapter.credentials import Credentials
@@ -22,6 +24,7 @@ from mcpeak.bridge.settings import Settings, absolute, is_file
 from mcpeak.bridge.variables import Layer, Variable, layer
 from mcpeak.files import read_text
 from mcpeak.net.addresses import origin_of
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.proxy.bodies import BODY_LIMIT
 
 
@@ -36,7 +39,7 @@ class Workspace:
     def __init__(self, settings: Settings, settings_path: Path, credentials: Credentials) -> None:
         self.settings = settings
         self.caller = Caller(credentials)
-        self.files = AllowedFiles(map(Path, settings.files), [settings_path])
+        self.files = AllowedFiles(map(Path, settings.files), settings_path, credentials)
         self.token: Variable | None = None
         self.configured: Layer = {}
         self._changing = threading.Lock()
@@ -87,6 +90,16 @@ class Workspace:
         tokens = dict.fromkeys(loaded.bound.token_names, token) if token else {}
         return [layer(self.configured), tokens, *loaded.bound.layers]
 
+    def check_origin(self, loaded: Loaded, layers: Sequence[Layer], origin: str) -> None:
+        """With the base moved, as to staging, a request must not reach production unnoticed."""
+        if origin in loaded.bound.home.left_behind(layers, self.settings.origins):
+            raise Failure(
+                "ORIGIN_NOT_ALLOWED",
+                f"This request names {origin}, but the base URL has been moved away from the "
+                "source's own, so nothing was sent.",
+                "The operator can add that origin with --allow-origin.",
+            )
+
     def _bind(self, source: str, collection: Collection, environment: Values) -> Loaded:
         bound = self.operator.bind(source, collection, environment)
         return Loaded(source, collection, Catalog(collection.requests), bound)
@@ -99,7 +112,8 @@ class Workspace:
 
     def _read_collection(self, source: str) -> Collection:
         address = "" if is_file(source) else source
-        collection = parse_collection(self._read(source, "collection"), address)
+        text = self._read(source, "collection")
+        collection = parse_collection(text, address, partial(self._read_beside, source))
         return with_token(with_base(lift_credentials(collection)))
 
     def _read_environment(self, source: str) -> Values:
@@ -108,7 +122,24 @@ class Workspace:
     def _read(self, source: str, kind: str) -> str:
         if not is_file(source):
             return sources.fetch(source, kind, self.settings, self.caller)
-        path = Path(source) if source == self._operators[kind] else self.files.source(source)
+        return self._read_file(self._path_of(source, kind), kind)
+
+    def _read_beside(self, source: str, reference: str) -> str:
+        """A description can name any path, and agents see what it leads to."""
+        if not is_file(source):
+            url = urljoin(source, reference)
+            if origin_of(url) != origin_of(source):
+                raise UserError("It is on another origin than the source.")
+            return sources.fetch(url, "file", self.settings, self.caller)
+        if "://" in reference:
+            raise UserError("Only files beside the source are followed.")
+        folder = self._path_of(source, "collection").resolve().parent
+        return self._read_file(self.files.beside(folder, unquote(reference)), "file")
+
+    def _path_of(self, source: str, kind: str) -> Path:
+        return Path(source) if source == self._operators[kind] else self.files.source(source)
+
+    def _read_file(self, path: Path, kind: str) -> str:
         text = read_text(path, kind, BODY_LIMIT)
         self.files.private.add(path.resolve())
         return text

@@ -163,6 +163,8 @@ def _status(args: Namespace) -> int:
     state = bridge.adapter.credentials.hide_in(views.status(bridge.workspace))
     if loaded := state["collection"]:
         _row("Collection", f"{loaded['name']} ({plural(loaded['requests'], 'request')})")
+        for path in loaded.get("paths_left_out", {"items": ()})["items"]:
+            _row("Left out", path)
     _row("Source", loaded and loaded["source"])
     _row("Base URL", state["base_url"])
     _row("Credentials go to", ", ".join(state["trusted_origins"]))

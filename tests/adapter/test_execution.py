@@ -1,8 +1,13 @@
+import socket
 import sys
 import threading
+import urllib.request
 from contextlib import suppress
 
+import aiohttp
+import httpx
 import pytest
+import requests
 
 from mcpeak.adapter import Call, Failure, traces
 from tests.support.adapters import body_of
@@ -112,3 +117,51 @@ def test_asking_twice_does_not_bring_permission(declare):
         call.begin_write()
 
     assert declare(action, writes="sometimes")()["code"] == "WRITES_DISABLED"
+
+
+def by_urllib(url):
+    urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=5)
+
+
+def by_requests(url):
+    requests.get(url, timeout=5, proxies={"http": ""})
+
+
+def by_httpx(url):
+    httpx.get(url, trust_env=False)
+
+
+async def by_async_httpx(url):
+    async with httpx.AsyncClient(trust_env=False) as client:
+        await client.get(url)
+
+
+async def by_aiohttp(url):
+    async with aiohttp.ClientSession() as client:
+        await client.get(url)
+
+
+@pytest.mark.parametrize("fetch", [by_urllib, by_requests, by_httpx, by_async_httpx, by_aiohttp])
+def test_a_refused_connection_is_retried_whichever_library_wraps_it(declare, fetch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        failure = declare(lambda call: fetch(url), retries=2)()
+    assert (failure["code"], failure["attempts"]) == ("UNAVAILABLE", 3)
+
+
+def test_a_bug_in_the_handler_of_an_outage_is_no_outage(declare):
+    def act(call):
+        try:
+            raise ConnectionRefusedError
+        except OSError:
+            return {}["fallback"]
+
+    failure = declare(act, retries=2)()
+    assert (failure["code"], failure["attempts"]) == ("INTERNAL_ERROR", 1)
+
+
+def test_a_placeholder_that_an_agent_was_shown_never_reaches_the_action(declare):
+    shown = declare(lambda call: {"key": call.credential("SHOP_TOKEN")}, name="read")()["key"]
+    failure = declare(lambda call, settings: pytest.fail("It ran."))(settings={"key": shown})
+    assert failure["code"] == "PLACEHOLDER_GIVEN"

@@ -49,6 +49,8 @@ def url_requests(port):
             },
         ),
         item("text", f"{BASE}/서울 a/{{{{bed-{{{{side}}}}}}}}?x=1&x=2&&y&z={{{{n}}}}#top"),
+        item("unencoded", f"{BASE}/a<b>`/?q=name=='ann'&r=\"x\"<y")
+        | {"protocolProfileBehavior": {"disableUrlEncoding": True}},
         item("no scheme", f"127.0.0.1:{port}"),
         item("whole query", f"{BASE}/?{{{{filters}}}}"),
         item("login", f"http://ann:pear@127.0.0.1:{port}/login"),
@@ -67,6 +69,7 @@ def url_requests(port):
             for method in ("POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
         ),
         item("redirect", f"{BASE}/moved", "POST", body={"mode": "raw", "raw": "x"}),
+        item("cookies", BASE, header=pairs({"Cookie": "own=1"})),
     ]
 
 
@@ -76,6 +79,8 @@ def body_requests():
         *fields,
         {"key": "typed", "value": "{}", "contentType": "application/json"},
         {"key": "photo", "type": "file", "src": "seed.png"},
+        {"key": "not chosen", "type": "file", "src": []},
+        {"key": "never chosen", "type": "file", "src": None},
     ]
     json_type = pairs({"Content-Type": "application/vnd.garden+json"})
     return [

@@ -73,7 +73,7 @@ def test_calls_go_to_the_first_server_with_their_styles_and_security(agent, api)
     assert [
         (r.path, r.headers["X-Key"], r.headers["Authorization"], r.body) for r in api.requests
     ] == [
-        ("/v1/pots?lang=no&ids=1,2&filter[size]=s", "plum-7731-aa", None, b""),
+        ("/v1/pots?lang=no&ids=1,2&filter%5Bsize%5D=s", "plum-7731-aa", None, b""),
         ("/v1/pots", None, "Bearer plum-7731-aa", b'{"size":1}'),
         ("/v1/pots/7.json", None, None, b""),
     ]

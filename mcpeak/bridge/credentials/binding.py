@@ -1,6 +1,6 @@
 """The order of stored variables, and the origins to which each secret one is bound."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -20,11 +20,39 @@ from mcpeak.bridge.variables import Layer, Scope, Variable, layer, unbound
 from mcpeak.net.addresses import origin_of
 
 
+class Home(NamedTuple):
+    """Where a source points by itself: the origin of its base, and those of all its requests."""
+
+    base: str
+    origins: frozenset[str]
+
+    def left_behind(self, layers: Sequence[Layer], allowed: Iterable[str]) -> frozenset[str]:
+        """The origins that these variables were meant to move the requests away from."""
+        base = _base_origin(layers)
+        if base in ("", self.base):
+            return frozenset()
+        return self.origins - {base, *map(origin_of, allowed)}
+
+
+def _home(collection: Collection | None, *environments: Values) -> Home:
+    """An environment moves nothing, since Postman also sends a request where it is written to."""
+    own = unbound(collection.values.variables if collection else {})
+    layers = [*(unbound(values.variables) for values in environments), own]
+    return Home(_base_origin(layers), origins_of(collection, [own]))
+
+
+def _base_origin(layers: Sequence[Layer]) -> str:
+    with suppress(Failure):
+        return origin_of(urls.with_scheme(Scope(layers).fill(BASE).strip()))
+    return ""
+
+
 class Bound(NamedTuple):
     """The stored variables for a collection, and the names of those that a token replaces."""
 
     layers: list[Layer]
     token_names: set[str]
+    home: Home
 
 
 class Operator:
@@ -43,7 +71,9 @@ class Operator:
             {**settings.variables, **settings.secrets, **base}, frozenset(settings.secrets)
         )
         everything = [stored, environment, collection.values if collection else Values()]
-        reached = origins_of(collection, [unbound(values.variables) for values in everything])
+        layers = [unbound(values.variables) for values in everything]
+        reached = origins_of(collection, layers)
+        reached -= _home(collection, environment).left_behind(layers, settings.origins)
         self.origins = reached.union(map(origin_of, settings.origins))
         secret = secret_names(everything)
         self._values = [values._replace(secret=secret) for values in (stored, environment)]
@@ -59,13 +89,15 @@ class Operator:
         collections = self._bind_collection(collection, collection.values._replace(secret=secret))
         layers = [stored, agents_environment, operators_environment, collections]
         names = token_variables(collection, layers)
+        home = _home(collection, environment, self._values[1])
         if self._settings.source not in ("", source):
+            home = _home(collection, environment)
             # The operator's base is that of the operator's source, and here only a last resort.
             layers[0], layers[2] = map(_without_base, self.layers)
             layers += self.layers
         if self._settings.token:
             layers.insert(1, dict.fromkeys(names, Variable(self._settings.token, self.origins)))
-        return Bound(layers, names)
+        return Bound(layers, names, home)
 
     def _bind_environment(self, values: Values) -> Layer:
         learn_variables(self._credentials, values)

@@ -4,7 +4,6 @@ import re
 from functools import cache
 
 from mcpeak.bridge.credentials.recognition import (
-    NAMES,
     OUTER_REFERENCE,
     could_be_key,
     is_secret,
@@ -13,7 +12,7 @@ from mcpeak.bridge.credentials.recognition import (
 )
 from mcpeak.bridge.model import Auth, Body, Collection, Pairs, Request, Values
 from mcpeak.net.addresses import split_login
-from mcpeak_recorder.redaction.vocabulary import CERTAIN
+from mcpeak_recorder.redaction.vocabulary import names_credential
 
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token) +")
 _NAMED_REFERENCE = re.compile(r"""(?<![\w-])([\w-]++)["']?\s*+[:=>]\s*+["']?(\{\{[^{}]*+\}\})""")
@@ -69,7 +68,7 @@ class _Lifter:
         """Lift the credentials that stand among other text."""
         if "{{" in text:
             for name, reference in _NAMED_REFERENCE.findall(text):
-                if NAMES.sense(name) in CERTAIN:
+                if names_credential(name):
                     self.secret.update(referred_names(reference))
         return replace_credentials(text, self._whole)
 

@@ -10,18 +10,20 @@ from mcpeak.bridge.model import Values
 from mcpeak.bridge.variables import REFERENCE
 from mcpeak_recorder.redaction.escapes import layers
 from mcpeak_recorder.redaction.findings import Finding, credential
-from mcpeak_recorder.redaction.headers import is_credential
 from mcpeak_recorder.redaction.rules import Rules
 from mcpeak_recorder.redaction.text import to_bytes, to_text
-from mcpeak_recorder.redaction.values import could_be_credential
-from mcpeak_recorder.redaction.vocabulary import Names, Sense
+from mcpeak_recorder.redaction.vocabulary import (
+    Names,
+    could_be_credential,
+    is_credential,
+    may_name_credential,
+    names_credential,
+)
 
 HIDDEN = "(hidden)"
-NAMES = Names()
 OUTER_REFERENCE = re.compile(r"\{\{((?>[^{}]|\{\{[^{}]*+\}\})*+)\}\}")
 
-_RULES = Rules(NAMES)
-_HINT = re.compile(r"(?i)token|secret|passw|key(?!word)|auth(?!or(?!iz))|session|cred")
+_RULES = Rules(Names())
 _SESSION_NAME = re.compile(r"(?i)sess|sid$")
 _LONG_COOKIE = 16
 _STAND_IN = re.compile(r"<.*>|[Ss]tring|[Bb]earer|(?i:pass|secret|token|api.?key|password)")
@@ -29,13 +31,12 @@ _STAND_IN = re.compile(r"<.*>|[Ss]tring|[Bb]earer|(?i:pass|secret|token|api.?key
 
 def is_secret(name: str, value: str) -> bool:
     if REFERENCE.fullmatch(value):
-        return NAMES.sense(name) is not Sense.NEVER
-    is_hinted = _HINT.search(name) and could_be_key(value)
-    return bool(is_hinted) or is_credential(NAMES.sense(name), to_bytes(value))
+        return may_name_credential(name)
+    return names_credential(name) if "{{" in value else is_credential(name, value)
 
 
 def could_be_key(value: str) -> bool:
-    return "{{" not in value and could_be_credential(to_bytes(value))
+    return "{{" not in value and could_be_credential(value)
 
 
 def findings_in(text: str) -> list[Finding]:

@@ -22,7 +22,7 @@ def _with_token(request: Request) -> Request:
             return request._replace(auth=((bearer(TOKEN),),), auth_is_optional=True)
     elif len(request.auths) == 1:
         [auth] = request.auths
-        if auth.place in ("header", "query") and not auth.secret:
+        if auth.place in ("header", "query", "cookie") and not auth.secret:
             return request._replace(auth=((auth._replace(secret=TOKEN),),), auth_is_optional=True)
     return request
 

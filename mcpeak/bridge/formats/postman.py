@@ -109,6 +109,7 @@ def _request(item: dict[str, Any], context: _Inherited) -> Request:
         description=as_text(
             description.get("content") if isinstance(description, dict) else description
         ),
+        encodes_url=not context.behavior.get("disableUrlEncoding"),
         has_script=context.has_script,
         follows_redirects=context.behavior.get("followRedirects", True),
     )
@@ -176,7 +177,8 @@ def _raw_body(text: str, language: str, headers: Pairs) -> Body:
 def _fields(entry: dict[str, Any]) -> list[Field]:
     is_file = entry.get("type") == "file"
     content = entry.get("src" if is_file else "value")
-    values = content if is_file and isinstance(content, list) else [content]
+    # A file field without a file is sent as an empty part.
+    values = (content or [""]) if is_file and isinstance(content, list) else [content]
     name, content_type = as_text(entry.get("key")), as_text(entry.get("contentType"))
     return [Field(name, as_text(value), is_file, content_type) for value in values]
 

@@ -1,4 +1,4 @@
-"""A request's auth as headers and query parameters."""
+"""A request's auth as headers, query parameters and cookies."""
 
 from mcpeak.adapter import Failure
 from mcpeak.bridge.model import Auth, Overrides, Request
@@ -7,19 +7,23 @@ from mcpeak.net.addresses import Login, basic_authorization
 from mcpeak.problems import preview
 
 Credential = tuple[str, str, str]
-"""Its place ("header" or "query"), name and value."""
+"""Its place ("header", "query" or "cookie"), name and value."""
 
 
 def credentials_for(
     request: Request, overrides: Overrides, scope: Scope, login: Login | None
 ) -> list[Credential]:
     """The URL's login, then the first alternative that can be met. What a call names is its own."""
-    given = {name.lower() for name in (*overrides.headers, *overrides.query_params)}
+    given = {
+        name.lower() for name in (*overrides.headers, *overrides.query_params, *overrides.cookies)
+    }
     found = []
     if login and "authorization" not in given:
         found.append(("header", "Authorization", login.authorization))
     for alternative in request.auth or ():
         wanted = [auth for auth in alternative if auth.target.lower() not in given]
+        if "cookie" in given:
+            wanted = [auth for auth in wanted if auth.place != "cookie"]
         try:
             return found + [filled for auth in wanted if (filled := _filled(auth, scope))]
         except Failure:

@@ -13,7 +13,7 @@ from mcpeak import __version__
 from mcpeak.adapter import Failure
 from mcpeak.adapter.credentials import Credentials
 from mcpeak.bridge.credentials.recognition import learn_cookie
-from mcpeak.bridge.model import Headers, without_headers
+from mcpeak.bridge.model import Headers, cookies_in, with_cookies, without_headers
 from mcpeak.net.addresses import origin_of, request_target, resolve
 from mcpeak.net.connections import NETWORK_ERRORS, Connections, Response, describe
 from mcpeak.net.cookies import Jar
@@ -82,7 +82,7 @@ class Caller:
         deadline, has_written = time.monotonic() + timeout, False
         for redirects in range(MAX_REDIRECTS + 1):
             connections = self._connections(outgoing.origin)
-            request = outgoing.method, outgoing.target, self._headers(outgoing), outgoing.content
+            request = outgoing.method, outgoing.target, self.headers_for(outgoing), outgoing.content
             try:
                 connection = connections.take(deadline)
                 has_written |= outgoing.writes
@@ -101,12 +101,16 @@ class Caller:
             outgoing = following
         raise Failure("TOO_MANY_REDIRECTS", f"The API redirected more than {MAX_REDIRECTS} times.")
 
-    def _headers(self, outgoing: Outgoing) -> Headers:
+    def headers_for(self, outgoing: Outgoing) -> Headers:
         added = _DEFAULT_HEADERS.copy()
         if outgoing.content or outgoing.method in ("POST", "PUT", "PATCH"):
             added.append(("Content-Length", str(len(outgoing.content))))
-        added += self._jars[outgoing.origin].headers_for(outgoing.url).items()
-        return outgoing.headers + without_headers(added, *(name for name, _ in outgoing.headers))
+        headers = outgoing.headers + without_headers(added, *dict(outgoing.headers))
+        if jar := self._jars[outgoing.origin].headers_for(outgoing.url):
+            own = dict(cookies_in(headers))
+            kept = [cookie for cookie in cookies_in([*jar.items()]) if cookie[0] not in own]
+            return with_cookies(headers, kept)
+        return headers
 
     def _keep_cookies(self, response: Response, outgoing: Outgoing) -> None:
         for cookie in response.headers.get_all("set-cookie", ()):
