@@ -40,7 +40,7 @@ def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> Any:
 
 
 @pytest.fixture
-def mcpeak_mock() -> "Iterator[Callable[..., RunningMock]]":
+def mcpeak_mock() -> Iterator[Callable[..., RunningMock]]:
     """Like `mcpeak.create_mock_server`, with each mock closed when the test ends."""
     from mcpeak.mock.library import create_mock_server
 

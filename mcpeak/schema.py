@@ -107,12 +107,12 @@ class Schema:
             return [Violation((), "$ref", "a value that fits the schema", preview(value))]
         return _first_violations(_on_plain(self._search_for(text), value))
 
-    def _search_for(self, text: str) -> Callable[[Any], Iterable["ValidationError"]]:
+    def _search_for(self, text: str) -> Callable[[Any], Iterable[ValidationError]]:
         """`iter_errors` finds every error before it gives one, so a huge value gets its first."""
         is_huge = text.count(",") > _MAX_PARTS_SEARCHED
         return self._first_error if is_huge else self._validator.iter_errors
 
-    def _first_error(self, value: Any) -> list["ValidationError"]:
+    def _first_error(self, value: Any) -> list[ValidationError]:
         from jsonschema_rs import ValidationError
 
         try:
@@ -168,7 +168,7 @@ def _is_too_tangled(source: str, value: Any, text: str) -> bool:
     return next(steps) > budget
 
 
-def _on_plain(check: Callable[[Any], T], value: Any) -> T:
+def _on_plain[T](check: Callable[[Any], T], value: Any) -> T:
     try:
         return check(value)
     except ValueError:
@@ -180,7 +180,7 @@ def _plain(value: Any) -> Any:
     return json.loads(jsontext.compact(value).encode(errors="replace"), parse_float=_exact)
 
 
-def _exact(text: str) -> "float | Decimal":
+def _exact(text: str) -> float | Decimal:
     """Outside a float's range a number is rounded, since its digits could fill the memory."""
     from decimal import Decimal
 
@@ -189,11 +189,11 @@ def _exact(text: str) -> "float | Decimal":
     return Decimal(text) if is_in_range and Decimal(text) != Decimal(repr(number)) else number
 
 
-def _first_violations(errors: Iterable["ValidationError"]) -> list[Violation]:
+def _first_violations(errors: Iterable[ValidationError]) -> list[Violation]:
     return list(islice(_explain(errors), MAX_VIOLATIONS))
 
 
-def _explain(errors: Iterable["ValidationError"]) -> Iterator[Violation]:
+def _explain(errors: Iterable[ValidationError]) -> Iterator[Violation]:
     for error in errors:
         path, keyword, rule = tuple(error.instance_path), error.kind.name, error.kind.value
         if keyword == "required":
@@ -208,7 +208,7 @@ def _explain(errors: Iterable["ValidationError"]) -> Iterator[Violation]:
             yield Violation(path, keyword, _expectation(error), _quote(error.instance))
 
 
-def _expectation(error: "ValidationError") -> str:
+def _expectation(error: ValidationError) -> str:
     keyword, rule = error.kind.name, error.kind.value
     if keyword == "type":
         return " or ".join(rule)
@@ -217,7 +217,7 @@ def _expectation(error: "ValidationError") -> str:
     return f"a value that passes `{keyword}` ({error.message[:200]})"
 
 
-def _explain_choice(error: "ValidationError") -> list[Violation]:
+def _explain_choice(error: ValidationError) -> list[Violation]:
     """Explain the alternative that the value was most likely meant for."""
     path, keyword = tuple(error.instance_path), error.kind.name
     branches = [_first_violations(branch) for branch in error.kind.value]

@@ -16,7 +16,7 @@ __all__ = ["LINE_WIDTH", "PASSAGE_WIDTH", "Shown", "shorten"]
 
 class Shown(OutputRedactor):
     def __init__(
-        self, target: Target, settings: Settings | None = None, session: "Harness | None" = None
+        self, target: Target, settings: Settings | None = None, session: Harness | None = None
     ) -> None:
         super().__init__(session.redactor if session else redactor_for(target, settings))
         self._is_recording = session is not None

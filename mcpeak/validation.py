@@ -38,7 +38,7 @@ class Shape:
         given = "" if self._may_be_secret else f", got {preview(value)}"
         return [Problem(path, f"expected {self.expected}{given}.")]
 
-    def then(self, check: Check) -> "Shape":
+    def then(self, check: Check) -> Shape:
         """The same shape, with a check of its meaning for values that have no other problem."""
 
         def both(value: Any, path: JsonPath) -> Iterable[Problem]:

@@ -1,6 +1,5 @@
 import os
 import shutil
-from importlib.util import find_spec
 
 import pytest
 
@@ -14,7 +13,7 @@ def pytest_addoption(parser):
 def missing_needs():
     from tests.support.tools import find_chromium
 
-    found = {"browser": find_chromium(), "node": shutil.which("npm"), "sdk": find_spec("mcp")}
+    found = {"browser": find_chromium(), "node": shutil.which("npm")}
     return [marker for marker, present in found.items() if not present]
 
 

@@ -165,6 +165,6 @@ def _http_body(headers: Headers, data: bytes, size: int, not_kept: str) -> Body:
     media_type = parsed.get_content_type() if declared else ""
     try:
         "a".encode(charset := parsed.get_content_charset("utf-8"))
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         charset = "utf-8"
     return Body(data, size, media_type, charset, not_kept)

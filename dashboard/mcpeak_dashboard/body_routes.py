@@ -32,7 +32,7 @@ def branch(
         raise UserError("This body is not valid JSON.", "Download it to read it whole.")
     try:
         node = tree_of(document, tuple(jsontext.parse(at or "[]")), offset)
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise UserError("This body has no such part.", "Reload the page.") from None
     with folder.recording(recording) as opened:
         view = {"source": source, "rules": bodies.rules_of(opened, source), "pick": pick}

@@ -114,7 +114,7 @@ class Folder:
                 return None
             name = self.name(path := Path(entry.path))
             name.encode()  # No address could hold a name that is not text.
-        except (UserError, OSError, UnicodeError):
+        except UserError, OSError, UnicodeError:
             return None
         return Found(name, path, kind, stat.st_mtime, stat.st_size, contents)
 
@@ -152,7 +152,7 @@ def _inspect(path: str, modified: int, size: int) -> tuple[Kind | None, str]:
         text = jsontext.decode(Path(path).read_bytes())
         # Most JSON in a project is data, and searching it is far quicker than parsing it.
         document = json.loads(text) if named or '"tools"' in text or '"cases"' in text else None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return named, _NOT_JSON
     except OSError:
         return named, ""

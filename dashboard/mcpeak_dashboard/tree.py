@@ -18,7 +18,7 @@ SHOWN_CHARACTERS = 2_000
 class Node:
     path: JsonPath
     value: Any
-    children: list["Node"] = field(default_factory=list)
+    children: list[Node] = field(default_factory=list)
     next_offset: int | None = None
 
     @property

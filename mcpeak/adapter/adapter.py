@@ -85,7 +85,7 @@ class Adapter:
         self.credentials.guard_output()
         serve_stdio(self._server)
 
-    def serve_http(self, port: int = 0) -> "HttpServer":
+    def serve_http(self, port: int = 0) -> HttpServer:
         """Serves on loopback in the background, until the returned server is closed."""
         from mcpeak.protocol.server.http import HttpServer
 

@@ -18,7 +18,7 @@ class Call:
         tool: str,
         arguments: dict[str, Any],
         credentials: Collection[str],
-        authorize: Callable[["Call"], None],
+        authorize: Callable[[Call], None],
     ) -> None:
         self.id = os.urandom(6).hex()
         self.tool = tool

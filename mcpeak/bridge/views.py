@@ -149,7 +149,7 @@ def _content(answer: Answer, media_type: str) -> Verbatim | JsonText:
     try:
         charset = answer.headers.get_content_charset() or "utf-8"
         text = answer.body.decode(charset).removeprefix("\ufeff")
-    except (ValueError, LookupError):
+    except ValueError, LookupError:
         return Verbatim(answer.body, media_type)
     if len(answer.body) > 4 * MAX_RESULT_BYTES:
         # It would become a file anyway, so it is not parsed.

@@ -48,13 +48,13 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _mock(recording: Recording) -> "Exported":
+def _mock(recording: Recording) -> Exported:
     from mcpeak.export.mock import mock_from_recording
 
     return mock_from_recording(recording)
 
 
-def _suite(args: Namespace, recording: Recording) -> "Exported":
+def _suite(args: Namespace, recording: Recording) -> Exported:
     from mcpeak.export.suite import suite_from_recording
 
     return suite_from_recording(
@@ -65,7 +65,7 @@ def _suite(args: Namespace, recording: Recording) -> "Exported":
     )
 
 
-def _replay(args: Namespace, cases: list[Case]) -> Iterator["CaseFinished"]:
+def _replay(args: Namespace, cases: list[Case]) -> Iterator[CaseFinished]:
     from mcpeak.config import load_config
     from mcpeak.model.suite import DEFAULT_TIMEOUT_MS
     from mcpeak.runner.case import run_case
@@ -90,7 +90,7 @@ def _replay(args: Namespace, cases: list[Case]) -> Iterator["CaseFinished"]:
         print_notes("The replay warns:", summary.warnings)
 
 
-def _write(path: str, exported: "Exported", *lists: str) -> None:
+def _write(path: str, exported: Exported, *lists: str) -> None:
     write_json(path, exported.document)
     print_notes(f"Notes on {path}:", exported.notes)
     counts = (plural(len(exported.document[key]), key.removesuffix("s")) for key in lists)

@@ -138,7 +138,7 @@ def _report(
     return 0 if event.passed else 1
 
 
-def _listeners(args: Namespace, shown: Shown) -> "list[Callable[[Event], None]]":
+def _listeners(args: Namespace, shown: Shown) -> list[Callable[[Event], None]]:
     from mcpeak.reports.terminal import TerminalReport
 
     stream = sys.stderr if args.json else sys.stdout
@@ -173,7 +173,7 @@ def _check_combinations(args: Namespace) -> None:
         raise UserError(f"--junit would overwrite {args.junit}.", "Give the report its own path.")
 
 
-def _open_session(args: Namespace, target: Target, settings: Settings) -> "Harness | None":
+def _open_session(args: Namespace, target: Target, settings: Settings) -> Harness | None:
     if not args.session and not args.record_session:
         return None
     from mcpeak.runner.recording import open_session_for

@@ -100,5 +100,5 @@ def _moment(text: str) -> datetime:
         pass
     try:
         return datetime.fromisoformat(text).astimezone()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ArgumentTypeError("expected a time such as 2027-01-31T09:00Z, or 2h") from None

@@ -41,7 +41,7 @@ class Contract:
             self._derive(fixtures, calls)
         except InvalidSchema as error:
             self.notes.append(f"its input schema is invalid, so it has {self._extent}: {error}.")
-        except (TooComplex, RecursionError):
+        except TooComplex, RecursionError:
             self.notes.append(
                 f"its schema takes too much work, so it has {self._extent}. {_SIMPLIFY}"
             )

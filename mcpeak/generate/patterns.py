@@ -36,7 +36,7 @@ def _parse(pattern: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             return _parser.parse(_in_python_syntax(pattern))
-    except (re.error, OverflowError):
+    except re.error, OverflowError:
         return None
 
 

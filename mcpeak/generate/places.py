@@ -32,13 +32,13 @@ class Place(NamedTuple):
         changed: dict[str, Any] = _replaced(self.input, self.path, value)
         return changed
 
-    def holding(self, value: Any) -> "Place":
+    def holding(self, value: Any) -> Place:
         return Place(self.input_with(value), self.path, self.made_up, self.above)
 
-    def step(self, key: str | int) -> "Place":
+    def step(self, key: str | int) -> Place:
         return Place(self.input, (*self.path, key), self.made_up, self.above)
 
-    def marked(self, made_up: bool) -> "Place":
+    def marked(self, made_up: bool) -> Place:
         others = [path for path in self.made_up if not is_within(path, self.path)]
         return self._replace(made_up=(*others, self.path) if made_up else tuple(others))
 

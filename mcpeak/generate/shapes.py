@@ -40,12 +40,12 @@ _LARGEST_COUNT = 2**53
 class Node:
     """The schemas that all apply to one place in a value."""
 
-    def __init__(self, document: "Document", schemas: list[Any], name: str) -> None:
+    def __init__(self, document: Document, schemas: list[Any], name: str) -> None:
         self.document, self.schemas, self.name = document, schemas, name
         self.joined = {"allOf": schemas}
 
     @cached_property
-    def shapes(self) -> list["Shape"]:
+    def shapes(self) -> list[Shape]:
         return [
             Shape(self, parts, kind)
             for parts in self.document.alternatives(self.joined)

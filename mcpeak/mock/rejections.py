@@ -58,7 +58,7 @@ def miss(name: str, arguments: Json, state: State, matcher: Matcher, responses: 
     return "\n".join(lines)
 
 
-def closest(wanted: str, candidates: Iterable[T], text_of: Callable[[T], str]) -> list[T]:
+def closest[T](wanted: str, candidates: Iterable[T], text_of: Callable[[T], str]) -> list[T]:
     """Rank by shared runs of three characters, which finds both equal fields and misspellings."""
     wanted = wanted[:_COMPARED_LENGTH]
     runs = [wanted[start : start + 3] for start in range(len(wanted))]

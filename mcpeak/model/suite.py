@@ -40,7 +40,7 @@ class Assertion:
     ignore: Sequence[str] | None = None
 
     @classmethod
-    def from_json(cls, value: Json) -> "Assertion":
+    def from_json(cls, value: Json) -> Assertion:
         kind = value["type"]
         if kind == "httpSent":
             return cls(type=kind, expected=_without_type(value))
@@ -67,7 +67,7 @@ class Step:
     timeout_ms: int | None = None
 
     @classmethod
-    def from_json(cls, value: Json) -> "Step":
+    def from_json(cls, value: Json) -> Step:
         return cls(
             operation=operation_from_json(value["operation"]),
             assertions=tuple(map(Assertion.from_json, value.get("assertions", ()))),
@@ -103,7 +103,7 @@ class Case:
     timeout_ms: int | None = None
 
     @classmethod
-    def from_json(cls, value: Json) -> "Case":
+    def from_json(cls, value: Json) -> Case:
         """The value must have passed `check_case`."""
         only_step = {key: value[key] for key in value if key in ("operation", "assertions", "save")}
         return cls(
@@ -148,7 +148,7 @@ class Suite:
     """The file that it was read from."""
 
     @classmethod
-    def from_json(cls, value: Json, path: str = "") -> "Suite":
+    def from_json(cls, value: Json, path: str = "") -> Suite:
         """The value must have passed `check_suite`."""
         return cls(
             id=value["id"],

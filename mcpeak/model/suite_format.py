@@ -30,7 +30,7 @@ API_FAULTS = ("401", "429", "500", "502-html", "200-html", "cut", "reset", "sile
 def _is_path(text: Any) -> bool:
     try:
         parse_pattern(text)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     return True
 

@@ -36,7 +36,7 @@ class StdioTarget(NamedTuple):
         inherited = {name: os.environ[name] for name in os.environ if _INHERITED.fullmatch(name)}
         return inherited | self.forwarded
 
-    def forwarding(self, names: Iterable[str]) -> "StdioTarget":
+    def forwarding(self, names: Iterable[str]) -> StdioTarget:
         """The same server, given these variables of ours as well."""
         found = {name: os.environ[name] for name in names if name in os.environ}
         unset = tuple(name for name in (*self.unset, *names) if name not in found)
@@ -48,7 +48,7 @@ class HttpTarget(NamedTuple):
     headers: dict[str, str] = {}  # noqa: RUF012
     unset: tuple[str, ...] = ()
 
-    def sending(self, variables: Mapping[str, str]) -> "HttpTarget":
+    def sending(self, variables: Mapping[str, str]) -> HttpTarget:
         """The same server, sent headers whose values are in these variables of ours."""
         found = {header: os.environ.get(name, "") for header, name in variables.items()}
         unset = tuple(name for name in variables.values() if name not in os.environ)

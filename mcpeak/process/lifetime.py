@@ -34,7 +34,7 @@ if sys.platform == "win32":
                 self._job, _EXTENDED_LIMITS, limits, ctypes.sizeof(limits)
             )
 
-        def hold(self, child: "subprocess.Popen[bytes]") -> None:
+        def hold(self, child: subprocess.Popen[bytes]) -> None:
             handle = HANDLE(child._handle)  # type: ignore[attr-defined]
             _kernel.AssignProcessToJobObject(self._job, handle)
             ctypes.WinDLL("ntdll").NtResumeProcess(handle)
@@ -42,7 +42,7 @@ if sys.platform == "win32":
         def abandon(self) -> None:
             _kernel.CloseHandle(self._job)
 
-        def end(self, child: "subprocess.Popen[bytes]", grace: float) -> None:
+        def end(self, child: subprocess.Popen[bytes], grace: float) -> None:
             _kernel.TerminateJobObject(self._job, 1)
             self.abandon()
             child.kill()
@@ -75,7 +75,7 @@ else:
             # We may be in someone's tree ourselves, and the watchdog has to outlive our end.
             descendants.set_mark(descendants.new_mark(), self._watchdog.pid)
 
-        def hold(self, child: "subprocess.Popen[bytes]") -> None:
+        def hold(self, child: subprocess.Popen[bytes]) -> None:
             assert self._watchdog.stdin
             self._watchdog.stdin.write(b"%d\n" % child.pid)
 
@@ -83,7 +83,7 @@ else:
             """An interruption may have come after the fork, so the watchdog gets to look."""
             self._watchdog.communicate()
 
-        def end(self, child: "subprocess.Popen[bytes]", grace: float) -> None:
+        def end(self, child: subprocess.Popen[bytes], grace: float) -> None:
             descendants.end_descendants(child.pid, self._mark, grace, child.poll)
             with self._watchdog:
                 self._watchdog.kill()

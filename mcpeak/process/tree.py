@@ -40,7 +40,7 @@ class ProcessTree:
             raise
         self._leash.hold(self.child)
 
-    def __enter__(self) -> "ProcessTree":
+    def __enter__(self) -> ProcessTree:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -65,7 +65,7 @@ def describe_exit(status: int) -> str:
 
 def _start(
     spawn: Spawn, command: list[str], env: Mapping[str, str] | None, options: dict[str, Any]
-) -> "subprocess.Popen[bytes]":
+) -> subprocess.Popen[bytes]:
     try:
         return spawn(command, env=env, **options)
     except (OSError, ValueError) as error:

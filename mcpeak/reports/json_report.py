@@ -133,7 +133,7 @@ def _diagnostic(diagnostic: Diagnostic | None) -> Json | None:
     )
 
 
-def _recording(summary: "Summary") -> Json:
+def _recording(summary: Summary) -> Json:
     wanted = ("mode", "path", "recorded", "replayed", "unused", "lines", "warnings", "hints")
     return {key: getattr(summary, key) for key in wanted} | {"misses": len(summary.misses)}
 

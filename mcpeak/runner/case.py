@@ -133,7 +133,7 @@ def _output_fault(tool: Json, answer: Json, subject: ServerUnderTest) -> Diagnos
     return judge_output(schema, answer, subject.shown)
 
 
-def _miss_fault(miss: "Miss") -> Diagnostic:
+def _miss_fault(miss: Miss) -> Diagnostic:
     message, *details = miss.lines()
     hint = details.pop() if details else "Record again, or run this case without --session."
     return Diagnostic("REPLAY_MISS", message, hint, details=details)

@@ -67,7 +67,7 @@ class CaseFinished(NamedTuple):
     faults: Sequence[Diagnostic] = ()
     rejection_basis: Literal["notApplicable", "verified", "unverified"] = "notApplicable"
     tool_call_id: int | None = None
-    http_calls: "Sequence[HttpCallLine]" = ()
+    http_calls: Sequence[HttpCallLine] = ()
     evidence: Evidence = Evidence()
 
     @property
@@ -105,7 +105,7 @@ class RunFinished(NamedTuple):
 
     counts: Counter[str]
     passed: bool
-    recording: "Summary | None" = None
+    recording: Summary | None = None
     compared: int | None = None
     stop_reason: Diagnostic | None = None
 

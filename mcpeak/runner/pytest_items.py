@@ -76,7 +76,7 @@ class SuiteFile(pytest.File):
         self._warn_of_notices()
         return result
 
-    def _open_session(self, target: Target) -> "Harness | None":
+    def _open_session(self, target: Target) -> Harness | None:
         if "session" not in self._entry:
             return None
         from mcpeak.runner.recording import open_session_for

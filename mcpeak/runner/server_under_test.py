@@ -26,7 +26,7 @@ class ServerUnderTest:
     def __init__(
         self,
         target: Target,
-        session: "Harness | None" = None,
+        session: Harness | None = None,
         settings: Settings | None = None,
         *,
         era: str = "auto",
@@ -45,7 +45,7 @@ class ServerUnderTest:
         self._trouble: ClientError | None = None
         self._log = ServerLog(self.shown, stderr_lines)
 
-    def __enter__(self) -> "ServerUnderTest":
+    def __enter__(self) -> ServerUnderTest:
         return self
 
     def __exit__(self, *_: object) -> None:

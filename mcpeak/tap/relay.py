@@ -41,7 +41,7 @@ class Relay:
             self._observe(self._conversation.end)
             self._is_over = True
 
-    def _wait(self, child: "Popen[bytes]") -> int:
+    def _wait(self, child: Popen[bytes]) -> int:
         while child.poll() is None and not self._hung_up.wait(_POLL_SECONDS):
             pass
         since = monotonic()

@@ -28,7 +28,7 @@ class CallReport(NamedTuple):
     """Redacted, and ready to show."""
 
     http_calls: list[HttpCallLine]
-    misses: "list[Miss]"
+    misses: list[Miss]
 
 
 class Call:
@@ -60,11 +60,11 @@ class Call:
             self.lines.append(HttpCallLine(stored.id, request.method, request.url, outcome))
         self.waiting.pop(stored.id, None)
 
-    def missed(self, miss: "Miss") -> None:
+    def missed(self, miss: Miss) -> None:
         self.misses.append(miss)
         self.lines.append(HttpCallLine(None, miss.request.method, miss.request.url, "miss"))
 
-    def report(self, redactor: "Redactor") -> CallReport:
+    def report(self, redactor: Redactor) -> CallReport:
         waiting = [
             HttpCallLine(row, live.method, redactor.request(live).url, "unfinished")
             for row, live in list(self.waiting.items())
@@ -73,7 +73,7 @@ class Call:
 
 
 class Calls:
-    writer: "Writer"
+    writer: Writer
 
     def __init__(self) -> None:
         self.outside = Call()

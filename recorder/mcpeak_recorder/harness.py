@@ -77,14 +77,14 @@ class Harness:
             self._held = held.pop_all()
 
     @property
-    def redactor(self) -> "Redactor":
+    def redactor(self) -> Redactor:
         if self._source:
             self._replayer()  # It makes the redactor adopt the recording's labels.
         return self._redactor()
 
     def spawn(
         self, command: Sequence[str], env: Mapping[str, str], **options: Any
-    ) -> "subprocess.Popen[Any]":
+    ) -> subprocess.Popen[Any]:
         """Start the server, or start it again. `options` are those of `subprocess.Popen`."""
         offline = {} if self._writer else OFFLINE_LAUNCHERS
         process = self._launcher.spawn(command, {**env, **self._stand_ins, **offline}, **options)
@@ -178,17 +178,17 @@ class Harness:
     def _serve(self, client: Client) -> None:
         (self._recorder() if self._writer else self._replayer()).serve(client)
 
-    def _tls_for(self, host: str) -> "SSLContext":
+    def _tls_for(self, host: str) -> SSLContext:
         return self._launcher.context_for(host)
 
-    def _make_redactor(self) -> "Redactor":
+    def _make_redactor(self) -> Redactor:
         from mcpeak_recorder.redaction.redactor import Redactor
 
         redactor = Redactor(self._settings)
         redactor.learn_environment(self._forwarded | self._stand_ins)
         return redactor
 
-    def _make_writer(self, command: Sequence[str], force: bool) -> "Writer":
+    def _make_writer(self, command: Sequence[str], force: bool) -> Writer:
         from mcpeak_recorder.store.writer import Writer
 
         named = self._forwarded
@@ -205,14 +205,14 @@ class Harness:
         )
         return self._calls.writer
 
-    def _make_replayer(self) -> "Replayer":
+    def _make_replayer(self) -> Replayer:
         from mcpeak_recorder.replay.replayer import Replayer
 
         assert self._source
         recording = self._source.recording
         return Replayer(recording, self._settings, self._redactor(), self._calls, self._notes)
 
-    def _make_recorder(self) -> "Recorder":
+    def _make_recorder(self) -> Recorder:
         from mcpeak_recorder.capture.flows import Flows
         from mcpeak_recorder.capture.recorder import Recorder
         from mcpeak_recorder.capture.upstream import Upstream

@@ -49,7 +49,7 @@ class Summary(NamedTuple):
     replayed: int
     unused: int
     isolated: bool
-    misses: "list[Miss]"
+    misses: list[Miss]
     lines: list[str]
     warnings: list[str]
     hints: list[str]

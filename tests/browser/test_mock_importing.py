@@ -4,7 +4,6 @@ import shlex
 import socket
 import sys
 
-import pytest
 from playwright.sync_api import expect
 
 from mcpeak.protocol.client.client import START_SECONDS
@@ -52,7 +51,6 @@ def picker(page):
     return dialog
 
 
-@pytest.mark.sdk
 def test_record_an_sdk_server_import_save_and_serve(page, project):
     call = {"type": "callTool", "tool": "get_weather", "input": {"city": "Oslo"}}
     checks = [{"type": "bodyEquals", "expected": api_body("Oslo")["current"]}]

@@ -9,7 +9,7 @@ from tests.support.tools import conda_packages, npm_packages
 
 @pytest.fixture(scope="session")
 def node():
-    return conda_packages("nodejs=24") / "bin" / "node"
+    return conda_packages("nodejs=26") / "bin" / "node"
 
 
 @pytest.fixture

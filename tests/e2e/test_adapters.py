@@ -104,7 +104,6 @@ def test_a_bridge_run_is_recorded_replayed_and_exported_as_a_mock(api, bridge, t
     )
 
 
-@pytest.mark.sdk
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_an_official_client_drives_both(example, bridge, transport):
     from concurrent.futures import ThreadPoolExecutor

@@ -26,7 +26,7 @@ def find_python(version):
     return next(pyenv, on_path) or conda_packages(f"python={version}") / "bin/python"
 
 
-@pytest.fixture(params=["3.11", "3.13"])
+@pytest.fixture(params=["3.15"])
 def version(request):
     return request.param
 

@@ -126,7 +126,6 @@ def failures_on(bench, *server):
     return set(re.findall(r"✗ (\S+)", bench.run(*TEST, "--", *server, status=1)))
 
 
-@pytest.mark.sdk
 def test_pydantic_agrees_except_on_sets_and_a_missing_check_shows(bench):
     server = [sys.executable, SERVERS / "pydantic_server.py"]
     assert generated_ids(bench, *server) >= {

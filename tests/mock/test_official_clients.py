@@ -24,7 +24,6 @@ def server(request, tmp_path):
             yield [url]
 
 
-@pytest.mark.sdk
 @pytest.mark.parametrize(("mode", "version"), ERAS)
 def test_python_sdk(server, mode, version):
     from mcp import Client, StdioServerParameters
@@ -58,7 +57,7 @@ def test_typescript_sdk(server, mode, version):
 @pytest.mark.full
 @pytest.mark.node
 def test_inspector(server, tmp_path):
-    node = conda_packages("nodejs=24") / "bin" / "node"
+    node = conda_packages("nodejs=26") / "bin" / "node"
     folder = npm_packages("@modelcontextprotocol/inspector@2.19.0")
     inspector = [node, folder / "node_modules" / ".bin" / "mcp-inspector", "--cli", *server]
     call = ["--method", "tools/call", "--tool-name", "add", "--tool-arg", "a=1", "b=2"]

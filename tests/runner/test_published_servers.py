@@ -80,7 +80,6 @@ def test_time(tmp_path):
     assert_passes(tmp_path, cases, server=[server])
 
 
-@pytest.mark.sdk
 @pytest.mark.parametrize("era", ["auto", "legacy", "modern"])
 def test_the_python_sdk_on_stdio_and_http(tmp_path, era):
     cases = [call("sum", "add", {"a": 1, "b": 2}, equals("3")), call("bad", "add", {}, FAILS)]

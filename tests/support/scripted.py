@@ -1,6 +1,5 @@
 """Recording and replaying a scripted server through the real `mcpeak test`."""
 
-import importlib
 import json
 import sys
 import textwrap
@@ -8,9 +7,6 @@ import textwrap
 from mcpeak_recorder.store.reader import open_recording
 from tests.support.commands import ROOT, run_command, start_command
 
-zstd = importlib.import_module(
-    f"{'compression' if sys.version_info >= (3, 14) else 'backports'}.zstd"
-)
 SERVERS = ROOT / "tests" / "recorder" / "servers"
 _PYTHON_PRELUDE = """
 import hashlib, http.client, json, os, socket, ssl, urllib.error, urllib.request

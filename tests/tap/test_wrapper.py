@@ -198,7 +198,6 @@ def test_bad_input_gets_a_clear_error(tmp_path):
     assert (tmp_path / "used.db").read_text() == "notes " * 100
 
 
-@pytest.mark.sdk
 def test_the_official_client_sees_only_its_server(tmp_path, env):
     import asyncio
 

@@ -49,7 +49,7 @@ class Outcome(NamedTuple):
     clock: str
 
     @classmethod
-    def of(cls, call: Call, mock: SoundMock) -> "Outcome":
+    def of(cls, call: Call, mock: SoundMock) -> Outcome:
         index = call.answer.response_index
         card = mock.cards[index].id if index is not None and index < len(mock.cards) else None
         return cls(

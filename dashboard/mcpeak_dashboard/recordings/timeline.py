@@ -75,7 +75,7 @@ def group_of(recording: Recording, call: ToolCall | None, search: str, after: in
     )
 
 
-def paged(
+def paged[Call: (ToolCall, HttpCall)](
     list_calls: Callable[..., list[Call]], size: int, **filters: Any
 ) -> tuple[list[Call], int | None]:
     """A page of calls and, if another follows, the id after which that starts."""

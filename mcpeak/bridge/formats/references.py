@@ -62,7 +62,7 @@ class References:
             for step in unquote(pointer).split("/")[1:]:
                 key = step.replace("~1", "/").replace("~0", "~")
                 target = target[int(key) if isinstance(target, list) else key]
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             raise BrokenReference(f"the reference {preview(reference)} leads nowhere") from None
         return target
 

@@ -50,7 +50,7 @@ def connect(
     timeout: float = START_SECONDS,
     spawn: Spawn | None = None,
     redactor: Redactor | None = None,
-) -> "Client":
+) -> Client:
     """Start or reach a server and open the conversation. Use the client in a `with` block."""
     client = Client(target, spawn, redactor)
     try:
@@ -86,7 +86,7 @@ class Client:
         self.dropped: dict[str, str] = {}
         """The tools that the protocol makes clients leave out, with the reason."""
 
-    def __enter__(self) -> "Client":
+    def __enter__(self) -> Client:
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:

@@ -144,7 +144,7 @@ class StdioTransport(Transport):
         """Whether everything has gone out."""
         try:
             del self._unsent[: self._input.write(self._unsent) or 0]
-        except (OSError, ValueError):
+        except OSError, ValueError:
             # The server is gone. Reading will find out how.
             self._unsent.clear()
         return not self._unsent

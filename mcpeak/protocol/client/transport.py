@@ -8,7 +8,7 @@ from mcpeak.protocol.revisions import MAX_MESSAGE_BYTES, Json
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 
-Messages = Generator[Json, None, None]
+Messages = Generator[Json]
 
 # More than is ever shown, so that a secret of many lines is recognised.
 _KEPT_NOISE_LINES = 200
@@ -73,7 +73,7 @@ class Inbox:
         self._transport, self._request_id = transport, request["id"]
         self.garbled: bytes | None = None
 
-    def __enter__(self) -> "Inbox":
+    def __enter__(self) -> Inbox:
         return self
 
     def __exit__(self, *_: object) -> None:

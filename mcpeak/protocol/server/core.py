@@ -140,7 +140,7 @@ def encode_response(response: Json | list[Json]) -> bytes:
     """A result that JSON cannot hold becomes an error, since its client is waiting."""
     try:
         return jsontext.encode(response)
-    except (TypeError, ValueError, RecursionError):
+    except TypeError, ValueError, RecursionError:
         fault = RpcError(INTERNAL_ERROR, "The server's result is not a JSON value.")
         return jsontext.encode(fault.response(request_id(response)))
 

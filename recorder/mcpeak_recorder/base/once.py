@@ -8,7 +8,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def once(build: Callable[[], T]) -> Callable[[], T]:
+def once[T](build: Callable[[], T]) -> Callable[[], T]:
     """A failure is not kept, so the next caller meets it too."""
     lock, cached = threading.Lock(), functools.cache(build)
 

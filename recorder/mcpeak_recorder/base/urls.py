@@ -69,7 +69,7 @@ class Url(NamedTuple):
         return Login(user, password) if at else None
 
     @property
-    def without_login(self) -> "Url":
+    def without_login(self) -> Url:
         scheme, slash, authority = self.origin.rpartition("/")
         return self._replace(origin=scheme + slash + authority.rpartition("@")[2])
 

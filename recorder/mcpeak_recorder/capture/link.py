@@ -19,7 +19,7 @@ class Link(asyncio.Protocol):
     transport: asyncio.Transport | None = None
 
     def __init__(
-        self, engine: "Engine", peer: connection.Connection, already_read: bytes = b""
+        self, engine: Engine, peer: connection.Connection, already_read: bytes = b""
     ) -> None:
         self._engine, self._peer, self._already_read = engine, peer, already_read
         self.outgoing: list[bytes] = []

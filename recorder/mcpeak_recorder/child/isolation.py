@@ -13,8 +13,8 @@ _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 
 
 def start_isolated(
-    start: Callable[..., "subprocess.Popen[Any]"], port: int, prepare: Callable[[], None] | None
-) -> "tuple[subprocess.Popen[Any], socket.socket] | None":
+    start: Callable[..., subprocess.Popen[Any]], port: int, prepare: Callable[[], None] | None
+) -> tuple[subprocess.Popen[Any], socket.socket] | None:
     """The process and a listener on `port` of its own loopback; None where the system refuses."""
     if sys.platform != "linux":
         return None

@@ -31,12 +31,12 @@ class Launcher:
         with open(os.path.join(self._folder, "hosts"), "w", encoding="utf-8", newline="") as file:
             file.writelines(f"{host} {found}\n" for host, found in addresses.items() if found)
 
-    def context_for(self, host: str) -> "SSLContext":
+    def context_for(self, host: str) -> SSLContext:
         return self._authority().context_for(host)
 
     def spawn(
         self, command: Sequence[str], env: Mapping[str, str], **options: Any
-    ) -> "subprocess.Popen[Any]":
+    ) -> subprocess.Popen[Any]:
         env = child_environment(env, self._folder, self._gate.port, self._gate.guard)
         if os.path.basename(command[0]).lower() in ("node", "node.exe"):
             # Our preload adds the certificate once it is written. Given this variable, Node 20
@@ -61,7 +61,7 @@ class Launcher:
 
     def _start(
         self, command: Sequence[str], env: dict[str, str], options: dict[str, Any]
-    ) -> "subprocess.Popen[Any]":
+    ) -> subprocess.Popen[Any]:
         prepare = options.get("preexec_fn")
         start = functools.partial(subprocess.Popen, command, env=env, **options)
         if not self._trust and (started := start_isolated(start, self._gate.port, prepare)):
@@ -71,7 +71,7 @@ class Launcher:
             return process
         return start()
 
-    def _make_authority(self) -> "Authority":
+    def _make_authority(self) -> Authority:
         from mcpeak_recorder.proxy.authority import Authority
 
         authority = Authority(self._folder)

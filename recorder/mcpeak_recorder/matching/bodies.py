@@ -54,7 +54,7 @@ class _Parser:
         known = len(self.fields)
         try:
             self._parse(name, body, content_type)
-        except (ValueError, SyntaxError, RecursionError, LookupError):
+        except ValueError, SyntaxError, RecursionError, LookupError:
             while len(self.fields) > known:
                 self.fields.popitem()
             self._put(name, to_text(body))
@@ -128,7 +128,7 @@ class _Parser:
                 self._put(f"{name}.disposition", disposition)
             self.add_body(name, content, "" if is_file else headers.get("content-type", ""))
 
-    def _add_element(self, name: str, element: "Element", depth: int) -> None:
+    def _add_element(self, name: str, element: Element, depth: int) -> None:
         if depth >= _MAX_DEPTH:
             raise ValueError("too deep")
         texts = [element.text or "", *(child.tail or "" for child in element)]

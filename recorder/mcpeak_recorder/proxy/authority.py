@@ -18,14 +18,14 @@ class Authority:
         self._contexts: dict[str, ssl.SSLContext] = {}
         self._lock = threading.Lock()
 
-    def context_for(self, host: str) -> "ssl.SSLContext":
+    def context_for(self, host: str) -> ssl.SSLContext:
         """Server-side TLS as `host`, or as the name that the client's handshake asks for."""
         with self._lock:
             if host not in self._contexts:
                 self._contexts[host] = self._new_context(host)
             return self._contexts[host]
 
-    def _new_context(self, host: str) -> "ssl.SSLContext":
+    def _new_context(self, host: str) -> ssl.SSLContext:
         import ssl
 
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -41,7 +41,7 @@ class Authority:
         return context
 
     def _follow_server_name(
-        self, connection: "ssl.SSLSocket | ssl.SSLObject", name: str | None, _: object
+        self, connection: ssl.SSLSocket | ssl.SSLObject, name: str | None, _: object
     ) -> None:
         if name:
             connection.context = self.context_for(name)

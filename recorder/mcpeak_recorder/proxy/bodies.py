@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import sys
 import zlib
 from collections.abc import Callable, Iterator
 
@@ -72,10 +71,7 @@ def _gzip(data: bytes) -> Iterator[bytes]:
 
 
 def _zstd(data: bytes) -> Iterator[bytes]:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+    from compression import zstd
 
     return _read_all(zstd.ZstdFile(io.BytesIO(data)))
 

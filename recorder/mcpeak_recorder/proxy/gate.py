@@ -33,7 +33,7 @@ class Client(NamedTuple):
 
     socket: socket.socket
     tunnel: Address | None = None
-    tls: "SSLContext | None" = None
+    tls: SSLContext | None = None
     head: bytes = b""
 
     @property
@@ -47,7 +47,7 @@ class Gate:
     def __init__(
         self,
         serve: Callable[[Client], None],
-        tls_for: Callable[[str], "SSLContext"],
+        tls_for: Callable[[str], SSLContext],
         notes: Notes,
         *,
         relays: bool,
@@ -75,14 +75,14 @@ class Gate:
         while not self._closed:
             try:
                 _in_background(self._receive, listener.accept()[0], guarded)
-            except (OSError, RuntimeError):
+            except OSError, RuntimeError:
                 time.sleep(0.01)  # Out of descriptors or threads, until a connection ends.
 
     def _receive(self, connection: socket.socket, guarded: bool) -> None:
         with connection:
             try:
                 self._admit(connection, guarded)
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 pass  # The client left, or sent something that is no request.
             except Exception as error:
                 # Once closed, a connection may find the recording gone from under it.

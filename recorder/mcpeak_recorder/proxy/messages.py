@@ -22,7 +22,7 @@ class Address(NamedTuple):
     port: int
 
     @classmethod
-    def parse(cls, text: str) -> "Address":
+    def parse(cls, text: str) -> Address:
         host, _, port = text.rpartition(":")
         return cls(host.strip("[]").lower(), int(port))
 

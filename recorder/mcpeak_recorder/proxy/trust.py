@@ -33,7 +33,7 @@ class Trust:
         if settings.ca_file or self._identity:
             self.client_context(http2=False)
 
-    def client_context(self, http2: bool) -> "ssl.SSLContext":
+    def client_context(self, http2: bool) -> ssl.SSLContext:
         import ssl
 
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

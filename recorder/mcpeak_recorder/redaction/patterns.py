@@ -1,8 +1,4 @@
-"""Regular expressions that cost nothing until they are used.
-
-A group that repeats possessively is written `(?>…)*+`. With `(?:…)*+`, Python before 3.11.5
-(Debian 12 has 3.11.2) keeps what the last, failed repetition consumed.
-"""
+"""Regular expressions that cost nothing until they are used."""
 
 import re
 from typing import Any, AnyStr, cast
@@ -18,6 +14,6 @@ class _Lazy:
         return member
 
 
-def lazy(source: AnyStr) -> re.Pattern[AnyStr]:
+def lazy[AnyStr: (bytes, str)](source: AnyStr) -> re.Pattern[AnyStr]:
     """Compiling all of ours would slow the start of every command, and a run needs few of them."""
     return cast("re.Pattern[AnyStr]", _Lazy(source))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from sys import byteorder
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
@@ -20,7 +20,7 @@ _MAX_AUTOMATON = 20_000
 _BYTES_PER_ENTRY = 400
 
 
-class Spellings(Generic[T]):
+class Spellings[T]:
     """Keeps the last eight bytes, the length and the hash of each, so long ones cost no more."""
 
     def __init__(self) -> None:

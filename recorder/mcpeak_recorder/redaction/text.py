@@ -48,7 +48,7 @@ def string_end(data: bytes, start: int, end: int) -> int:
 def is_json(data: bytes) -> bool:
     try:
         json.loads(data)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return True
 

@@ -189,7 +189,7 @@ class Draft:
             tables.commit()
             try:
                 self._publish(tables, self._working, False)
-            except (sqlite3.Error, OSError):
+            except sqlite3.Error, OSError:
                 self._overwrite(memory)
 
     def _overwrite(self, memory: sqlite3.Connection) -> None:

@@ -39,7 +39,7 @@ _HTTP_CALL_COLUMNS = """h.id, h.tool_call, h.method, h.host, h.url, h.status, h.
 _WITH_TOOL_CALL = "http_calls h LEFT JOIN tool_calls t ON t.id = h.tool_call"
 
 
-def open_recording(path: files.FilePath) -> "Recording":
+def open_recording(path: files.FilePath) -> Recording:
     with opening(path) as tables:
         return Recording(os.fspath(path), tables)
 
@@ -323,7 +323,9 @@ def _http_call_from(row: rows.Row) -> HttpCall:
     return HttpCall._make((*columns, rows.from_json(params), bool(link_uncertain)))
 
 
-def _pages(list_calls: Callable[..., list[Call]]) -> Iterator[list[Call]]:
+def _pages[Call: (Interaction, HttpCall)](
+    list_calls: Callable[..., list[Call]],
+) -> Iterator[list[Call]]:
     after = 0
     while page := list_calls(after=after, limit=200):
         yield page

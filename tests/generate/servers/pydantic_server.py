@@ -36,8 +36,8 @@ class Address(BaseModel):
 
 class Category(BaseModel):
     name: str
-    parent: "Category | None"
-    children: list["Category"] = []
+    parent: Category | None
+    children: list[Category] = []
 
 
 class Card(BaseModel):

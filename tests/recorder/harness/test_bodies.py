@@ -1,12 +1,12 @@
 import gzip
 import tracemalloc
 import zlib
+from compression import zstd
 
 import brotli
 import pytest
 
 from mcpeak_recorder.proxy import bodies
-from tests.support.scripted import zstd
 
 PACKERS = [
     ("gzip", gzip.compress),

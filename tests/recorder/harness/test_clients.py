@@ -13,7 +13,7 @@ from tests.support.tools import conda_packages, npm_packages
 NAMED = "api.example.test"
 EVERY_HOST = ("127.0.0.1", "localhost", NAMED)
 NODE_LIBRARIES = ("axios@1.23.0", "got@14.6.5", "node-fetch@3.3.2", "undici@6.29.2")
-NODE_VERSIONS = [None, *(pytest.param(version, marks=pytest.mark.full) for version in (22, 24))]
+NODE_VERSIONS = [None, *(pytest.param(version, marks=pytest.mark.full) for version in (20, 24))]
 
 
 def echo(request):
@@ -83,7 +83,6 @@ def test_python_clients(python):
     )
 
 
-@pytest.mark.sdk
 @pytest.mark.full
 def test_httpx2(python):
     library = {"module": "httpx2"}

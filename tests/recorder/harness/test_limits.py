@@ -3,12 +3,12 @@
 import gzip
 import socket
 import zlib
+from compression import zstd
 
 import brotli
 import pytest
 
 from tests.support.api import serve_api
-from tests.support.scripted import zstd
 from tests.support.sockets import read_head, serve_tcp
 
 pytestmark = pytest.mark.full

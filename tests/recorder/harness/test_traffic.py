@@ -4,13 +4,13 @@ import gzip
 import hashlib
 import threading
 import zlib
+from compression import zstd
 
 import brotli
 import pytest
 
 from mcpeak_recorder.proxy.bodies import BODY_LIMIT
 from tests.support.api import serve_api
-from tests.support.scripted import zstd
 from tests.support.sockets import read_head, serve_tcp
 
 EVERY_BYTE = bytes(range(256))

@@ -96,7 +96,7 @@ def _chosen(visit: Visit, source: Source) -> tuple[Any, str]:
             return part_of(value, path), f"the part {format_path(path)}"
         if ticks := [tuple(jsontext.parse(str(tick))) for tick in visit.form.getlist("tick")]:
             return ticked_in(value, ticks), plural(len(ticks), "ticked field")
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise UserError("The body has no such part.", "Choose the call again.") from None
     return value, ""
 
