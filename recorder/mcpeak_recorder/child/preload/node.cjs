@@ -72,6 +72,17 @@ function trustCertificate() {
   process.env.NODE_EXTRA_CA_CERTS = path.join(folder, "node.pem");
 }
 
+// Given our HTTPS_PROXY, axios's agent passes an address as the server's name, which Node refuses.
+function allowAddressesBehindProxy() {
+  const tls = require("tls");
+  const connect = tls.connect;
+  tls.connect = function (options, ...rest) {
+    const isAddress = options?.socket && net.isIP(options.servername ?? "");
+    const mended = isAddress ? { ...options, host: options.servername, servername: undefined } : options;
+    return connect.call(this, mended, ...rest);
+  };
+}
+
 function answerLookups() {
   const recorded = new Map(read("hosts").match(/.+/g)?.map((line) => line.split(" ")));
   if (recorded.size === 0) return;
@@ -90,4 +101,5 @@ if (folder && fs.existsSync(folder)) {
   redirectConnections();
   answerLookups();
   trustCertificate();
+  allowAddressesBehindProxy();
 }
