@@ -70,4 +70,4 @@ def record(path, *exchanges, cases=None, finished=True, **options):
 
 
 def bytes_in(folder):
-    return b"".join(path.read_bytes() for path in Path(folder).iterdir())
+    return b"".join(path.read_bytes() for path in Path(folder).rglob("*") if path.is_file())

@@ -39,11 +39,11 @@ class _NegativeZero(_Spelled, int):
     text = "-0"
 
 
-def parse(text: str | bytes, *, unique_keys: bool = False) -> Any:
+def parse(text: str | bytes, *, unique_keys: bool = False, max_depth: int = MAX_DEPTH) -> Any:
     """Raise ValueError, with a message for users, on anything but strict JSON."""
     if isinstance(text, bytes):
         text = decode(text)
-    outline = _outline(text) if unique_keys or _opens_more_than(text, MAX_DEPTH) else b""
+    outline = _outline(text) if unique_keys or _opens_more_than(text, max_depth) else b""
     sizes: list[int] = []
 
     def measure(members: dict[str, Any]) -> dict[str, Any]:
@@ -55,11 +55,11 @@ def parse(text: str | bytes, *, unique_keys: bool = False) -> Any:
         hooks["parse_int"] = _integer
     try:
         value = (_decoder(**hooks) if hooks else _USUAL_DECODER).decode(text)
-        too_deep = len(outline) > MAX_DEPTH and _nests_past(outline, MAX_DEPTH)
+        too_deep = len(outline) > max_depth and _nests_past(outline, max_depth)
     except RecursionError:
         too_deep = True
     if too_deep:
-        raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+        raise ValueError(f"it is nested more than {max_depth} levels deep")
     # Counting is much quicker than looking at the pairs of every object.
     if unique_keys and sum(sizes) < outline.count(b":"):
         json.loads(text, object_pairs_hook=_refuse_repeats)

@@ -1,38 +1,44 @@
-"""Changes a finished recording as a whole: on a private copy, which then takes its place."""
+"""Changes or converts a recording as a whole: on a private copy, which then takes its place."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.store import files
-from mcpeak_recorder.store.reader import open_recording
-from mcpeak_recorder.store.schema import migrate, new_identity
+from mcpeak_recorder.store.saving import is_occupied, save, scratch_tables
+from mcpeak_recorder.store.schema import new_identity
 from mcpeak_recorder.store.tables import Tables
 
 
 @contextmanager
 def editing(path: files.FilePath) -> Iterator[Tables]:
     """No byte of what was replaced stays. If the block fails or changes nothing, the file stays."""
-    path = os.path.realpath(path) if os.path.islink(path) else os.fspath(path)
+    path = files.resolved(path)
+    with _writing(path), scratch_tables(path) as tables:
+        changes = tables.database.total_changes
+        yield tables
+        if tables.database.total_changes > changes:
+            tables.set_meta({"identity": new_identity()})
+            save(tables, path)
+
+
+def convert(source: files.FilePath, target: files.FilePath, *, force: bool = False) -> None:
+    """Write `source` again as `target`, whose name decides the form."""
+    target = files.resolved(target)
+    with scratch_tables(files.resolved(source), "converted") as tables, _writing(target):
+        if is_occupied(target) and not force:
+            raise UserError(f"{target} exists.", "Add --force to replace it, or name another.")
+        save(tables, target)
+
+
+@contextmanager
+def _writing(path: str) -> Iterator[None]:
     try:
-        # A database without a name is SQLite's own temporary file, which no other process sees.
-        with closing(files.Lock(path, 0.25)), closing(sqlite3.connect("")) as database:
-            with open_recording(path) as recording:
-                recording.require_ours("changed")
-                recording.copy_into(database)
-            migrate(database)
-            tables, changes = Tables(database), database.total_changes
-            yield tables
-            if database.total_changes > changes:
-                tables.set_meta({"identity": new_identity()})
-                tables.commit()
-                with files.temporary(path) as temporary:
-                    database.execute("VACUUM INTO ?", [temporary])
-                    files.replace(temporary, path)
+        with closing(files.Lock(path, 0.25)):
+            yield
     except (sqlite3.Error, OSError) as error:
         raise UserError(
-            f"Cannot change the recording {path}: {error}.",
-            "Check that its folder is writable and has free space. It is as it was.",
+            f"Cannot write the recording {path}: {error}.",
+            "Nothing was changed. Check that the folder exists, is writable and has free space.",
         ) from None

@@ -1,4 +1,4 @@
-"""The files of a recording on disk: its name while unfinished, its lock and its replacement."""
+"""The files of a recording on disk: their names, its lock and its replacement."""
 
 import os
 import sqlite3
@@ -11,8 +11,32 @@ from mcpeak_recorder.base.errors import UserError
 FilePath = str | os.PathLike[str]
 
 PARTIAL = ".partial"
+SET_ASIDE = ".new"
+TEXT_SUFFIX = ".session"
+MAIN_FILE = "recording.json"
+"""In the folder of a recording in text form."""
 _JOURNALS = ("-wal", "-shm", "-journal")
 _RENAME_ATTEMPTS = 100 if os.name == "nt" else 1
+
+
+def resolved(path: FilePath) -> str:
+    """Without the slash that a shell adds to a folder's name, and past a link."""
+    name = os.fspath(path).rstrip("/" + os.sep) or os.fspath(path)
+    return os.path.realpath(name) if os.path.islink(name) else name
+
+
+def is_text_form(path: FilePath) -> bool:
+    """Whether the recording at this path is a folder, or would be made as one."""
+    if os.path.isdir(path) and os.listdir(path):
+        return os.path.isfile(os.path.join(path, MAIN_FILE))
+    return resolved(path).endswith(TEXT_SUFFIX) and not os.path.isfile(path)
+
+
+def size_of(path: FilePath) -> int:
+    if not os.path.isdir(path):
+        return os.path.getsize(path)
+    with os.scandir(path) as entries:
+        return sum(entry.stat(follow_symlinks=False).st_size for entry in entries)
 
 
 def connect_read_only(path: FilePath, timeout: float = 5) -> sqlite3.Connection:

@@ -7,14 +7,25 @@ from contextlib import contextmanager
 
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.store import files
-from mcpeak_recorder.store.schema import APPLICATION_ID, VERSION, view_as_current
+from mcpeak_recorder.store.folder_reader import connect_to_folder
+from mcpeak_recorder.store.schema import APPLICATION_ID, VERSION, too_new, view_as_current
 from mcpeak_recorder.store.tables import Tables
+
+
+class Unreadable(UserError):
+    """A file that is damaged or no recording, so that recording over it can keep nothing."""
 
 
 @contextmanager
 def opening(path: files.FilePath) -> Iterator[Tables]:
     """The tables stay open, unless the block fails."""
-    if not os.path.isfile(path):
+    is_folder = os.path.isfile(os.path.join(path, files.MAIN_FILE))
+    if not (is_folder or os.path.isfile(path)):
+        if os.path.isdir(path):
+            raise UserError(
+                f"{path} is a folder without {files.MAIN_FILE}, so it is no recording.",
+                "Check the path, or restore that file from version control.",
+            )
         partial = f"{path}{files.PARTIAL}"
         raise UserError(
             f"There is no recording at {path}.",
@@ -23,9 +34,9 @@ def opening(path: files.FilePath) -> Iterator[Tables]:
             else "Check the path, or record one with --record-session.",
         )
     with explained(path):
-        database = files.connect_read_only(path)
+        database = _connect_to_folder(path) if is_folder else files.connect_read_only(path)
         try:
-            yield _checked(path, database)
+            yield Tables(database) if is_folder else _checked(path, database)
         except BaseException:
             database.close()
             raise
@@ -42,9 +53,18 @@ def explained(path: files.FilePath) -> Iterator[None]:
         if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY):
             hint = "Check its permissions, and that no other program holds it."
             raise UserError(f"Cannot read the recording {path}: {error}.", hint) from None
-        raise UserError(
+        raise Unreadable(
             f"The recording {path} is damaged or cut short ({error}).",
             "Restore it from version control, or record it again with --force.",
+        ) from None
+
+
+def _connect_to_folder(path: files.FilePath) -> sqlite3.Connection:
+    try:
+        return connect_to_folder(files.resolved(path))
+    except OSError as error:
+        raise UserError(
+            f"Cannot read {error.filename}: {error.strerror}.", "Check its permissions."
         ) from None
 
 
@@ -54,10 +74,7 @@ def _checked(path: files.FilePath, database: sqlite3.Connection) -> Tables:
         for name in ("application_id", "user_version", "page_size")
     )
     if application == APPLICATION_ID and version > VERSION:
-        raise UserError(
-            f"The recording {path} has format version {version}; this MCPeak reads {VERSION}.",
-            "Upgrade MCPeak.",
-        )
+        raise too_new(path, version)
     # SQLite notices missing pages, but reads a cut last page as zeros.
     if os.path.getsize(path) % page_size and not os.path.exists(f"{path}-wal"):
         raise ValueError("its last page is incomplete")
@@ -80,7 +97,7 @@ def is_typescript(database: sqlite3.Connection) -> bool:
 
 
 def _foreign(path: files.FilePath) -> UserError:
-    return UserError(
+    return Unreadable(
         f"{path} is not an MCPeak recording.",
         "Name a file that --record-session wrote. One kept in Git LFS has to be fetched first.",
     )

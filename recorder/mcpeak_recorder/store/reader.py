@@ -45,7 +45,9 @@ def open_recording(path: files.FilePath) -> Recording:
 
 
 def is_recording(path: files.FilePath) -> bool:
-    """Whether a database is ours or the TypeScript tool's, without reading its calls."""
+    """Whether a file or folder is ours or the TypeScript tool's, without reading its calls."""
+    if os.path.isdir(path):
+        return os.path.isfile(os.path.join(path, files.MAIN_FILE))
     with suppress(sqlite3.Error), closing(files.connect_read_only(path)) as database:
         application = database.execute("PRAGMA application_id").fetchone()[0]
         return application == APPLICATION_ID or is_typescript(database)
@@ -80,6 +82,13 @@ class Recording:
 
     def close(self) -> None:
         self._tables.database.close()
+
+    def check_whole(self) -> None:
+        """Finds damage that would otherwise show only when a call is read."""
+        ((verdict,),) = self._select("PRAGMA quick_check(1)", [], tuple)
+        with explained(self.path):
+            if verdict != "ok":
+                raise ValueError(verdict.splitlines()[-1])
 
     def copy_into(self, database: sqlite3.Connection) -> None:
         self._tables.database.backup(database)

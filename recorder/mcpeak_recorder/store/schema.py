@@ -3,6 +3,8 @@
 import os
 import sqlite3
 
+from mcpeak_recorder.base.errors import UserError
+
 APPLICATION_ID = int.from_bytes(b"MCPk")
 VERSION = 2
 STAND_IN = "McpeakStandIn"
@@ -98,6 +100,13 @@ _CASES_OF_VERSION_1 = """SELECT min(id) AS id, '' AS suite, case_id, '' AS uniqu
 
 def version_of(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def too_new(path: object, version: int) -> UserError:
+    return UserError(
+        f"The recording {path} has format version {version}; this MCPeak reads {VERSION}.",
+        "Upgrade MCPeak.",
+    )
 
 
 def view_as_current(database: sqlite3.Connection) -> None:

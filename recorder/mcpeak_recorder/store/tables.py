@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
 from mcpeak_recorder.model import Exchange, Facts, Interaction, RecordedCase
@@ -24,6 +25,8 @@ _TEXTS = {
     "messages": ["headers", "body"],
 }
 _CASE_COLUMNS = "suite, case_id, unique_value, started_at, facts"
+_ADD_CASE = f"""INSERT INTO cases ({_CASE_COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5)
+    ON CONFLICT (suite, case_id)"""
 
 
 class Tables:
@@ -86,11 +89,7 @@ class Tables:
 
     def put_case(self, case: RecordedCase) -> None:
         """A case that is there already keeps its place."""
-        statement = f"""INSERT INTO cases ({_CASE_COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5)
-            ON CONFLICT (suite, case_id)
-            DO UPDATE SET unique_value = ?3, started_at = ?4, facts = ?5"""
-        self._changed("cases", 0)
-        self.database.execute(statement, rows.case_row(case))
+        self.add([case], [], [])
 
     def replace_cases(self, cases: Iterable[RecordedCase]) -> None:
         self.database.execute("DELETE FROM cases")
@@ -117,16 +116,27 @@ class Tables:
     def put_interaction(self, interaction: Interaction, notes: list[Hidden]) -> None:
         """Add or replace its row. Its HTTP calls are added apart."""
         self._uncount_interaction(interaction.id)
-        row = rows.interaction_row(interaction, notes)
-        _, suite, case, _, name, params, started_at, *_, exchanges, result = row
-        self._totals.count_interaction(name, params + exchanges + result, notes, 1)
-        self._changed("tool_calls", interaction.id)
-        self.database.execute(rows.PUT_INTERACTION, row)
-        if case is not None:
-            statement = (
-                f"INSERT OR IGNORE INTO cases ({_CASE_COLUMNS}) VALUES (?, ?, '', ?, '{{}}')"
+        self.add([], [(interaction, notes)], [])
+        if interaction.case is not None:
+            case = RecordedCase(
+                id=interaction.case, suite=interaction.suite, started_at=interaction.started_at
             )
-            self.database.execute(statement, [suite, case, started_at])
+            self.database.execute(f"{_ADD_CASE} DO NOTHING", rows.case_row(case))
+
+    def add(
+        self,
+        cases: Sequence[RecordedCase],
+        interactions: Sequence[tuple[Interaction, list[Hidden]]],
+        http_calls: Sequence[tuple[Exchange, list[Hidden]]],
+    ) -> None:
+        """Many rows at once. The interactions and HTTP calls must be new."""
+        if cases:
+            self._changed("cases", 0)
+            update = f"{_ADD_CASE} DO UPDATE SET unique_value = ?3, started_at = ?4, facts = ?5"
+            self.database.executemany(update, map(rows.case_row, cases))
+        if interactions:
+            self.database.executemany(rows.PUT_INTERACTION, starmap(self._counted, interactions))
+        self.run(self.statements_adding(http_calls))
 
     def exchange(self, id: int, body_limit: int | None = None) -> Exchange | None:
         if body_limit is None:
@@ -203,6 +213,13 @@ class Tables:
             joined = rows.facts_json({**rows.facts_from(row[0]), **facts})
             self._changed(table, id)
             self.database.execute(f"UPDATE {table} SET facts = ? WHERE id = ?", [joined, id])
+
+    def _counted(self, interaction: Interaction, notes: list[Hidden]) -> rows.Row:
+        row = rows.interaction_row(interaction, notes)
+        _, _, _, _, name, params, *_, exchanges, result = row
+        self._totals.count_interaction(name, params + exchanges + result, notes, 1)
+        self._changed("tool_calls", interaction.id)
+        return row
 
     def _uncount_interaction(self, id: int) -> None:
         query = "SELECT tool, arguments || exchanges || answer, hidden FROM tool_calls WHERE id = ?"

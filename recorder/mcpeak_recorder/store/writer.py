@@ -27,7 +27,9 @@ from mcpeak_recorder.model import (
 from mcpeak_recorder.redaction import Hidden, Redactor
 from mcpeak_recorder.store.draft import Draft, Mode
 from mcpeak_recorder.store.files import FilePath
-from mcpeak_recorder.store.rows import server_meta
+from mcpeak_recorder.store.merging import Suites, Unchanged
+from mcpeak_recorder.store.replacing import Saved
+from mcpeak_recorder.store.rows import server_meta, storable
 from mcpeak_recorder.store.schema import STAND_IN
 from mcpeak_recorder.store.scrub import renamed, scrubbed
 from mcpeak_recorder.store.tables import Tables
@@ -50,9 +52,11 @@ class Writer:
         command: Sequence[str] = (),
         forwarded: Mapping[str, str] | None = None,
         force: bool = False,
+        unchanged: Unchanged | None = None,
     ) -> None:
+        """With `force`, a `new` run replaces the cases that it records, and keeps the others."""
         self._redactor = redactor
-        self._draft = Draft(os.fspath(path), redactor, mode, force=force)
+        self._draft = Draft(os.fspath(path), redactor, mode, force, unchanged)
         forwarded = forwarded or {}
         credentials = redactor.learn_environment(forwarded)
         self._uncalled = {
@@ -70,11 +74,16 @@ class Writer:
             command=redactor.command(command),
             environment=sorted({*earlier["environment"], *forwarded}),
             credentials=sorted({*earlier["credentials"], *credentials}),
-            variable_numbers=redactor.launch.numbers,
+            variable_numbers=redactor.variable_numbers,
             stand_ins=earlier["stand_ins"]
             | {name: _JSON_STAND_IN for name in credentials if forwarded[name].startswith("{")},
             finished=False,
         )
+
+    @property
+    def saved(self) -> Saved:
+        """After `close`."""
+        return self._draft.saved
 
     async def open(self) -> None:
         self._database = await aiosqlite.Connection(lambda: self._draft.tables.database, 1)
@@ -83,7 +92,7 @@ class Writer:
     def describe_server(self, server: ServerDescription) -> None:
         """What the server was not asked this time stays as it was."""
         known = {key: value for key, value in server_meta(server).items() if value is not None}
-        with self._redactor.lock:
+        with self._draft.queueing:
             self._set_meta(**{key: self._redactor.value(value) for key, value in known.items()})
 
     def name_variables(self, names: Iterable[str]) -> None:
@@ -95,8 +104,14 @@ class Writer:
             )
         )
 
+    def set_suites(self, suites: Suites) -> None:
+        """Recording over a file drops the cases that these suites no longer have."""
+        for suite, cases in suites.items():
+            stored_suite, *stored = map(storable, self._redactor.value([suite, *cases]))
+            self._draft.suites[stored_suite] = stored
+
     def begin_case(self, case: RecordedCase) -> None:
-        with self._redactor.lock:
+        with self._draft.queueing:
             id, suite = self._redactor.value([case.id, case.suite])
             started_at = case.started_at or time.time()
             facts = self._redactor.scrub_value(dict(case.facts))
@@ -105,14 +120,14 @@ class Writer:
 
     def drop_case(self, case: str, suite: str = "") -> None:
         """Remove a case with all its calls."""
-        with self._redactor.lock:
+        with self._draft.queueing:
             case, suite = self._redactor.value([case, suite])
             self._draft.jobs.append(lambda tables: tables.drop_case(case, suite))
 
     def begin(self, operation: Operation, case: str | None = None, suite: str = "") -> int:
         """Gives the interaction's id."""
         notes: list[Hidden] = []
-        with self._redactor.lock:
+        with self._draft.queueing:
             params = self._redactor.arguments(operation.params, notes)
             case, suite, name = self._redactor.value([case, suite, operation.name])
             begun = Interaction(
@@ -122,7 +137,7 @@ class Writer:
                 suite=suite,
                 started_at=time.time(),
             )
-            self._running[begun.id] = (begun, notes, self._redactor.secrets.chased)
+            self._running[begun.id] = (begun, notes, self._redactor.generation)
             self._draft.jobs.append(partial(self._put_if_running, begun, notes))
         return begun.id
 
@@ -134,8 +149,8 @@ class Writer:
         exchanges: Sequence[ClientExchange] = (),
         error_code: int | None = None,
     ) -> None:
-        with self._redactor.lock:
-            begun, argument_notes, chased = self._running.pop(id)
+        with self._draft.queueing:
+            begun, argument_notes, generation = self._running.pop(id)
             notes = argument_notes.copy()
             sent = [self._redactor.value(asdict(each), "client", notes) for each in exchanges]
             ended = replace(
@@ -147,7 +162,7 @@ class Writer:
                 is_error=isinstance(result, dict) and result.get("isError") is True,
                 duration=max(0.0, time.time() - begun.started_at),
             )
-            if chased != self._redactor.secrets.chased:
+            if generation != self._redactor.generation:
                 ended = scrubbed(ended, self._redactor, notes)
                 notes = renamed(notes, self._redactor)
             self._draft.jobs.append(lambda tables: tables.put_interaction(ended, notes))
@@ -164,12 +179,12 @@ class Writer:
 
         The case or interaction must have begun, and the HTTP call must have been added.
         """
-        with self._redactor.lock:
+        with self._draft.queueing:
             facts = self._redactor.scrub_value(dict(facts))
             if interaction in self._running:
-                begun, notes, chased = self._running[interaction]
+                begun, notes, generation = self._running[interaction]
                 begun = replace(begun, facts={**begun.facts, **facts})
-                self._running[interaction] = (begun, notes, chased)
+                self._running[interaction] = (begun, notes, generation)
                 return
             if case:
                 case = tuple(self._redactor.value(list(case)))
@@ -185,7 +200,7 @@ class Writer:
 
     def add(self, exchange: Exchange) -> Exchange:
         """Gives the exchange as it is stored."""
-        with self._redactor.lock:
+        with self._draft.queueing:
             numbered = exchange if exchange.id else exchange._replace(id=self.next_id())
             stored, notes = self._redactor.exchange(numbered)
             if stored.facts:
@@ -213,7 +228,7 @@ class Writer:
             self._draft.turn.release()
 
     async def close(self, finished: bool) -> str:
-        """Gives the name of the file: the recording's own, or else the partial one.
+        """Gives the name of the file: the recording's own, the partial one, or the one set aside.
 
         A run that ended early with no call at all leaves no file, and the name is empty.
         """
