@@ -101,7 +101,8 @@ def test_python_over_http2(python):
 @pytest.mark.node
 def test_node_clients(node):
     tools = "globalFetch nodeHttp customAgent ownAuthority axios got nodeFetch undici"
-    check_http1(node, *[(tool, {}) for tool in tools.split()])
+    children = ["curlChild", "curlChildSync"]
+    check_http1(node, *[(tool, {}) for tool in tools.split() + children])
 
 
 @pytest.mark.node

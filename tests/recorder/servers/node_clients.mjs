@@ -1,9 +1,11 @@
 // Each tool posts "hello" with one HTTP client, and gives the answer's text.
+import { execFile, execFileSync } from "node:child_process";
 import http from "node:http";
 import http2 from "node:http2";
 import https from "node:https";
 import { text } from "node:stream/consumers";
 import tls from "node:tls";
+import { promisify } from "node:util";
 
 const post = { method: "POST", body: "hello" };
 
@@ -35,3 +37,7 @@ export function nodeHttp2({ url }) {
   const stream = session.request({ ":method": "POST", ":path": pathname + search });
   return text(stream.end("hello")).finally(() => session.close());
 }
+
+const curl = (url) => ["curl", ["-sS", "-d", "hello", url], { encoding: "utf8" }];
+export const curlChild = async ({ url }) => (await promisify(execFile)(...curl(url))).stdout;
+export const curlChildSync = ({ url }) => execFileSync(...curl(url));

@@ -72,15 +72,29 @@ function trustCertificate() {
   process.env.NODE_EXTRA_CA_CERTS = path.join(folder, "node.pem");
 }
 
-// Given our HTTPS_PROXY, axios's agent passes an address as the server's name, which Node refuses.
-function allowAddressesBehindProxy() {
-  const tls = require("tls");
-  const connect = tls.connect;
-  tls.connect = function (options, ...rest) {
-    const isAddress = options?.socket && net.isIP(options.servername ?? "");
-    const mended = isAddress ? { ...options, host: options.servername, servername: undefined } : options;
-    return connect.call(this, mended, ...rest);
+// Connections are redirected already. Given proxy variables, axios would tunnel with an agent that
+// loses connections on Node 26, so only the server's children get them.
+function leaveProxyVariablesToChildren() {
+  const variables = {};
+  for (const name of Object.keys(process.env).filter((name) => /^(https?|all)_proxy$/i.test(name))) {
+    variables[name] = process.env[name];
+    delete process.env[name];
+  }
+  const children = require("child_process");
+  const spawn = children.ChildProcess.prototype.spawn;
+  children.ChildProcess.prototype.spawn = function (options) {
+    const isMissing = ([name]) => !options.envPairs.some((pair) => pair.startsWith(`${name}=`));
+    options.envPairs?.push(...Object.entries(variables).filter(isMissing).map((pair) => pair.join("=")));
+    return spawn.call(this, options);
   };
+  for (const name of ["spawnSync", "execSync", "execFileSync"]) {
+    const run = children[name];
+    children[name] = (command, ...rest) => {
+      const options = rest.find((value) => value && !Array.isArray(value));
+      const env = { ...variables, ...(options?.env ?? process.env) };
+      return run(command, ...rest.filter(Array.isArray), { ...options, env });
+    };
+  }
 }
 
 function answerLookups() {
@@ -101,5 +115,6 @@ if (folder && fs.existsSync(folder)) {
   redirectConnections();
   answerLookups();
   trustCertificate();
-  allowAddressesBehindProxy();
+  // Deno and Bun have a fetch of their own, which needs the variables.
+  if (!process.versions.deno && !process.versions.bun) leaveProxyVariablesToChildren();
 }
