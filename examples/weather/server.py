@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import urlencode
@@ -37,6 +38,10 @@ class ToolError(Exception):
     pass
 
 
+class Outage(ToolError):
+    pass
+
+
 def get_weather(arguments: dict[str, Any]) -> dict[str, Any]:
     city = arguments.get("city")
     check(isinstance(city, str), "city must be a string")
@@ -49,7 +54,10 @@ def get_forecast(arguments: dict[str, Any]) -> dict[str, Any]:
     check(isinstance(city, str), "city must be a string")
     check(type(days) is int, "days must be an integer")
     check(1 <= days <= 7, "days must be from 1 to 7")
-    daily = ask_api("forecast", city=city, days=days)["daily"]
+    try:
+        daily = ask_api("forecast", city=city, days=days)["daily"]
+    except Outage:
+        daily = []  # A bug on purpose, for `mcpeak faults` to find.
     return {"city": city, "days": [{"tempC": day["celsius"], "sky": day["sky"]} for day in daily]}
 
 
@@ -64,10 +72,11 @@ def ask_api(resource: str, **query: Any) -> Any:
         with urlopen(Request(url, headers={"Authorization": f"Bearer {API_KEY}"}), timeout=5) as r:
             return json.load(r)
     except HTTPError as error:
-        known = error.code == 404
-        raise ToolError(json.load(error)["error"] if known else f"The API said {error}.") from None
-    except OSError:
-        raise ToolError("The weather API did not answer.") from None
+        if error.code == 404:
+            raise ToolError(json.load(error)["error"]) from None
+        raise Outage(f"The API said {error}.") from None
+    except (OSError, HTTPException, ValueError):
+        raise Outage("The weather API did not answer.") from None
 
 
 def call_tool(params: dict[str, Any]) -> dict[str, Any]:

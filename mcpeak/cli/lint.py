@@ -24,7 +24,7 @@ def build_parser() -> ArgumentParser:
     )
     parser.add_argument("definition", nargs="?", help="a mock definition, in place of a server")
     parser.add_argument(
-        "--session", "--from-session", metavar="FILE", help="also check this recording's answers"
+        "--session", "--from-session", metavar="FILE", help="also check this recording"
     )
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
     add_server_options(parser)

@@ -9,6 +9,8 @@ ERRORS = {
     "duplicate-name": "Give each tool its own name.",
     "credential-parameter": "Read it from the server's environment or settings.",
     "stdout-noise": "Log to stderr; stdout is for JSON-RPC alone.",
+    "read-only-writes": "Set readOnlyHint to false, or move the change to a tool of its own.",
+    "plain-http-credential": "Call the API at its https:// address.",
 }
 ADVICE = {
     "missing-description": "Add a description that says what it is for and when to use it.",

@@ -11,6 +11,7 @@ from mcpeak.generate.strings import words_of
 from mcpeak.lint.answers import answer_findings
 from mcpeak.lint.findings import Finding
 from mcpeak.lint.parameters import parameter_findings
+from mcpeak.lint.traffic import traffic_findings
 from mcpeak.problems import preview
 from mcpeak.protocol.headers import annotation_problem
 from mcpeak.schema import InvalidSchema, Schema
@@ -31,7 +32,8 @@ def lint_tools(
     """Errors first. `noise` is what the server printed on stdout besides JSON-RPC."""
     by_name = named_tools(tools)
     findings = [finding for tool in tools for finding in _of_tool(tool, by_name)]
-    findings += answer_findings(recording) if recording else ()
+    if recording:
+        findings += [*answer_findings(recording), *traffic_findings(recording, by_name)]
     if noise:
         reason = f"Clients may drop the connection over output such as {preview(noise[0])}."
         findings.append(Finding("stdout-noise", "", reason))

@@ -3,12 +3,15 @@
 import json
 import os
 import random
+import shutil
 import time
 from pathlib import Path
 
 import pytest
 
-from tests.support.adapters import AS_A_USER, on_a_full_disk, stdio_server
+from mcpeak import Adapter
+from mcpeak_recorder.base import jsontext
+from tests.support.adapters import AS_A_USER, body_of, on_a_full_disk, stdio_server
 from tests.support.commands import run_command
 
 
@@ -80,3 +83,17 @@ def test_without_a_usable_state_folder_reads_work_and_nothing_is_written(adapter
     assert read()["ok"]
     assert write()["code"] == write(task_id="a")["code"] == "STATE_UNAVAILABLE"
     assert runs == []
+
+
+def test_the_tasks_and_traces_of_the_first_release_open(tmp_path):
+    state = shutil.copytree(Path(__file__).parent / "first-release", tmp_path / "state")
+    listed = run_command("mcpeak", "trace", "list", state).stdout
+    assert "OK" in listed and "INVALID_ARGUMENTS" in listed
+    adapter = Adapter("shop", state=state)
+
+    @adapter.tool({"properties": {"price": {}}}, writes=True)
+    def order(call, price):
+        "Order."
+
+    repeated = adapter.call("order", jsontext.parse('{"price": 1.10, "task_id": "t1"}'))
+    assert body_of(repeated) == {"ok": True, "number": 41}

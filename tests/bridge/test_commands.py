@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from mcpeak.bridge.settings import load_settings
 from tests.support.adapters import collection, item, pairs, stdio_server, write
 from tests.support.commands import BIN, run_command
 
@@ -100,3 +101,9 @@ def test_mistakes_are_explained(words, cause):
     write(Path("odd.json"), {"tokn": "plum-7731-aa"})
     done = bridge(*words, input="")
     assert done.returncode == 2 and cause in done.stderr
+
+
+def test_the_settings_of_the_first_release_open():
+    path = Path(__file__).parent / "first-release.json"
+    loaded = {key: value for key, value in load_settings(path)._asdict().items() if value}
+    assert loaded == json.loads(path.read_text())
