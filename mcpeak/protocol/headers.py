@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mcpeak.protocol.revisions import VERSION_KEY, Json, member
+from mcpeak.protocol.revisions import NAME_KEYS, VERSION_KEY, Json, member
 
 VERSION_HEADER = "MCP-Protocol-Version"
 _ANNOTATION = "x-mcp-header"
@@ -21,13 +21,13 @@ def mirrored_values(request: Json, input_schema: object = None) -> dict[str, Any
     """Each mirrored header's name and the body's value for it; None means that it is left out."""
     params = request["params"]
     values = {VERSION_HEADER: params["_meta"][VERSION_KEY], "Mcp-Method": request["method"]}
-    if request["method"] == "tools/call":
-        values["Mcp-Name"] = params.get("name")
-        if not annotation_problem(input_schema):
-            for path, schema in _annotated(input_schema, ()):
-                value = member(params, "arguments", *path)
-                name = f"Mcp-Param-{schema[_ANNOTATION]}"
-                values[name] = None if isinstance(value, dict | list) else value
+    if name_key := NAME_KEYS.get(request["method"]):
+        values["Mcp-Name"] = params.get(name_key)
+    if request["method"] == "tools/call" and not annotation_problem(input_schema):
+        for path, schema in _annotated(input_schema, ()):
+            value = member(params, "arguments", *path)
+            name = f"Mcp-Param-{schema[_ANNOTATION]}"
+            values[name] = None if isinstance(value, dict | list) else value
     return values
 
 

@@ -11,10 +11,22 @@ MODERN_VERSION = "2026-07-28"
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
 CLIENT_INFO_KEY = "io.modelcontextprotocol/clientInfo"
+LOG_LEVEL_KEY = "io.modelcontextprotocol/logLevel"
 SERVER_INFO_KEY = "io.modelcontextprotocol/serverInfo"
 SUBSCRIPTION_KEY = "io.modelcontextprotocol/subscriptionId"
 # Our own servers say here why they rejected a call.
 RULE_KEY = "mcpeak/rule"
+
+LISTEN = "subscriptions/listen"
+NAME_KEYS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+"""The methods that act on one thing, and the parameter that names it. They may ask for input."""
+LISTINGS = {
+    "tools/list": "tools",
+    "resources/list": "resources",
+    "resources/templates/list": "resourceTemplates",
+    "prompts/list": "prompts",
+}
+"""The methods that give pages, and where a page holds its items."""
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -22,6 +34,7 @@ METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 HEADER_MISMATCH = -32020
+MISSING_CAPABILITY = -32021
 UNSUPPORTED_VERSION = -32022
 
 MAX_MESSAGE_BYTES = 256 * 1024 * 1024

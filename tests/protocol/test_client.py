@@ -182,7 +182,8 @@ def test_raises_a_json_rpc_error(client):
     [
         ("ping", {"result": {}}),
         ("elicitation/create", {"result": {"action": "decline"}}),
-        ("sampling/createMessage", {"error": {"code": -32601, "message": "Method not found"}}),
+        ("roots/list", {"result": {"roots": []}}),
+        ("tasks/list", {"error": {"code": -32601, "message": "Method not found"}}),
     ],
 )
 def test_answers_the_servers_requests(client, method, answer):

@@ -1,7 +1,9 @@
 """A thin MCP client that shows what the server really sent."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import count
 from time import monotonic
 from typing import Any
@@ -11,6 +13,7 @@ from mcpeak.model.target import StdioTarget, Target
 from mcpeak.process.tree import Spawn
 from mcpeak.protocol import revisions
 from mcpeak.protocol.client import replies
+from mcpeak.protocol.client.answers import CAPABILITIES, Answers
 from mcpeak.protocol.client.stdio import StdioTransport
 from mcpeak.protocol.client.transport import (
     ClientError,
@@ -19,28 +22,47 @@ from mcpeak.protocol.client.transport import (
     RequestTimeout,
     Transport,
 )
-from mcpeak.protocol.revisions import MODERN_VERSION, Json, RpcError
+from mcpeak.protocol.operations import exchange_of, params_of
+from mcpeak.protocol.revisions import LISTINGS, MODERN_VERSION, NAME_KEYS, Json, RpcError
 from mcpeak.target_secrets import redactor_for
 from mcpeak.terminal import PASSAGE_WIDTH, first_lines, last_lines, shorten
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.model import CALL_TOOL, ClientExchange, Operation, ServerDescription
 from mcpeak_recorder.redaction import Redactor
+lazy from mcpeak.protocol.client.http import HttpTransport
+lazy from mcpeak.protocol.headers import annotation_problem
 
 ERAS = ("auto", "legacy", "modern")
 START_SECONDS = 30.0
 STDERR_LINES = 20
 NOISE_LINES = 20
-MAX_TOOL_PAGES = 10_000
-MAX_TOOLS = 100_000
+MAX_PAGES = 10_000
+MAX_LISTED = 100_000
 MAX_LISTING_BYTES = 64 * 1024 * 1024
 MAX_INPUT_ROUNDS = 10
+MAX_NOTIFICATIONS = 1000
+"""Of one operation. Further ones are read, and left out of its exchanges."""
 
 _CLIENT_INFO = {"name": "mcpeak", "version": __version__}
 _MODERN_META = {
     revisions.VERSION_KEY: MODERN_VERSION,
-    revisions.CAPABILITIES_KEY: {},
+    revisions.CAPABILITIES_KEY: CAPABILITIES | {"roots": {}},
     revisions.CLIENT_INFO_KEY: _CLIENT_INFO,
+    revisions.LOG_LEVEL_KEY: "debug",
 }
+_REPORTS = ("notifications/progress", "notifications/message")
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Outcome:
+    """How an operation ended: with a result or with an error. Nothing in it is redacted."""
+
+    result: Json | None = None
+    error: RpcError | ClientError | None = None
+    """The server's own JSON-RPC error, or why there is no usable answer."""
+    exchanges: Sequence[ClientExchange] = ()
 
 
 def connect(
@@ -79,7 +101,12 @@ class Client:
         self._ids = count(1)
         self._modern = False
         self._timeout = START_SECONDS
+        self._answers = Answers()
+        self._exchanges: list[ClientExchange] = []
+        self._roots_given: list[Json] | None = None
+        self._instructions: str | None = None
         self.server_info: Json = {}
+        self.capabilities: Json = {}
         self.tools: dict[str, Json] = {}
         """The tools of the last listing, by name."""
         self.tools_changed = False
@@ -139,45 +166,56 @@ class Client:
                 fault = replies.refusal(f"the {choice} opening", error)
             except ClientError as error:
                 fault = error
+            log.debug("The %s opening failed: %s", choice, fault.message)
             said.append(fault.message)
             is_garbled = self._is_stdio and isinstance(fault, MalformedReply)
             if is_garbled or isinstance(fault, ConnectionLost | RequestTimeout):
                 raise ClientError("\n".join(said), fault.hint)
         raise ClientError("\n".join(said), fault.hint if era == "auto" else "Try it without --era.")
 
-    def list_tools(self, timeout: float | None = None) -> list[Json]:
-        self.tools_changed = False
-        tools = self._all_pages(timeout or self._timeout)
-        if self._modern and not self._is_stdio:
-            from mcpeak.protocol.headers import annotation_problem
+    def perform(
+        self, operation: Operation, answers: Answers | None = None, timeout: float | None = None
+    ) -> Outcome:
+        """Ask the server, and answer what it asks meanwhile. A listing holds all of its pages."""
+        self._answers = answers or Answers()
+        self._exchanges = []
+        try:
+            self._announce_roots()
+            result = self._result_of(operation, timeout or self._timeout)
+        except (RpcError, ClientError) as error:
+            return Outcome(error=error, exchanges=tuple(self._exchanges))
+        return Outcome(result=result, exchanges=tuple(self._exchanges))
 
-            faults = {tool["name"]: annotation_problem(tool.get("inputSchema")) for tool in tools}
-            self.dropped = {name: fault for name, fault in faults.items() if fault}
-            tools = [tool for tool in tools if tool["name"] not in self.dropped]
-        self.tools = {tool["name"]: tool for tool in tools}
-        return tools
+    def describe(self, timeout: float | None = None) -> ServerDescription:
+        """List all that the server offers. Raises ClientError."""
+        offers_tools = "tools" in self.capabilities or not self._offers("resources", "prompts")
+        return ServerDescription(
+            info=self.server_info,
+            capabilities=self.capabilities,
+            instructions=self._instructions,
+            tools=self.list_tools(timeout) if offers_tools else [],
+            resources=self._list_if_offered("resources/list", timeout),
+            resource_templates=self._list_if_offered("resources/templates/list", timeout),
+            prompts=self._list_if_offered("prompts/list", timeout),
+        )
+
+    def list_tools(self, timeout: float | None = None) -> list[Json]:
+        try:
+            return self._list_tools(timeout or self._timeout)
+        except RpcError as error:
+            raise replies.refusal("tools/list", error) from None
 
     def call_tool(
         self, name: str, arguments: Any, timeout: float | None = None, meanwhile: Meanwhile = None
     ) -> Json:
-        """The tool's result, or RpcError. `meanwhile` is called while the server works."""
-        if name in self.dropped:
-            raise ClientError(
-                f"Clients must not call {name}: {self.dropped[name]}.", "Fix its input schema."
-            )
-        timeout = timeout or self._timeout
-        deadline = monotonic() + timeout
-        params = {"name": name, "arguments": arguments}
-        inputs: Json = {}
-        for _ in range(MAX_INPUT_ROUNDS):
-            result = self._request("tools/call", params | inputs, timeout, deadline, meanwhile)
-            if not self._modern or result.get("resultType") != "input_required":
-                return replies.checked_tool_result(result)
-            inputs = replies.inputs_for(result)
-        raise ClientError(
-            f"The tool still asks for input after {MAX_INPUT_ROUNDS} rounds.",
-            "MCPeak declines every question. Give the tool what it needs as arguments.",
-        )
+        """The tool's result, or its error raised."""
+        if meanwhile:
+            meanwhile()
+        operation = Operation(method=CALL_TOOL, name=name, params=arguments)
+        outcome = self.perform(operation, timeout=timeout)
+        if outcome.error:
+            raise outcome.error
+        return outcome.result or {}
 
     def is_responsive(self, timeout: float) -> bool:
         try:
@@ -187,41 +225,111 @@ class Client:
             return False
         return True
 
-    def _all_pages(self, timeout: float) -> list[Json]:
+    def _offers(self, *features: str) -> bool:
+        return any(feature in self.capabilities for feature in features)
+
+    def _list_if_offered(self, method: str, timeout: float | None) -> list[Json] | None:
+        if not self._offers(method.partition("/")[0]):
+            return []
+        try:
+            return self._all_pages(method, timeout or self._timeout)
+        except RpcError as error:
+            # Many servers that offer resources have no handler for templates.
+            log.debug("The server refused %s: %s", method, error.message)
+            return [] if error.code == revisions.METHOD_NOT_FOUND else None
+
+    def _result_of(self, operation: Operation, timeout: float) -> Json:
+        method = operation.method
+        if method == "tools/list":
+            return {"tools": self._list_tools(timeout)}
+        if method in LISTINGS:
+            return {LISTINGS[method]: self._all_pages(method, timeout)}
+        if method != CALL_TOOL:
+            return self._all_rounds(method, params_of(operation), timeout)
+        if fault := self.dropped.get(operation.name):
+            message = f"Clients must not call {operation.name}: {fault}."
+            raise ClientError(message, "Fix its input schema.")
+        return replies.checked_tool_result(self._all_rounds(method, params_of(operation), timeout))
+
+    def _all_rounds(self, method: str, params: Json, timeout: float) -> Json:
+        """A modern server asks its questions in a result, and is then called again."""
+        deadline = monotonic() + timeout
+        inputs: Json = {}
+        for _ in range(MAX_INPUT_ROUNDS):
+            result = self._request(method, params | inputs, timeout, deadline)
+            if not self._modern or result.get("resultType") != "input_required":
+                return result
+            inputs = self._inputs_for(result)
+        raise ClientError(
+            f"The server still asks for input after {MAX_INPUT_ROUNDS} rounds.",
+            'MCPeak declines each question that has no answer under "client" in the case.',
+        )
+
+    def _inputs_for(self, result: Json) -> Json:
+        inputs = {"requestState": result["requestState"]} if "requestState" in result else {}
+        for key, request in replies.input_requests_of(result).items():
+            try:
+                inputs.setdefault("inputResponses", {})[key] = self._answer(request)
+            except RpcError:
+                raise ClientError(
+                    f"The server needs {request.get('method')} from its client.",
+                    'Give the case an answer, as in "client": {"sampling": [{"content": …}]}.',
+                ) from None
+        return inputs
+
+    def _announce_roots(self) -> None:
+        """A legacy server keeps the roots that it was given, until it hears of a change."""
+        if self._modern or self._roots_given in (None, self._answers.roots):
+            return
+        self._roots_given = self._answers.roots
+        self._notify("notifications/roots/list_changed")
+        # It asks again during the first round trip, and has taken the answer in by the second.
+        for _ in range(2):
+            self.is_responsive(self._timeout)
+
+    def _list_tools(self, timeout: float) -> list[Json]:
+        self.tools_changed = False
+        tools = self._all_pages("tools/list", timeout)
+        if self._modern and not self._is_stdio:
+            faults = {tool["name"]: annotation_problem(tool.get("inputSchema")) for tool in tools}
+            self.dropped = {name: fault for name, fault in faults.items() if fault}
+            tools = [tool for tool in tools if tool["name"] not in self.dropped]
+        self.tools = {tool["name"]: tool for tool in tools}
+        return tools
+
+    def _all_pages(self, method: str, timeout: float) -> list[Json]:
         deadline = monotonic() + timeout
         most_bytes = self._transport.bytes_received + MAX_LISTING_BYTES
-        tools: list[Json] = []
+        key = LISTINGS[method]
+        items: list[Json] = []
         cursors: set[str] = set()
         params: Json = {}
         while True:
-            try:
-                page = self._request("tools/list", params, timeout, deadline)
-            except RpcError as error:
-                raise replies.refusal("tools/list", error) from None
-            tools += replies.tools_of(page)
-            if len(tools) > MAX_TOOLS or self._transport.bytes_received > most_bytes:
-                limits = f"{MAX_TOOLS:,} tools or {MAX_LISTING_BYTES >> 20} MB"
+            page = self._request(method, params, timeout, deadline)
+            items += replies.items_of(page, key)
+            if len(items) > MAX_LISTED or self._transport.bytes_received > most_bytes:
+                limits = f"{MAX_LISTED:,} {key} or {MAX_LISTING_BYTES >> 20} MB"
                 raise ClientError(
-                    f"tools/list holds more than {limits}.",
+                    f"{method} holds more than {limits}.",
                     "Check that its last page has no nextCursor.",
                 )
             if (cursor := page.get("nextCursor")) is None:
-                return tools
-            if not isinstance(cursor, str) or cursor in cursors or len(cursors) >= MAX_TOOL_PAGES:
+                return items
+            if not isinstance(cursor, str) or cursor in cursors or len(cursors) >= MAX_PAGES:
                 cursor = jsontext.compact(cursor)
-                raise MalformedReply(f"tools/list never reaches its end (nextCursor is {cursor}).")
+                raise MalformedReply(f"{method} never reaches its end (nextCursor is {cursor}).")
             cursors.add(cursor)
             params = {"cursor": cursor}
 
     def _initialize(self) -> None:
         offer = {
             "protocolVersion": revisions.LATEST_LEGACY_VERSION,
-            "capabilities": {},
+            "capabilities": CAPABILITIES,
             "clientInfo": _CLIENT_INFO,
         }
         result = self._request("initialize", offer, self._timeout)
         self._settle([result.get("protocolVersion")], revisions.LEGACY_VERSIONS, result)
-        self._transport.send({"jsonrpc": "2.0", "method": "notifications/initialized"})
+        self._notify("notifications/initialized")
 
     def _discover(self) -> None:
         try:
@@ -241,24 +349,24 @@ class Client:
             )
         self._transport.version = mutual[-1]
         self.server_info = replies.server_info_of(result)
+        self.capabilities = result.get("capabilities") or {}
+        self._instructions = result.get("instructions")
+        log.debug("The server speaks %s and offers %s.", mutual[-1], list(self.capabilities))
 
     def _request(
-        self,
-        method: str,
-        params: Json,
-        timeout: float,
-        deadline: float | None = None,
-        meanwhile: Meanwhile = None,
+        self, method: str, params: Json, timeout: float, deadline: float | None = None
     ) -> Json:
         request_id = next(self._ids)
-        params = params | {"_meta": _MODERN_META} if self._modern else params
+        meta: Json = {"progressToken": request_id} if method in NAME_KEYS else {}
+        if self._modern:
+            meta |= _MODERN_META
+        if meta:
+            params = params | {"_meta": meta}
         request = {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
         schema = self.tools.get(params.get("name", ""), {}).get("inputSchema")
         deadline = deadline or monotonic() + timeout
         messages = self._transport.exchange(request, deadline, schema)
         try:
-            if meanwhile:
-                meanwhile()
             while "method" in (message := next(messages)) or message.get("id") != request_id:
                 if monotonic() > deadline:
                     raise TimeoutError
@@ -276,23 +384,39 @@ class Client:
 
     def _attend(self, message: Json) -> None:
         """Deal with what the server sends unasked."""
-        if message.get("method") == "notifications/tools/list_changed":
+        method = message.get("method")
+        if method == "notifications/tools/list_changed":
             self.tools_changed = True
-        elif "method" in message and "id" in message:
-            self._transport.send(replies.response_to(message))
+        elif method in _REPORTS and len(self._exchanges) < MAX_NOTIFICATIONS:
+            self._exchanges.append(exchange_of(message))
+        elif method and "id" in message:
+            try:
+                response = {"jsonrpc": "2.0", "id": message["id"], "result": self._answer(message)}
+            except RpcError as error:
+                response = error.response(message["id"])
+            self._transport.send(response)
+
+    def _answer(self, request: Json) -> Json:
+        result = None
+        try:
+            result = self._answers.result_for(request)
+        finally:
+            if request.get("method") != "ping":
+                self._exchanges.append(exchange_of(request, result))
+        self._roots_given = result.get("roots", self._roots_given)
+        return result
 
     def _cancel(self, request_id: int) -> None:
         # Over modern HTTP, hanging up was the cancellation.
         if self._transport.version and (self._is_stdio or not self._modern):
-            params = {"requestId": request_id, "reason": "timeout"}
-            self._transport.send(
-                {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}
-            )
+            self._notify("notifications/cancelled", requestId=request_id, reason="timeout")
+
+    def _notify(self, method: str, **params: object) -> None:
+        notification: Json = {"jsonrpc": "2.0", "method": method}
+        self._transport.send(notification | {"params": params} if params else notification)
 
 
 def _transport_to(target: Target, spawn: Spawn | None) -> Transport:
     if isinstance(target, StdioTarget):
         return StdioTransport(target, spawn)
-    from mcpeak.protocol.client.http import HttpTransport
-
     return HttpTransport(target)

@@ -1,4 +1,4 @@
-"""Judging a server's replies, and answering its questions."""
+"""Judging a server's replies."""
 
 from typing import Any
 
@@ -7,12 +7,6 @@ from mcpeak.protocol.client.transport import ClientError, MalformedReply
 from mcpeak.protocol.revisions import Json, RpcError, member
 from mcpeak_recorder.base import jsontext
 
-# Nobody is there to ask, and a test must never agree to something on a person's behalf.
-_ANSWERS: dict[str, Json] = {
-    "ping": {},
-    "roots/list": {"roots": []},
-    "elicitation/create": {"action": "decline"},
-}
 _TYPE_NAMES = {dict: "an object", list: "a list", str: "a string", int: "an integer"}
 
 
@@ -45,11 +39,11 @@ def server_info_of(opening: Json) -> Json:
     return info if isinstance(info, dict) else {}
 
 
-def tools_of(page: Json) -> list[Json]:
-    tools: list[Json] = _typed(page.get("tools"), list, "tools")
-    for tool in tools:
-        _typed(_typed(tool, dict, "each tool").get("name"), str, "each tool's name")
-    return tools
+def items_of(page: Json, key: str) -> list[Json]:
+    items: list[Json] = _typed(page.get(key), list, key)
+    for item in items:
+        _typed(_typed(item, dict, f"each of {key}").get("name"), str, f"each name in {key}")
+    return items
 
 
 def checked_tool_result(result: Json) -> Json:
@@ -63,27 +57,9 @@ def checked_tool_result(result: Json) -> Json:
     return result
 
 
-def response_to(request: Json) -> Json:
-    if (answer := _answer(request)) is None:
-        return RpcError(revisions.METHOD_NOT_FOUND, "Method not found").response(request["id"])
-    return {"jsonrpc": "2.0", "id": request["id"], "result": answer}
-
-
-def inputs_for(result: Json) -> Json:
-    """The parameters to add when calling again after an `input_required` result."""
-    inputs = {key: result[key] for key in ("requestState",) if key in result}
-    for key, request in _typed(result.get("inputRequests", {}), dict, "inputRequests").items():
-        if (answer := _answer(_typed(request, dict, "each input request"))) is None:
-            raise ClientError(
-                f"The tool needs {request.get('method')} from its client.",
-                "MCPeak does not offer that. Make the tool work without it, or drop the case.",
-            )
-        inputs.setdefault("inputResponses", {})[key] = answer
-    return inputs
-
-
-def _answer(request: Json) -> Json | None:
-    return _ANSWERS.get(str(request.get("method")))
+def input_requests_of(result: Json) -> dict[str, Json]:
+    requests = _typed(result.get("inputRequests", {}), dict, "inputRequests")
+    return {key: _typed(request, dict, "each input request") for key, request in requests.items()}
 
 
 def _typed(value: Any, kind: type, name: str) -> Any:
