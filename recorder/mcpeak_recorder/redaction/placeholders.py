@@ -2,6 +2,7 @@
 
 import json
 from typing import NamedTuple
+lazy import hashlib
 
 from mcpeak_recorder.redaction.patterns import lazy
 
@@ -43,8 +44,6 @@ def as_number(text_placeholder: bytes) -> bytes:
 
 
 def label(salt: bytes, segment: bytes) -> str:
-    import hashlib
-
     return "redacted-" + hashlib.blake2b(segment, digest_size=5, key=salt).hexdigest()
 
 
@@ -56,6 +55,12 @@ def in_text(text: str, *, labels: bool = True) -> bool:
 def holds_credential(text: str) -> bool:
     """Only a credential gets a number. Any other hidden value gets a label."""
     return in_text(text, labels=False)
+
+
+def highest_number(text: str) -> int:
+    """Of the credentials that a text stands for, or 0."""
+    numbered = SECRET.findall(text) if holds_credential(text) else []
+    return max((int(each[-_DIGITS:]) for each in numbered), default=0)
 
 
 def spans(data: bytes) -> list[tuple[int, int]]:

@@ -1,6 +1,8 @@
 """Applies all four rules to each kind of thing that is stored or shown."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from threading import RLock
 from typing import Any
 
@@ -19,6 +21,7 @@ from mcpeak_recorder.redaction.vocabulary import Names
 from mcpeak_recorder.settings import Settings
 
 _MAX_ECHOES = 100
+_MAX_ID_LENGTH = 500
 
 
 class Redactor:
@@ -71,18 +74,21 @@ class Redactor:
             data = to_bytes(secret)
             self.secrets.chase(data, self.secrets.placeholder(data))
 
-    def learn_arguments(self, arguments: Any) -> None:
-        self.arguments(arguments, [])
+    def learn_arguments(self, arguments: Any, *, in_suite: bool = False) -> None:
+        self.arguments(arguments, [], in_suite=in_suite)
 
-    def arguments(self, arguments: Any, notes: Notes) -> Any:
+    def arguments(self, arguments: Any, notes: Notes, *, in_suite: bool = False) -> Any:
         """Redact a tool's arguments. Ids among them are no secrets when they show up in a path.
 
         A secret among them that is too short to chase is still hidden until the next tool call.
+        What a suite supplies is an id wherever it stands under an everyday name, such as `token`.
         """
         with self._lock:
             data = json_bytes(arguments)
             self.paths.provenance.remember_arguments(data)
             self._rules.listen_for(())
+            if in_suite:
+                self._rules.ids.update(_supplied_ids(arguments))
             redacted = self.value(arguments, "arguments", notes)
             if redacted is not arguments:
                 hidden = {unescaped(finding.value) for finding in self._rules.find(layers(data))}
@@ -209,3 +215,19 @@ class Redactor:
     def _scrub(self, message: Request | Response, side: str, notes: Notes) -> tuple[Headers, bytes]:
         headers = self._headers.scrub(message.headers, f"{side} header", notes)
         return headers, self._scanner.body(message.body, None, f"{side} body", notes)
+
+
+def _supplied_ids(value: Any) -> Iterator[bytes]:
+    """A value that a suite took from the environment is not in the suite."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _supplied_ids(item)
+    elif len(text := str(value)) <= _MAX_ID_LENGTH and text not in _environment_values():
+        yield to_bytes(text)
+
+
+@cache
+def _environment_values() -> frozenset[str]:
+    return frozenset(os.environ.values())

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from mcpeak_recorder.redaction import text
-from mcpeak_recorder.redaction.escapes import Layer
+from mcpeak_recorder.redaction.escapes import Layer, unescaped
 from mcpeak_recorder.redaction.fields import PART_HEADER, Fields, Syntax
 from mcpeak_recorder.redaction.findings import Finding, found
 from mcpeak_recorder.redaction.shapes import shapes
-from mcpeak_recorder.redaction.vocabulary import Names
+from mcpeak_recorder.redaction.vocabulary import Names, is_everyday
 
 _WINDOW = 1 << 20
 _LONGEST_TRIGGER = 256
@@ -22,6 +22,8 @@ class Rules:
 
     def __init__(self, names: Names, patterns: Iterable[str] = ()) -> None:
         self.names = names
+        self.ids: set[bytes] = set()
+        """Values that are no secret under an everyday name."""
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self._echoes: re.Pattern[bytes] | None = None
         self._shapes = shapes()
@@ -41,7 +43,11 @@ class Rules:
                 if text.is_json_like(original):
                     fresh = self._judged_as_json(fresh, original)
                 findings += _apart_from_names(fresh, findings)
-        return findings
+        return [each for each in findings if not self._is_id(each)] if self.ids else findings
+
+    def _is_id(self, finding: Finding) -> bool:
+        is_known = finding.rule == "name" and unescaped(finding.value) in self.ids
+        return is_known and is_everyday(finding.name)
 
     def listen_for(self, secrets: Iterable[bytes]) -> None:
         """Until the next call of this, find these too, where they stand as whole words."""

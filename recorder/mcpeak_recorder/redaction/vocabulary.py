@@ -102,6 +102,13 @@ def _is_data(words: list[str]) -> bool:
 _BUILT_IN = Names()
 
 
+def is_everyday(name: str) -> bool:
+    """Such as `token`, `from_token` or `key`, and not `access_token` or `api_key`."""
+    whole = "".join(_WORD.findall(name)).lower().removesuffix("s")
+    is_qualified = whole.removesuffix("token").endswith(_TOKEN_KINDS)
+    return _BUILT_IN.sense(name) is not Sense.ALWAYS and not is_qualified
+
+
 def names_credential(name: str) -> bool:
     """Whether the name alone says so, as `password` does and `key` does not."""
     return _BUILT_IN.sense(name) in CERTAIN

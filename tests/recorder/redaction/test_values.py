@@ -201,3 +201,12 @@ def test_a_word_that_was_clean_is_found_once_it_holds_a_spelling():
     assert not list(spellings.find(b"the wordabcdefghs"))
     spellings.add(b"abcdefgh", 1)
     assert list(spellings.find(b"the wordabcdefghs")) == [(8, 16, 1)]
+
+
+@pytest.mark.parametrize("in_suite", [True, False])
+def test_what_a_suite_supplies_under_an_everyday_name_is_an_id(in_suite):
+    redactor, id = new_redactor(), "So1Zq7Lm2Xc9Vb4Nn6Kd1Rt8Wy3"
+    stored = redactor.arguments({"token": id, "access_token": "pear-5512"}, [], in_suite=in_suite)
+    assert holds_placeholder(stored["access_token"])
+    assert (stored["token"] == id) is in_suite
+    assert (id in redactor.request(request(f"/price?token={id}")).url) is in_suite

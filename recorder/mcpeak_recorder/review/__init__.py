@@ -1,0 +1,1 @@
+"""Helps a person to read a recording before it is shared."""
