@@ -78,6 +78,8 @@ const ui = (() => {
     if (save && command && event.key.toLowerCase() === "s") {
       event.preventDefault();
       save.click();
+    } else if (command && !typing && event.key.toLowerCase() === "z") {
+      all(event.shiftKey ? "#redo" : "#undo")[0]?.click();
     } else if (event.key === "Escape" && event.target.matches("input[type=search]")) {
       if (!event.target.value) event.target.blur();
     } else if (event.key === "Escape" && !typing && !document.querySelector(".menu:popover-open")) {

@@ -30,6 +30,13 @@ const connection = (() => {
     if (detail.error instanceof TypeError && !detail.ctx?.response) setConnected(false);
   });
 
+  // The text at an address, or null when the dashboard does not give it.
+  async function read(address) {
+    const response = await fetch(address).catch(() => null);
+    setConnected(response !== null && response.status !== 401);
+    return response?.ok ? response.text().catch(() => null) : null;
+  }
+
   // A plain link would fail without a word, or save the error as the file.
   async function download(address) {
     const response = await fetch(address, { headers: { Accept: "text/plain" } }).catch(() => null);
@@ -48,5 +55,5 @@ const connection = (() => {
     if (event.detail < 2) download(link.getAttribute("href"));
   });
 
-  return { download };
+  return { read, download };
 })();

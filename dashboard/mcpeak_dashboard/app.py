@@ -1,6 +1,8 @@
 """The dashboard's screens, put together behind the guard."""
 
 import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
@@ -9,11 +11,15 @@ from fastapi.responses import PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from mcpeak_dashboard import body_routes, home, mock
+from mcpeak_dashboard import body_routes, home
 from mcpeak_dashboard.assets import STATIC
+from mcpeak_dashboard.editing import routes as editing
+from mcpeak_dashboard.editing.editors import Editors
 from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.guard import Access, Guard
-from mcpeak_dashboard.pages import is_htmx, render
+from mcpeak_dashboard.mock import routes as mock
+from mcpeak_dashboard.mock.editor import MockEditor
+from mcpeak_dashboard.pages import Refused, is_htmx, render
 from mcpeak_dashboard.recordings import routes as recordings
 from mcpeak_dashboard.runs import routes as runs
 from mcpeak_recorder.base import jsontext
@@ -21,21 +27,30 @@ from mcpeak_recorder.base.errors import UserError
 
 
 def create_app(folder: str | Path, access: Access) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+    app = FastAPI(openapi_url=None, lifespan=_lifespan)
     app.state.folder = Folder(folder)
-    for screen in (home, recordings, mock, runs, body_routes):
+    for screen in (home, recordings, editing, mock, runs, body_routes):
         app.include_router(screen.router)
     # The Windows registry may call these plain text, which browsers then refuse.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
     app.mount("/static", StaticFiles(directory=STATIC))
     app.add_middleware(Guard, access=access)
-    for error in (UserError, OSError, HTTPException, RequestValidationError):
+    for error in (Refused, UserError, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(error, _explain)
     return app
 
 
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    app.state.editors = editors = Editors(app.state.folder, [MockEditor])
+    yield
+    editors.close()
+
+
 def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, Refused):
+        return error.response
     status, title, text = 400, "That did not work", str(error)
     if isinstance(error, HTTPException):
         status, title, text = error.status_code, error.detail, "The dashboard has no such page."

@@ -10,6 +10,8 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from platformdirs import user_state_path
+
 from mcpeak.config import load_config
 from mcpeak.model.target import SERVERS_FILE, Target, configured_servers
 from mcpeak_recorder.base import jsontext
@@ -63,6 +65,10 @@ class Folder:
 
     def name(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
+
+    def state_folder(self, purpose: str) -> Path:
+        """Where we keep something for this folder, outside it."""
+        return user_state_path("mcpeak", appauthor=False) / purpose / self.id
 
     def unused_name(self, stem: str, ending: str) -> str:
         names = (f"{stem}{f'-{number}' if number > 1 else ''}{ending}" for number in count(1))

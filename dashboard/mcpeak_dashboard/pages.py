@@ -13,14 +13,22 @@ from pydantic import Field
 from mcpeak.problems import preview
 from mcpeak.terminal import shell_join
 from mcpeak_dashboard import wording
+from mcpeak_dashboard.answers import blocks_of
 from mcpeak_dashboard.assets import STATIC, TEMPLATES
-from mcpeak_dashboard.folder import Folder
+from mcpeak_dashboard.folder import Folder, stem_of
 from mcpeak_dashboard.marks import brief_url, marked
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.jsonpath import format_path
 from mcpeak_recorder.base.plural import plural
 
 _ICONS = json.loads((STATIC / "vendor" / "lucide.json").read_bytes())
+
+
+class Refused(Exception):
+    """Ends a request early, with the answer that says why."""
+
+    def __init__(self, response: Response) -> None:
+        self.response = response
 
 
 async def _folder_of(request: Request) -> Folder:
@@ -81,6 +89,7 @@ templates = jinja2.Environment(
 templates.globals.update(url=url, icon=icon)
 templates.filters.update(
     ago=wording.ago,
+    blocks=blocks_of,
     brief_url=brief_url,
     clipped=wording.clipped,
     compact=jsontext.compact,
@@ -92,5 +101,6 @@ templates.filters.update(
     preview=preview,
     shell_join=shell_join,
     size=wording.size,
+    stem=stem_of,
     unquote=unquote,
 )

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from mcpeak_recorder.base import jsontext
-from mcpeak_recorder.base.jsonpath import JsonPath
+from mcpeak_recorder.base.jsonpath import JsonPath, value_at
 from mcpeak_recorder.base.plural import plural
 
 PAGE_ROWS = 50
@@ -53,15 +53,9 @@ class Node:
         self.next_offset = end if end < len(self.value) else None
 
 
-def part_of(value: Any, path: JsonPath) -> Any:
-    for step in path:
-        value = value[step]
-    return value
-
-
 def tree_of(document: Any, path: JsonPath = (), offset: int = 0) -> Node:
     """Unfold the value at `path`, and as many levels below it as stay easy to take in."""
-    root = Node(path, part_of(document, path))
+    root = Node(path, value_at(document, path))
     if root.foldable:
         root.unfold(offset)
     room, waiting = UNFOLDED_ROWS - len(root.children), deque(root.children)

@@ -8,14 +8,12 @@ from mcpeak.cli.output import print_notes, refuse_to_replace, stem_of
 from mcpeak.cli.server_options import add_server_options, names_a_server, target_from
 from mcpeak.files import write_json
 from mcpeak.generate.cases import named_tools
-from mcpeak.generate.real import Arguments, load_fixtures, recorded_arguments
+from mcpeak.generate.real import DEFAULT_FIXTURES, Arguments, load_fixtures, recorded_arguments
 from mcpeak.generate.suite import generate_suite
 from mcpeak.model.suite import load_suite_json
 from mcpeak.protocol.client.client import connect
 from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.store.reader import open_recording
-
-DEFAULT_FIXTURES = "mcpeak.fixtures.json"
 
 
 def build_parser() -> ArgumentParser:

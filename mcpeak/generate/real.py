@@ -13,6 +13,7 @@ from mcpeak_recorder.redaction import holds_placeholder
 from mcpeak_recorder.store.reader import Recording
 
 Arguments = dict[str, Any]
+DEFAULT_FIXTURES = "mcpeak.fixtures.json"
 MAX_RECORDED_CALLS = 50
 
 _FIXTURES = {

@@ -16,7 +16,7 @@ from mcpeak.generate.cases import (
 from mcpeak.generate.contract import Contract
 from mcpeak.generate.places import field_name, field_names, value_at
 from mcpeak.generate.probes import Probe
-from mcpeak.generate.real import Arguments
+from mcpeak.generate.real import Arguments, registered_in
 from mcpeak.generate.update import Existing
 from mcpeak.model.assertion_schemas import schema_problems
 from mcpeak.problems import preview, suggest
@@ -71,7 +71,8 @@ def generate_suite(
     for tool in (tool for tool in by_name if tool not in withheld):
         calls = existing.valid_inputs(tool) + sorted(recorded.get(tool, ()), key=len)
         contract = Contract(by_name[tool], fixtures.get(tool, {}), calls)
-        held, new, absent = existing.split(tool, contract.probes)
+        is_mocked = registered_in(by_name[tool]) is not None
+        held, new, absent = existing.split(tool, contract.probes, is_mocked=is_mocked)
         cases += [_case(ids, by_name[tool], probe) for probe in new]
         for note in _notes_on(by_name[tool], contract, new, absent):
             concerned.setdefault(note, []).append(tool)

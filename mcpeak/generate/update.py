@@ -32,7 +32,9 @@ class Existing:
         """The first of them, which holds the values that someone may have corrected."""
         return [_input(case) for case in self._calls.get(tool, ()) if _expected(case) is False][:1]
 
-    def split(self, tool: str, probes: list[Probe]) -> tuple[list[Probe], list[Probe], list[Probe]]:
+    def split(
+        self, tool: str, probes: list[Probe], *, is_mocked: bool
+    ) -> tuple[list[Probe], list[Probe], list[Probe]]:
         """Those that it holds, those for a new tool or field, and those perhaps deleted by hand."""
         if not (cases := self._calls.get(tool)):
             return [], probes, []
@@ -40,10 +42,14 @@ class Existing:
         calls = {(canonical(_input(case)), _expected(case) is not True) for case in cases}
         ours = {case["id"]: case for case in cases if case["id"].startswith(prefix)}
         fields = {path for case in ours.values() for path in _fields_in(_input(case), ())}
+        # A mock gives no valid case until it has an answer, so none can have been deleted.
+        awaits_answer = is_mocked and not self.valid_inputs(tool)
         held, new, absent = list[Probe](), list[Probe](), list[Probe]()
         for probe in probes:
             if (canonical(probe.input), probe.is_valid) in calls or probe.case_id(tool) in ours:
                 held.append(probe)
+            elif awaits_answer and probe.is_valid:
+                new.append(probe)
             else:
                 (absent if _without_indexes(probe.path) in fields else new).append(probe)
         return held, new, absent

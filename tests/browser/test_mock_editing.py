@@ -237,7 +237,7 @@ def test_markup_stays_text_and_long_text_stays_in_its_place(page, project, check
 
 def test_a_late_answer_leaves_the_caret_with_someone_who_is_typing(page, project):
     open_mock(page, write_mock(project))
-    release = hold(page, "**/responses")
+    release = hold(page, "**/add/responses")
     press(page, "Add response")
     result = card(page, "Response 1").get_by_label("Result", exact=True)
     result.fill("1")

@@ -18,7 +18,10 @@ def ask(target, city):
 
 def test_try_it_names_the_rule_and_card_and_turns_a_miss_into_a_card(page, project, check_page):
     open_mock(page, write_mock(project))
-    outcome, city = page.locator("#outcome"), page.locator("#trial").get_by_label("city")
+    outcome, city = (
+        page.locator("#outcome"),
+        page.locator("#trial").get_by_label("city", exact=True),
+    )
     expect(city).to_have_value("서울")
     city.fill("")
     press(page, "Call")
@@ -56,11 +59,14 @@ def test_the_form_follows_the_schema_and_gives_way_to_json(page, project):
     ]
     open_mock(page, write_mock(project, *responses, tools=[TOOL | {"inputSchema": schema}]))
     form, answered = page.locator("#trial"), page.locator("#outcome pre")
-    form.get_by_label("Form").check()
-    for label, text in (("n integer", "2"), ("tags", '["a"]'), ("zip", "10115")):
-        form.get_by_label(label).fill(text)
-    form.get_by_label("on boolean").select_option("false")
-    form.get_by_label("unit").select_option(label="F")
+    form.get_by_label("Other keys").fill("")
+    press(page, "Fill in tags")
+    press(page, "Add to tags")
+    expect(form.get_by_label("tags 1", exact=True)).to_be_focused()
+    for label, text in (("n", "2"), ("tags 1", '"a"'), ("zip", "10115")):
+        form.get_by_label(label, exact=True).fill(text)
+    form.get_by_label("on", exact=True).select_option("false")
+    form.get_by_label("unit", exact=True).select_option(label="F")
     press(page, "Call")
     expect(answered).to_have_text("all")
     form.get_by_label("JSON").check()
@@ -70,7 +76,7 @@ def test_the_form_follows_the_schema_and_gives_way_to_json(page, project):
 
     press(page, "Try")
     expect(answered).to_have_text("extra")
-    expect(form.get_by_label("Arguments", exact=True)).to_have_value('{\n  "other": 1\n}')
+    expect(form.get_by_label("Other keys")).to_have_value('{\n  "other": 1\n}')
 
 
 def test_the_draft_is_served_with_a_live_log(page, project, check_page):

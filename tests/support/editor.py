@@ -62,10 +62,16 @@ class Screen:
         self.client = client
         self.html = (response or client.get(address)).text
         self.at = re.search('data-at="(.*?)"', self.html)[1]
+        self.held = {}
+        self._hold_state()
 
     @property
     def text(self):
         return html.unescape(self.html)
+
+    @property
+    def state(self):
+        return re.search('id="state".*?><span.*?>(.*?)<', self.html)[1]
 
     @property
     def cards(self):
@@ -74,11 +80,17 @@ class Screen:
 
     def post(self, action, entries=None):
         response = self.client.post(
-            f"{self.at}/{action}", data=entries, headers={"HX-Request": "true"}
+            f"{self.at}/{action}", data=self.held | (entries or {}), headers={"HX-Request": "true"}
         )
         response.raise_for_status()
         self.html = response.text
+        self._hold_state()
         return self.text
+
+    def _hold_state(self):
+        for name, attribute in (("seen", "version"), ("fields", "fields")):
+            if found := re.search(f'data-{attribute}="(.*?)"', self.html):
+                self.held[name] = html.unescape(found[1])
 
     def type(self, card, **fields):
         return self.post("entries", {f"{card}/{name}": text for name, text in fields.items()})

@@ -1,129 +1,54 @@
-"""A card is one tool or response, held as the text of its form fields."""
+"""The cards of a mock definition."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Mapping
 from functools import cached_property
 from itertools import islice
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar
 
-from mcpeak.mock.cards import Tool, check_response
+from mcpeak.mock import cards
 from mcpeak.mock.definition import likely_typos
-from mcpeak.mock.responses import slot
+from mcpeak.mock.responses import METHODS, slot
 from mcpeak.problems import Problem, preview
+from mcpeak_dashboard.editing.card import Card, Holds, Members, Parts
+from mcpeak_dashboard.editing.draft import HEAD, Format
+from mcpeak_dashboard.forms.text import SHORT_JSON, Text, is_text
 from mcpeak_dashboard.mock import schema_rows
-from mcpeak_dashboard.mock.fields import MAX_EDITABLE, SHORT_ARGUMENTS, Text, is_line, is_text
-
-Kind = Literal["tools", "responses"]
-Members = Iterator[tuple[str, Any]]
-Edits = Mapping[str, str | None]
-
-# These fields say how a card is shown, and are no part of the definition.
-LOOKS = frozenset({"open", "extra", "view", "source", "known_as"})
-_EMPTY = Text()
+from mcpeak_recorder.base.canonical import canonical
+from mcpeak_recorder.base.jsonpath import JsonPath
 
 
-class Card(ABC):
-    """Never changes: an edit gives a new card. `more` holds the keys without a field."""
+class MockCard(Card):
+    kind = HEAD
+    noun = "mock"
+    layout: ClassVar = {"instructions": Holds.TEXT}
 
-    kind: ClassVar[Kind]
-    noun: ClassVar[str]
-    field_of: ClassVar[dict[str, str]]
-    """The field that shows each key of the definition."""
 
-    def __init__(self, id: int, fields: Edits, keys: list[str] | None = None) -> None:
-        self.id = id
-        self.keys = keys or []
-        """The order of the keys as they were read; empty on a card that was added by hand."""
-        self.fields = {
-            name: text if isinstance(text, Text) else Text(text)
-            for name, text in fields.items()
-            if text is not None
-        }
+class DeclaringCard(Card):
+    """Something that the mock lists."""
 
-    @classmethod
-    def read(cls, id: int, value: dict[str, Any], **looks: str) -> Self:
-        rest = dict(value)
-        fields = cls._take_fields(rest) | looks
-        return cls(id, fields | {"more": Text.of(rest) if rest else None}, list(value))
-
-    def __getitem__(self, name: str) -> Text:
-        return self.fields.get(name, _EMPTY)
-
-    def edited(self, edits: Edits) -> Self:
-        return type(self)(self.id, {**self.fields, **edits}, self.keys)
-
-    @cached_property
-    def value(self) -> dict[str, Any]:
-        """What is saved. A field that cannot be read is left out, and named in `unreadable`."""
-        members = dict(self._members()) | self._more
-        # Keys keep their places from the file, and a new one follows its usual neighbour.
-        places: dict[str, float] = {key: place for place, key in enumerate(self.keys)}
-        last = -1.0
-        for key in members:
-            last = places.setdefault(key, last // 1 + 0.5)
-        return {key: members[key] for key in sorted(members, key=places.__getitem__)}
-
-    @cached_property
-    def unreadable(self) -> list[Problem]:
-        errors = {name: self[name].error for name in (*self.json_fields, "more")}
-        found = [Problem((name,), error) for name, error in errors.items() if error]
-        if not all(isinstance(more, dict) for _, more in self._json("more")):
-            found.append(Problem(("more",), "Write the other keys as one JSON object."))
-        for key in sorted(self._more.keys() & dict(self._members())) if self._more else ():
-            found.append(Problem(("more",), f"{preview(key)} is also set in its own field."))
-        return found
-
-    @cached_property
-    def haystack(self) -> str:
-        texts = (text[:MAX_EDITABLE] for name, text in self.fields.items() if name not in LOOKS)
-        return "\n".join(texts).casefold()
+    declaration: ClassVar[type[cards.Declaration]]
+    answered_as: ClassVar[str]
+    """The key under which a response names it."""
 
     @property
-    @abstractmethod
-    def json_fields(self) -> list[str]: ...
+    def name(self) -> Text:
+        return self[self.declaration.key]
 
-    @property
-    def extra_keys(self) -> list[str]:
-        """The keys whose fields are folded away."""
-        return [key for key in ("outputSchema", "delayMs") if self[key]] + list(self._more)[:8]
-
-    def field_for(self, key: str | int) -> str:
-        return "more" if key in self._more else self.field_of.get(str(key), "more")
-
-    @property
-    def _more(self) -> dict[str, Any]:
-        more = self["more"].parsed[0] if self["more"] else None
-        return more if isinstance(more, dict) else {}
-
-    def _plain(self, key: str, convert: type[str | bool]) -> Members:
-        """An empty field is saved only when the file had its key."""
-        if self[key] or (key in self.fields and key in self.keys):
-            yield key, convert(self[key])
-
-    def _json(self, name: str, key: str = "") -> Members:
-        if not self[name].blank and not self[name].error:
-            yield key or name, self[name].parsed[0]
-
-    @abstractmethod
-    def _members(self) -> Members:
-        """The keys that have a field, in their usual order."""
-
-    @staticmethod
-    @abstractmethod
-    def _take_fields(rest: dict[str, Any]) -> dict[str, str | None]:
-        """Take out of `rest` each key that its field can hold unchanged."""
+    @cached_property
+    def compiled(self) -> cards.Declaration:
+        return self.declaration(self.value)
 
 
-class ToolCard(Card):
+class ToolCard(DeclaringCard):
     kind = "tools"
-    noun = "tool"
-    field_of: ClassVar = {
-        key: key for key in ("name", "description", "inputSchema", "outputSchema")
+    noun = answered_as = "tool"
+    declaration = cards.Tool
+    layout: ClassVar = {
+        "name": Holds.LINE,
+        "description": Holds.TEXT,
+        "inputSchema": Holds.JSON,
+        "outputSchema": Holds.JSON,
     }
-
-    @property
-    def json_fields(self) -> list[str]:
-        return ["inputSchema", "outputSchema"]
 
     @cached_property
     def rows(self) -> list[schema_rows.Row] | None:
@@ -135,10 +60,6 @@ class ToolCard(Card):
     def unreadable(self) -> list[Problem]:
         return [*super().unreadable, *schema_rows.row_problems(self.rows or [])]
 
-    @cached_property
-    def compiled(self) -> Tool:
-        return Tool(self.value)
-
     @property
     def example(self) -> str:
         """A hint at the arguments that the tool takes."""
@@ -147,95 +68,213 @@ class ToolCard(Card):
 
     @property
     def row_edits(self) -> list[str]:
-        return [name for name in self.fields if name.startswith(schema_rows.PREFIX)]
+        return [name for name in self.fields if schema_rows.FIELD.fullmatch(name)]
 
-    def _members(self) -> Members:
-        yield from self._plain("name", str)
-        yield from self._plain("description", str)
-        for key, schema in self._json("inputSchema"):
-            edited = self.rows and self.row_edits
-            yield key, schema_rows.write_rows(schema, self.rows or []) if edited else schema
-        yield from self._json("outputSchema")
+    def accepts(self, field: str) -> bool:
+        return bool(schema_rows.FIELD.fullmatch(field)) or super().accepts(field)
 
-    @staticmethod
-    def _take_fields(rest: dict[str, Any]) -> dict[str, str | None]:
-        return {
-            "name": rest.pop("name") if is_line(rest.get("name")) else None,
-            "description": rest.pop("description") if is_text(rest.get("description")) else None,
-            "inputSchema": _take_json(rest, "inputSchema"),
-            "outputSchema": _take_json(rest, "outputSchema"),
-        }
+    def _member(self, key: str) -> Members:
+        for name, value in super()._member(key):
+            has_edits = key == "inputSchema" and self.rows and self.row_edits
+            yield name, schema_rows.write_rows(value, self.rows or []) if has_edits else value
 
 
-class ResponseCard(Card):
-    """`match` is the key that holds the arguments, or "any" for a catch-all."""
+class ResultCard(Card):
+    """One answer of a sequence. The field `format` says whether its result is text or JSON.
+
+    `mirror` says that `structuredContent` repeats the result, "whole" or "wrapped" in an object, as
+    SDKs send it. It then follows the result through edits.
+    """
+
+    noun = "answer"
+    layout: ClassVar[dict[str, Holds | Parts]] = {"result": Holds.JSON, "isError": Holds.FLAG}
+
+    def _json_fields(self) -> list[str]:
+        is_text = self["format"] == "text"
+        return [name for name in super()._json_fields() if not (is_text and name == "result")]
+
+    def _member(self, key: str) -> Members:
+        if key != "result":
+            yield from super()._member(key)
+            return
+        plain = [(key, self[key].plain)]
+        for _, result in plain if self["format"] == "text" else super()._member(key):
+            yield key, result
+            if mirror := self["mirror"]:
+                yield "structuredContent", {key: result} if mirror == "wrapped" else result
+
+    @classmethod
+    def _take_fields(cls, rest: dict[str, Any]) -> dict[str, str | None]:
+        if "result" not in rest:
+            return super()._take_fields(rest)
+        result = rest.pop("result")
+        fields = result_fields(result)
+        if "structuredContent" in rest:
+            copies = {canonical(result): "whole", canonical({"result": result}): "wrapped"}
+            if mirror := copies.get(canonical(rest["structuredContent"])):
+                fields["mirror"] = mirror
+                del rest["structuredContent"]
+        return super()._take_fields(rest) | fields
+
+
+class ResponseCard(ResultCard):
+    """`match` is the key that holds the arguments, or "any" for a catch-all.
+
+    Its `format` may also be "sequence". What the choices leave unused waits in its fields.
+    """
 
     kind = "responses"
     noun = "response"
-    field_of: ClassVar = {key: key for key in ("tool", "args", "result", "delayMs")} | {
-        "argsInclude": "args"
+    layout: ClassVar = {
+        **dict.fromkeys(METHODS, Holds.LINE),
+        "args": Holds.SHORT_JSON,
+        "state": Holds.NAME_OR_OBJECT,
+        "result": Holds.JSON,
+        "sequence": Parts(ResultCard),
+        "isError": Holds.FLAG,
+        "template": Holds.FLAG,
+        "nextState": Holds.NAME_OR_OBJECT,
+        "delayMs": Holds.JSON,
+        "fault": Holds.NAME_OR_OBJECT,
+        "progress": Holds.SHORT_JSON,
+        "elicit": Holds.JSON,
     }
-    _checked: tuple[Tool | None, list[Problem]] = None, []
+    _checked: tuple[object, list[Problem]] = None, []
 
     @property
-    def json_fields(self) -> list[str]:
-        used = {"args": self["match"] != "any", "result": self["format"] != "text", "delayMs": True}
-        return [name for name, is_json in used.items() if is_json]
+    def title(self) -> str:
+        return ""
 
     @cached_property
-    def claim(self) -> tuple[str, str] | int:
+    def subject(self) -> tuple[str, str]:
+        """The key that names what it answers for, and that name."""
+        return next(((key, self[key].plain) for key in METHODS if key in self.fields), ("tool", ""))
+
+    @cached_property
+    def claim(self) -> tuple[object, str] | int:
         """Equal for two cards that answer the same calls."""
-        arguments = dict(self._arguments())
-        if not arguments and self["match"] != "any":
+        if "times" in self.value or (self["match"] != "any" and self["args"].error):
             return self.id
-        return self["tool"], slot(arguments | self._more)
+        return self.subject, slot(self.value)
+
+    @cached_property
+    def is_stateful(self) -> bool:
+        keys = ("state", "nextState", "sequence", "times", "ifDeclined")
+        return any(self[key] or key in self.other_keys for key in keys)
 
     @cached_property
     def typos(self) -> list[str]:
         return [f"{path[-1]}: {message}" for path, message in likely_typos([self.value])]
 
-    def check(self, tools: Mapping[str, Tool]) -> list[Problem]:
-        tool = tools.get(self["tool"])
-        if tool is None or tool is not self._checked[0]:
-            self._checked = tool, check_response(self.value, tools)
+    def fits(self, declared: Container[str]) -> bool:
+        """Whether a mock with these names declared can hold it."""
+        return self.subject[0] not in ("tool", "prompt") or self.subject[1] in declared
+
+    def check(
+        self, tools: Mapping[str, cards.Tool], prompts: Mapping[str, cards.Prompt]
+    ) -> list[Problem]:
+        kind, name = self.subject
+        declared = tools.get(name) if kind == "tool" else prompts.get(name)
+        if declared is None or declared is not self._checked[0]:
+            self._checked = declared, cards.check_response(self.value, tools, prompts)
         return self._checked[1]
 
-    def _arguments(self) -> Members:
-        if (key := str(self["match"])) != "any":
-            yield from [(key, {})] if self["args"].blank else self._json("args", key)
+    def locate(self, path: JsonPath) -> tuple[str, JsonPath]:
+        key = path[0] if path and path[0] not in self.other_keys else ""
+        if key == "argsInclude":
+            return "args", path[1:]
+        if key == "structuredContent" and self["mirror"]:
+            return "result", path[2:] if self["mirror"] == "wrapped" else path[1:]
+        return super().locate(path)
 
-    def _members(self) -> Members:
-        yield from self._plain("tool", str)
-        yield from self._arguments()
-        if self["format"] == "text":
-            yield "result", self["result"].plain
-        else:
-            yield from self._json("result")
-        yield from self._plain("isError", bool)
-        yield from self._json("delayMs")
+    def _keys_in_use(self) -> list[str]:
+        unused = {"result" if self["format"] == "sequence" else "sequence"}
+        if self["match"] == "any":
+            unused.add("args")
+        return [key for key in self.layout if key not in unused]
 
-    @staticmethod
-    def _take_fields(rest: dict[str, Any]) -> dict[str, str | None]:
+    def _member(self, key: str) -> Members:
+        if key != "args":
+            yield from super()._member(key)
+        elif not self["args"].error:
+            yield str(self["match"]), {} if self["args"].blank else self["args"].parsed[0]
+
+    @classmethod
+    def _take_fields(cls, rest: dict[str, Any]) -> dict[str, str | None]:
         match = next((key for key in ("args", "argsInclude") if key in rest), "any")
-        flagged = isinstance(rest.get("isError"), bool)
-        return {
-            "tool": rest.pop("tool") if is_line(rest.get("tool")) else None,
-            "match": match,
-            "args": None if match == "any" else Text.of(rest.pop(match), SHORT_ARGUMENTS),
-            **(result_fields(rest.pop("result")) if "result" in rest else {}),
-            "isError": "on" * rest.pop("isError") if flagged else None,
-            "delayMs": _take_json(rest, "delayMs"),
-        }
+        arguments = None if match == "any" else Text.of(rest.pop(match), SHORT_JSON)
+        # A card shows one of the two, so with both the sequence stays among the other keys.
+        beside = {key: rest.pop(key) for key in ["sequence"] if key in rest and "result" in rest}
+        fields = super()._take_fields(rest) | {"match": match, "args": arguments}
+        rest |= beside
+        return fields | {"format": "sequence"} if "sequence" in fields else fields
 
 
-CARDS: dict[Kind, type[Card]] = {"tools": ToolCard, "responses": ResponseCard}
+class ResourceCard(DeclaringCard):
+    kind = "resources"
+    noun = answered_as = "resource"
+    declaration = cards.Resource
+    layout: ClassVar = {
+        "uri": Holds.LINE,
+        "name": Holds.LINE,
+        "description": Holds.OPTIONAL_LINE,
+        "mimeType": Holds.OPTIONAL_LINE,
+        "text": Holds.TEXT,
+    }
+
+
+class TemplateCard(DeclaringCard):
+    kind = "resourceTemplates"
+    noun = "resource template"
+    answered_as = "resource"
+    declaration = cards.ResourceTemplate
+    layout: ClassVar = {
+        "uriTemplate": Holds.LINE,
+        "name": Holds.LINE,
+        "description": Holds.OPTIONAL_LINE,
+        "mimeType": Holds.OPTIONAL_LINE,
+        "text": Holds.TEXT,
+    }
+
+
+class ArgumentCard(Card):
+    noun = "argument"
+    layout: ClassVar = {
+        "name": Holds.LINE,
+        "description": Holds.OPTIONAL_LINE,
+        "required": Holds.FLAG,
+    }
+    first_value: ClassVar = {"name": ""}
+
+
+class ContentCard(Card):
+    noun = "content"
+    layout: ClassVar = {"type": Holds.LINE, "text": Holds.TEXT}
+
+
+class MessageCard(Card):
+    noun = "message"
+    layout: ClassVar = {"role": Holds.LINE, "content": Parts(ContentCard, single=True)}
+    first_value: ClassVar = {"role": "user", "content": {"type": "text", "text": ""}}
+
+
+class PromptCard(DeclaringCard):
+    kind = "prompts"
+    noun = answered_as = "prompt"
+    declaration = cards.Prompt
+    layout: ClassVar = {
+        "name": Holds.LINE,
+        "description": Holds.OPTIONAL_LINE,
+        "arguments": Parts(ArgumentCard),
+        "messages": Parts(MessageCard),
+    }
+
+
+MOCK = Format("mock", MockCard, (ToolCard, ResponseCard, ResourceCard, TemplateCard, PromptCard))
+DECLARING = [card.kind for card in MOCK.lists if issubclass(card, DeclaringCard)]
 
 
 def result_fields(result: Any) -> dict[str, str | None]:
     if is_text(result):
         return {"format": "text", "result": result}
     return {"format": "json", "result": Text.of(result)}
-
-
-def _take_json(rest: dict[str, Any], key: str) -> Text | None:
-    return Text.of(rest.pop(key)) if key in rest else None

@@ -2,15 +2,18 @@
 
 from typing import Any
 
-from mcpeak_dashboard.mock.cards import ResponseCard, ToolCard
-from mcpeak_dashboard.mock.draft import Draft, Step, edit, insert
+from mcpeak_dashboard.editing.draft import Step, insert, rewrite
+from mcpeak_dashboard.mock.cards import ResponseCard
+from mcpeak_dashboard.mock.editor import MockEditor
 from mcpeak_recorder.base.plural import plural
 
 
-def add_answers(draft: Draft, document: dict[str, Any], source: str, undo: str = "") -> str:
+def add_answers(editor: MockEditor, document: dict[str, Any], source: str) -> str:
     """Add what the draft lacks, and say what that was."""
-    names, claims = {c["name"] for c in draft.tools}, {c.claim for c in draft.responses}
-    tools = draft.new_cards("tools", (t for t in document["tools"] if t["name"] not in names))
+    draft, review = editor.draft, editor.review
+    claims = {card.claim for card in review.responses}
+    new_tools = (tool for tool in document["tools"] if tool["name"] not in review.declared)
+    tools = draft.new_cards("tools", new_tools)
     offered = [
         ResponseCard.read(draft.new_id(), one, source=source) for one in document["responses"]
     ]
@@ -19,26 +22,25 @@ def add_answers(draft: Draft, document: dict[str, Any], source: str, undo: str =
     if not tools and not responses:
         return "The mock already answers these calls."
     draft.change(
-        insert("tools", len(draft.tools), tools),
-        insert("responses", len(draft.responses), responses),
-        undo=undo,
+        "import",
+        insert("tools", len(review.tools), tools),
+        insert("responses", len(review.responses), responses),
     )
     known = len(offered) - len(responses)
     added = f"Added {plural(len(tools), 'tool')} and {plural(len(responses), 'response')}."
     return f"{added} The mock already answered {plural(known, 'call')}." if known else added
 
 
-def adopt_tools(draft: Draft, tools: list[dict[str, Any]]) -> str:
+def adopt_tools(editor: MockEditor, tools: list[dict[str, Any]]) -> str:
     """A tool of the same name takes the server's version. Say what happened."""
-    declared = {str(card["name"]): card for card in draft.tools}
-    steps: list[Step] = []
-    added = []
-    for card in (ToolCard.read(draft.new_id(), tool) for tool in tools):
-        if (old := declared.get(card["name"])) is None:
-            added.append(card)
-        elif old.value != card.value:
-            steps.append(edit(old, dict.fromkeys(old.fields) | card.fields))
+    draft, declared = editor.draft, editor.review.declared
+    added = draft.new_cards("tools", (tool for tool in tools if tool["name"] not in declared))
+    steps: list[Step] = [
+        rewrite(declared[tool["name"]], tool)
+        for tool in tools
+        if tool["name"] in declared and declared[tool["name"]].value != tool
+    ]
     if not steps and not added:
         return "The mock already has the server's tools."
-    draft.change(*steps, insert("tools", len(draft.tools), added), undo="import")
+    draft.change("import", *steps, insert("tools", len(editor.review.tools), added))
     return f"Added {plural(len(added), 'tool')}" + (f" and updated {len(steps)}." if steps else ".")

@@ -1,12 +1,13 @@
 """An input schema shown as rows. Edits lie over the schema, so its other keywords stay."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from mcpeak.problems import Problem, preview
-from mcpeak_dashboard.mock.fields import is_line
+from mcpeak_dashboard.forms.text import is_line
 
-PREFIX = "row."
+FIELD = re.compile(r"row\.([0-9]{1,4})\.(name|type|required|description|removed)")
 TYPES = ("string", "number", "integer", "boolean", "array", "object")
 MAX_ROWS = 100
 
@@ -50,14 +51,19 @@ def fits_rows(schema: Any) -> bool:
 def read_rows(schema: dict[str, Any], fields: Mapping[str, str]) -> list[Row]:
     required = schema.get("required", [])
     rows = {
-        number: Row(number, name, name, required="on" * (name in required), rules=rules)._replace(
-            **_shown(rules)
+        number: Row(
+            number,
+            name,
+            name,
+            required="on" if name in required else "",
+            rules=rules,
+            **_shown(rules),
         )
         for number, (name, rules) in enumerate(schema.get("properties", {}).items())
     }
     for field, text in fields.items():
-        if field.startswith(PREFIX):
-            _, digits, attribute = field.split(".")
+        if match := FIELD.fullmatch(field):
+            digits, attribute = match.groups()
             edit: dict[str, Any] = {attribute: str(text)}
             rows[int(digits)] = rows.get(int(digits), Row(int(digits)))._replace(**edit)
     return sorted(rows.values())

@@ -4,7 +4,7 @@ import re
 import shutil
 import sysconfig
 from collections import deque
-from itertools import count
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,11 +13,12 @@ from mcpeak.protocol.revisions import Json
 from mcpeak.protocol.server.core import Send
 from mcpeak.protocol.server.http import HttpServer
 from mcpeak.terminal import shell_join
+from mcpeak_dashboard.editing.draft import Draft
 from mcpeak_dashboard.folder import stem_of
-from mcpeak_dashboard.mock.draft import Draft
-from mcpeak_dashboard.mock.review import Review, SoundMock
+from mcpeak_dashboard.mock.review import SoundMock
 from mcpeak_dashboard.mock.trial import Outcome
 from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.model import CALL_TOOL, Operation
 
 MAX_LOGGED = 50
 
@@ -27,34 +28,32 @@ class LiveMock(MockServer):
 
     mock: SoundMock
 
-    def __init__(self, draft: Draft, port: int) -> None:
-        super().__init__(SoundMock(Review(draft)), on_call=self._note)
-        self.log: deque[tuple[int, Outcome]] = deque(maxlen=MAX_LOGGED)
+    def __init__(self, draft: Draft, build: Callable[[], SoundMock], port: int) -> None:
+        super().__init__(build(), on_call=self._note)
+        self.log: deque[Outcome] = deque(maxlen=MAX_LOGGED)
+        self.calls = 0
         self._draft = draft
-        self._numbers = count(1)
+        self._build = build
         self.http = HttpServer(self, port)
 
-    @property
-    def calls(self) -> int:
-        return self.log[0][0] if self.log else 0
-
     def handle(self, message: Any, send: Send | None = None) -> Json | None:
-        if self.mock.revision != self._draft.revision:
-            self.mock = SoundMock(Review(self._draft))
+        if self.mock.version != self._draft.version:
+            self.mock = self._build()
         return super().handle(message, send)
 
     def _note(self, call: Call) -> None:
-        outcome = Outcome.of(call, self.mock)
-        self.log.appendleft((next(self._numbers), outcome))
+        operation = Operation(method=CALL_TOOL, name=call.tool, params=call.arguments)
+        self.log.appendleft(Outcome.of(operation, call.answer, self.mock, {}))
+        self.calls += 1
 
 
-class Setup(NamedTuple):
+class ClientSetup(NamedTuple):
     client: str
     place: str
     text: str
 
 
-def client_setups(path: Path) -> list[Setup]:
+def client_setups(path: Path) -> list[ClientSetup]:
     """Clients start in another folder and with another PATH, so both paths are absolute."""
     program = shutil.which("mcpeak-mock", path=sysconfig.get_path("scripts"))
     command = [program or shutil.which("mcpeak-mock") or "mcpeak-mock", str(path), "--watch"]
@@ -62,14 +61,14 @@ def client_setups(path: Path) -> list[Setup]:
     server = {"command": command[0], "args": command[1:]}
     servers = jsontext.pretty({"mcpServers": {name: server}})
     return [
-        Setup("Claude Desktop", "Add it to claude_desktop_config.json.", servers),
-        Setup(
+        ClientSetup("Claude Desktop", "Add it to claude_desktop_config.json.", servers),
+        ClientSetup(
             "Claude Code",
             "Run it in your project.",
             shell_join(["claude", "mcp", "add", name, "--", *command]),
         ),
-        Setup("Cursor", "Add it to .cursor/mcp.json.", servers),
-        Setup(
+        ClientSetup("Cursor", "Add it to .cursor/mcp.json.", servers),
+        ClientSetup(
             "VS Code",
             "Add it to .vscode/mcp.json.",
             jsontext.pretty({"servers": {name: {"type": "stdio", **server}}}),

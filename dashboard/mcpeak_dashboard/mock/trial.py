@@ -1,138 +1,78 @@
-"""Try it: a form built from a tool's schema, and what the draft answered to a call."""
+"""Try it: the call that a tab is putting together, and what the draft answered to one."""
 
+import os
 import time
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
-from mcpeak.mock.server import Call
-from mcpeak.problems import preview
+from mcpeak.mock.answers import Answer
+from mcpeak.mock.responses import registered_arguments
 from mcpeak.protocol.revisions import Json
-from mcpeak_dashboard.mock.cards import ToolCard
-from mcpeak_dashboard.mock.fields import Text, is_line
-from mcpeak_dashboard.mock.review import SoundMock
-from mcpeak_dashboard.mock.schema_rows import fits_rows
-from mcpeak_recorder.base import jsontext
-from mcpeak_recorder.base.errors import UserError
-
-SHOWN_CHARACTERS = 20_000
-
-
-class Question(NamedTuple):
-    """One argument. Its answer is JSON, unless the argument takes text."""
-
-    field: str
-    name: str
-    type: str
-    required: bool
-    description: str
-    choices: list[Any]
-
-    @property
-    def takes_text(self) -> bool:
-        return self.type == "string" and not self.choices
-
-    def read(self, text: str) -> Any:
-        value, error = Text(text).parsed
-        return text if self.takes_text or error else value
-
-    def write(self, value: Any) -> str:
-        return value if self.takes_text and is_line(value) else jsontext.compact(value)
+from mcpeak_dashboard.editing.card import Card
+from mcpeak_dashboard.forms.offers import Offer
+from mcpeak_dashboard.forms.replies import Reply
+from mcpeak_dashboard.forms.schema_form import SchemaForm
+from mcpeak_dashboard.mock.cards import DeclaringCard, ResponseCard
+from mcpeak_dashboard.mock.review import Review, SoundMock
+from mcpeak_recorder.model import Operation
 
 
 class Outcome(NamedTuple):
-    """`card` is the id of the response card that answered."""
+    """`card` is the id of the response card that answered, and `replies` what the client said."""
 
-    call: Call
-    arguments: str
+    id: str
+    operation: Operation
+    answer: Answer
+    replies: Mapping[str, Json]
     card: int | None
     left_out: int
     clock: str
 
     @classmethod
-    def of(cls, call: Call, mock: SoundMock) -> Outcome:
-        index = call.answer.response_index
+    def of(
+        cls, operation: Operation, answer: Answer, mock: SoundMock, replies: Mapping[str, Json]
+    ) -> Self:
+        index = answer.response_index
         card = mock.cards[index].id if index is not None and index < len(mock.cards) else None
-        return cls(
-            call, preview(call.arguments, 200), card, mock.left_out, time.strftime("%H:%M:%S")
-        )
+        clock = time.strftime("%H:%M:%S")
+        return cls(os.urandom(4).hex(), operation, answer, replies, card, mock.left_out, clock)
+
+    def reply(self, fields: dict[str, str]) -> Reply:
+        """The form for the question that this call is waiting on."""
+        assert self.answer.question
+        request = self.answer.question[1]
+        return Reply(request["method"], request.get("params"), f"reply{self.id}", fields)
+
+
+class Trial:
+    """The field `trying` holds the id of the card to call. Each keeps its own arguments."""
+
+    def __init__(self, review: Review, fields: dict[str, str]) -> None:
+        self._fields = fields
+        self.cards = [card for named in review.named.values() for card in named.values()]
+        chosen = [card for card in self.cards if str(card.id) == fields.get("trying")]
+        self.card = next(iter(chosen or self.cards), None)
 
     @property
-    def blocks(self) -> list[Text]:
-        return [_shown(block) for block in self.call.answer.result["content"][:20]]
+    def offer(self) -> Offer:
+        assert self.card
+        return Offer.of(self.card.kind, self.card.value)
 
+    @property
+    def form(self) -> SchemaForm | None:
+        assert self.card
+        schema = self.offer.schema
+        return None if schema is None else SchemaForm(schema, f"try{self.card.id}", self._fields)
 
-class Form:
-    """Its values are kept for each tool among the screen's fields."""
-
-    def __init__(self, tool: ToolCard, fields: Mapping[str, str]) -> None:
-        self.tool = tool
-        self.fields = fields
-        self.json_field = f"arguments.{tool.id}"
-        schema = tool.value.get("inputSchema")
-        self.questions = _questions(tool.id, schema) if fits_rows(schema) else None
-        self.is_json = self.questions is None or fields.get("asking") == "json"
-        self.json = Text(fields.get(self.json_field, ""))
-        self.json_problems = [self.json.error] if self.json.error else []
-
-    def arguments(self) -> Json:
-        if not self.is_json:
-            return self._answers()
-        arguments = {} if self.json.blank else self.json.parsed[0]
-        if not isinstance(arguments, dict):
-            raise UserError("The arguments are not a JSON object.", 'Write {"name": value}.')
-        return arguments
-
-    def filled(self, arguments: Json) -> dict[str, str]:
-        """The fields that give these arguments; as JSON, when the questions cannot."""
-        fields = {
-            question.field: question.write(arguments[question.name])
-            if question.name in arguments
-            else ""
-            for question in self.questions or ()
-        }
-        exact = Form(self.tool, fields)._answers() == arguments
-        asking = "form" if exact else "json"
-        return fields | {self.json_field: jsontext.pretty(arguments), "asking": asking}
-
-    def _answers(self) -> Json:
-        texts = ((question, self.fields.get(question.field)) for question in self.questions or ())
-        return {question.name: question.read(text) for question, text in texts if text}
-
-
-def _questions(tool: int, schema: Any) -> list[Question]:
-    questions = []
-    for name, declared in schema.get("properties", {}).items():
-        rules = _without_null(declared)
-        kind, choices = rules.get("type"), rules.get("enum")
-        questions.append(
-            Question(
-                f"argument.{tool}.{name}",
-                name,
-                kind if isinstance(kind, str) else "",
-                name in schema.get("required", ()),
-                str(declared.get("description", "")),
-                choices if isinstance(choices, list) else [True, False] * (kind == "boolean"),
-            )
-        )
-    return questions
-
-
-def _without_null(rules: Json) -> Json:
-    """Pydantic and Zod write an optional argument as a choice between its type and null."""
-    match rules:
-        case {"anyOf": [dict() as meant, {"type": "null"}]}:
-            return meant
-        case {"type": [meant, "null"]}:
-            return rules | {"type": meant}
-    return rules
-
-
-def _shown(block: Json) -> Text:
-    if not isinstance(text := block.get("text"), str):
-        return Text(f"({block.get('type')} block)")
-    if len(text) > SHOWN_CHARACTERS:
-        return Text(
-            f"{text[:SHOWN_CHARACTERS]}\n… {len(text) - SHOWN_CHARACTERS:,} more characters"
-        )
-    value = Text(text).parsed[0]
-    return Text.of(value) if isinstance(value, dict | list) else Text(text)
+    def prepare(self, card: Card) -> bool:
+        """Put together a call that this card is for, if there is one."""
+        subject = card.subject if isinstance(card, ResponseCard) else None
+        fitting = (c for c in self.cards if c.id == card.id or (c.answered_as, c.name) == subject)
+        if not (declaring := next(fitting, None)):
+            return False
+        self.card, self._fields["trying"] = declaring, str(declaring.id)
+        if not isinstance(card, DeclaringCard) and card["match"] != "any" and card["args"].editable:
+            sent, form = registered_arguments(card.value), self.form
+            if form and isinstance(sent, dict):
+                form.fill(sent)
+        return True

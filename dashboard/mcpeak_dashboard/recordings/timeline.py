@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import groupby
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from mcpeak_recorder.model import STARTUP
 from mcpeak_recorder.store.models import HttpCall, ToolCall
@@ -10,8 +10,6 @@ from mcpeak_recorder.store.reader import Recording
 
 PAGE = 15
 HTTP_CALLS_PER_GROUP = 3
-
-Call = TypeVar("Call", ToolCall, HttpCall)
 
 
 class Filters(NamedTuple):

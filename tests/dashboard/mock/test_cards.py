@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcpeak_dashboard.mock.cards import ResponseCard, ToolCard
+from mcpeak_dashboard.mock.cards import MOCK, ResponseCard, ToolCard
 from mcpeak_dashboard.mock.shaping import ticked_in
 from mcpeak_recorder.base import jsontext
 
-KEYS = "name description inputSchema outputSchema tool args argsInclude result isError delayMs x"
+KEYS = "name description inputSchema outputSchema tool args argsInclude result"
+KEYS += " isError delayMs x state sequence structuredContent uri messages instructions"
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(st.characters(), max_size=5),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner),
@@ -19,7 +20,7 @@ VALUES = st.recursive(
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.dictionaries(st.sampled_from(KEYS.split()), VALUES))
 def test_any_object_comes_back_from_its_card_unchanged(value):
-    for kind in (ToolCard, ResponseCard):
+    for kind in (MOCK.head, *MOCK.lists):
         card = kind.read(1, value)
         typed_again = kind(1, {name: str(text) for name, text in card.fields.items()}, card.keys)
         assert jsontext.compact(typed_again.value) == jsontext.compact(value)
@@ -96,7 +97,7 @@ BODY = {"id": 7, "data": {"n": 2, "items": [{"a": 1, "b": 2}, {"a": 3, "b": 4}, 
         ([("data", "n"), ("id",)], {"id": 7, "data": {"n": 2}}),
         ([("data", "items", 0, "a")], [{"a": 1}, {"a": 3}, {}]),
         ([("data", "items", 1)], [{"a": 3, "b": 4}]),
-        ([("data", "items", 1), ("data", "items", 0, "b")], [{"b": 4}]),
+        ([("data", "items", 1), ("data", "items", 0, "b")], [{"b": 2}, {"a": 3, "b": 4}, {"b": 5}]),
         ([("data",), ("data", "n")], {"data": BODY["data"]}),
     ],
 )

@@ -1,9 +1,12 @@
+import json
 import os
+from pathlib import Path
 
 import pytest
 
+from mcpeak_dashboard.folder import Folder
 from tests.support.dashboard import started
-from tests.support.editor import Screen, journals, read, write_mock
+from tests.support.editor import CITY, TOOL, Screen, answer, journals, read, write_mock
 
 
 def test_unsaved_work_survives_a_restart_outside_the_folder(project):
@@ -30,14 +33,15 @@ def test_unsaved_work_survives_a_restart_outside_the_folder(project):
         ({"tempC": 4}, None),
         ({"tempC": 2}, 1.5),
     ]
-    assert journals(project) == []
+    with started(project) as client:
+        assert "Unsaved work" not in client.get("/mock").text
 
 
 def test_a_new_draft_keeps_its_name_over_a_restart(project):
     with started(project) as client:
         response = client.post("/mock/new")
         screen = Screen(client, response=response)
-        screen.post("tools", {"screen/file": "가게"})
+        screen.post("add/tools", {"screen/file": "가게"})
         screen.type(screen.cards[0], name="buy")
     with started(project) as client:
         Screen(client, f"mock/edit?{response.url.query.decode()}").post("save")
@@ -83,15 +87,61 @@ def test_editing_goes_on_and_warns_when_drafts_cannot_be_kept(blocked_state, cli
     assert read(path)["responses"][0]["result"] == 1
 
 
-def test_undo_keeps_what_was_typed_since(client, project):
+def test_every_change_is_undone_in_turn_and_can_be_redone(client, project):
     path, screen = write_mock(project), Screen(client)
     _, seoul, oslo = screen.cards
+
+    def saved_after(*actions):
+        for action in (*actions, "save"):
+            screen.post(action)
+        return [response["result"] for response in read(path)["responses"]]
+
     screen.post(f"cards/{seoul}/move?by=1")
-    screen.type(seoul, result="1")
+    for text in ("1", "12", "123"):
+        screen.type(seoul, result=text)
     screen.post(f"cards/{oslo}/delete", {f"{oslo}/result": "2"})
-    for action in ("undo", "undo", "save"):
+    assert saved_after("undo") == [2, 123]
+    assert saved_after("undo", "undo") == [{"tempC": 4}, {"tempC": 21}]
+    assert saved_after("undo", "undo") == [{"tempC": 21}, {"tempC": 4}]
+    assert saved_after(*["redo"] * 4) == [123]
+
+
+def test_undo_never_brings_back_a_response_for_a_name_that_is_gone(client, project):
+    path, screen = write_mock(project), Screen(client)
+    tool, seoul, _ = screen.cards
+    screen.post(f"cards/{seoul}/delete")
+    screen.type(tool, name="forecast")
+    for action in ("undo", "undo", "redo", "redo"):
         screen.post(action)
-    assert [response["result"] for response in read(path)["responses"]] == [1, 2]
+        assert "Saved a.mock.json" in screen.post("save")
+        assert {r["tool"] for r in read(path)["responses"]} == {read(path)["tools"][0]["name"]}
+
+
+def test_a_draft_of_the_first_release_opens_whole(project):
+    journal = (Path(__file__).parent / "first-release.jsonl").read_bytes()
+    (folder := Folder(project).state_folder("drafts")).mkdir(parents=True)
+    (folder / "0123456789ab.jsonl").write_bytes(journal)
+    with started(project) as client:
+        assert "Unsaved work" in client.get("/mock").text
+        screen = Screen(client, "/mock/edit?draft=0123456789ab")
+        assert '{"tempC": 2</textarea>' in screen.text
+        screen.type(screen.cards[2], result="2")
+    with started(project) as client:
+        Screen(client).post("save")
+    city = {"city": {"type": "string", "description": "Its name."}}
+    assert json.dumps(read(project / "a.mock.json")) == json.dumps(
+        {
+            "$comment": "kept",
+            "instructions": "Ask for one city.",
+            "tools": [TOOL | {"inputSchema": CITY | {"properties": city}}],
+            "resources": [{"uri": "notes://a", "name": "a", "text": "A"}],
+            "responses": [
+                answer("Oslo", {"tempC": 4}),
+                answer("서울", 2, state="start"),
+                answer("Lima", "Fog"),
+            ],
+        }
+    )
 
 
 def test_undoing_the_only_change_leaves_nothing_unsaved(client, project):

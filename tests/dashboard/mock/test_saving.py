@@ -38,7 +38,18 @@ def test_one_edit_changes_one_thing(client, project, encoding):
     path.write_text(ODD, encoding, newline="\r\n")
     screen = Screen(client)
     screen.post("save", {f"{screen.cards[1]}/isError": "on"})
-    assert path.read_bytes() == ODD.replace("false", "true").encode()
+    assert path.read_bytes() == ODD.replace("false", "true").replace("\n", "\r\n").encode(encoding)
+
+
+def test_a_file_with_a_response_on_each_line_keeps_its_lines(client, project):
+    lines = [f'    {{"tool": "t", "args": {{"n": {n}}}, "result": {n}}}' for n in range(9)]
+    text = '{\n  "tools": [{"name": "t", "inputSchema": {}}],\n  "responses": [\n%s\n  ]\n}\n'
+    (path := project / "a.mock.json").write_text(text % ",\n".join(lines))
+    screen = Screen(client)
+    screen.post(f"cards/{screen.cards[3]}/delete", {f"{screen.cards[5]}/result": "44"})
+    screen.post("save")
+    lines[4] = lines[4].replace('"result": 4', '"result": 44')
+    assert path.read_text() == text % ",\n".join(lines[:2] + lines[3:])
 
 
 def test_every_problem_is_shown_at_its_field_and_nothing_is_written(client, project):
@@ -153,7 +164,7 @@ def test_a_result_too_large_to_edit_stays_off_the_page_and_in_the_file(client, p
 def test_empty_fields_of_new_cards_say_what_to_do(client, project):
     (project / "a.mock.json").write_text("{}")
     screen = Screen(client)
-    for action in ("responses", "tools", "save"):
+    for action in ("add/responses", "add/tools", "save"):
         screen.post(action)
     tool, response = screen.cards
     assert screen.problems_at(tool, "name") == ["Give the tool a name."]

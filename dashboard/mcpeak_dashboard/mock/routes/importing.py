@@ -8,26 +8,29 @@ from starlette.datastructures import FormData
 
 from mcpeak.export.calls import Exported
 from mcpeak.export.mock import mock_from_recording
+from mcpeak_dashboard.editing.view import View
+from mcpeak_dashboard.editing.visit import AllEditors
 from mcpeak_dashboard.folder import Folder, stem_of
-from mcpeak_dashboard.mock.editor import Editor
-from mcpeak_dashboard.mock.fields import Text
+from mcpeak_dashboard.forms.text import Text
+from mcpeak_dashboard.live import Posted
+from mcpeak_dashboard.mock.editor import MockEditor, MockVisit
 from mcpeak_dashboard.mock.merging import add_answers
-from mcpeak_dashboard.mock.routes.visit import AllEditors, Posted, Visiting
 from mcpeak_dashboard.pages import InFolder, RowId, redirect, render
 from mcpeak_dashboard.recordings.timeline import paged, without_answer
 from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.store.reader import is_recording
 
 PAGE_CALLS = 25
 router = APIRouter()
 
 
-@router.get("/from-recording")
+@router.get("/mock/from-recording")
 def choose_calls(request: Request, folder: InFolder, recording: str) -> Response:
     names = [file.name for file in folder.find("recording")]
     return render(request, "mock/choose.html", recordings=names, **_calls(folder, recording))
 
 
-@router.get("/calls")
+@router.get("/mock/calls")
 def list_calls(
     request: Request,
     folder: InFolder,
@@ -39,34 +42,36 @@ def list_calls(
     return render(request, "mock/call_rows.html", **_calls(folder, recording, q, after, call or ()))
 
 
-@router.post("/from-recording")
+@router.post("/mock/from-recording")
 def create(request: Request, folder: InFolder, editors: AllEditors, form: Posted) -> Response:
     recording, exported = _export(folder, form)
-    editor = editors.new(stem_of(recording))
+    name = folder.unused_name(stem_of(recording), MockEditor.ending)
+    editor = editors.new(MockEditor, name, {"tools": [], "responses": []})
     _add(editor, recording, exported)
-    return redirect(request, editor.address)
+    return redirect(request, View(editor, {}).address)
 
 
 @router.post("/drafts/{draft}/calls")
-def offer_calls(visit: Visiting) -> Response:
-    names = visit.recordings()
+def offer_calls(visit: MockVisit) -> Response:
+    names = recording_names(visit)
     listing = _calls(visit.folder, names[0]) if names else {}
-    return visit.draw(dialog="calls.html", recordings=names, **listing)
+    return visit.draw(dialog="mock/calls.html", recordings=names, **listing)
 
 
 @router.post("/drafts/{draft}/answers")
-def add_calls(visit: Visiting) -> Response:
-    before = len(visit.draft.responses)
-    toast = _add(visit.editor, *_export(visit.folder, visit.form), undo="import")
-    if added := visit.draft.responses[before:]:
+def add_calls(visit: MockVisit) -> Response:
+    before = len(visit.editor.review.responses)
+    toast = _add(visit.editor, *_export(visit.folder, visit.form))
+    if added := visit.editor.review.responses[before:]:
         return visit.show(added[0], toast=toast, dialog="")
-    return visit.draw("#search", toast, dialog="")
+    return visit.draw("#search", toast=toast, dialog="")
 
 
-@router.post("/drafts/{draft}/notes/dismiss")
-def dismiss_notes(visit: Visiting) -> Response:
-    visit.editor.notes = []
-    return visit.draw("#search")
+def recording_names(visit: MockVisit) -> list[str]:
+    """The last one used comes first, then one named like the mock; broken ones come last."""
+    last, stem = visit.fields.get("recording"), stem_of(visit.draft.file)
+    broken = {file.name: not is_recording(file.path) for file in visit.folder.find("recording")}
+    return sorted(broken, key=lambda name: (broken[name], name != last, stem_of(name) != stem))
 
 
 def _calls(
@@ -93,7 +98,7 @@ def _export(folder: Folder, form: FormData) -> tuple[str, Exported]:
         return name, mock_from_recording(recording, chosen)
 
 
-def _add(editor: Editor, recording: str, exported: Exported, undo: str = "") -> str:
-    editor.notes, editor.fields["recording"] = exported.notes, recording
+def _add(editor: MockEditor, recording: str, exported: Exported) -> str:
+    editor.notes = exported.notes
     source = Text.of({"recording": recording})
-    return add_answers(editor.draft, exported.document, source, undo)
+    return add_answers(editor, exported.document, source)

@@ -6,23 +6,24 @@ from fastapi import APIRouter, Depends, Response
 
 from mcpeak_dashboard import bodies
 from mcpeak_dashboard.bodies import Source
-from mcpeak_dashboard.mock.cards import Card, result_fields
-from mcpeak_dashboard.mock.draft import edit
-from mcpeak_dashboard.mock.fields import Text
-from mcpeak_dashboard.mock.routes.visit import Visit, Visiting
+from mcpeak_dashboard.editing.card import Card
+from mcpeak_dashboard.editing.draft import edit
+from mcpeak_dashboard.forms.text import Text
+from mcpeak_dashboard.mock.cards import result_fields
+from mcpeak_dashboard.mock.editor import MockVisit
+from mcpeak_dashboard.mock.routes.importing import recording_names
 from mcpeak_dashboard.mock.shaping import ticked_in
 from mcpeak_dashboard.pages import RowId
 from mcpeak_dashboard.recordings.timeline import paged, without_answer
-from mcpeak_dashboard.tree import part_of
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.base.jsonpath import format_path
+from mcpeak_recorder.base.jsonpath import format_path, value_at
 from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.store.models import HttpCall
 from mcpeak_recorder.store.reader import Recording
 
 PAGE_CALLS = 15
-router = APIRouter(prefix="/cards/{id}")
+router = APIRouter(prefix="/drafts/{draft}/cards/{id}")
 
 
 class Group(NamedTuple):
@@ -39,43 +40,44 @@ Chosen = Annotated[Source, Depends(_source)]
 
 
 @router.post("/picker")
-def open_picker(visit: Visiting, id: int) -> Response:
-    names = visit.recordings()
+def open_picker(visit: MockVisit, id: int) -> Response:
+    names = recording_names(visit)
     listing = _listing(visit, visit.card(id), names[0]) if names else {}
-    return visit.draw(dialog="picker.html", recordings=names, card=visit.card(id), **listing)
+    return visit.draw(dialog="mock/picker.html", recordings=names, card=visit.card(id), **listing)
 
 
 @router.get("/calls")
-def list_calls(visit: Visiting, id: int, recording: str, q: str = "") -> Response:
+def list_calls(visit: MockVisit, id: int, recording: str, q: str = "") -> Response:
     card = visit.card(id)
-    return visit.render("picker_panes.html", card=card, **_listing(visit, card, recording, q))
+    return visit.render("mock/picker_panes.html", card=card, **_listing(visit, card, recording, q))
 
 
 @router.get("/more-calls")
 def more_calls(
-    visit: Visiting, id: int, recording: str, scope: str, after: RowId, q: str = ""
+    visit: MockVisit, id: int, recording: str, scope: str, after: RowId, q: str = ""
 ) -> Response:
     card = visit.card(id)
     with visit.folder.recording(recording) as opened:
         group = _group(opened, card, scope, q, after)
-    return visit.render("picker_more.html", card=card, recording=recording, q=q, group=group)
+    return visit.render("mock/picker_more.html", card=card, recording=recording, q=q, group=group)
 
 
 @router.get("/preview")
-def preview(visit: Visiting, id: int, recording: str, call: RowId) -> Response:
+def preview(visit: MockVisit, id: int, recording: str, call: RowId) -> Response:
     with visit.folder.recording(recording) as opened:
         shown = _preview(opened, recording, opened.http_call(call))
-    return visit.render("picker_preview.html", card=visit.card(id), **shown)
+    return visit.render("mock/picker_preview.html", card=visit.card(id), **shown)
 
 
 @router.post("/shape")
-def preview_ticked(visit: Visiting, source: Chosen) -> Response:
+def preview_ticked(visit: MockVisit, source: Chosen) -> Response:
     shaped = jsontext.pretty(_chosen(visit, source)[0]) if "tick" in visit.form else ""
-    return visit.render("picker_shaped.html", part=source.part, shaped=shaped)
+    return visit.render("mock/picker_shaped.html", part=source.part, shaped=shaped)
 
 
 @router.post("/use")
-def use(visit: Visiting, id: int, source: Chosen) -> Response:
+def use(visit: MockVisit, id: int, source: Chosen) -> Response:
+    visit.require_current()
     value, part = _chosen(visit, source)
     origin = {"recording": source.recording, "part": part}
     if source.part == "response":
@@ -83,17 +85,18 @@ def use(visit: Visiting, id: int, source: Chosen) -> Response:
             call = recording.http_call(source.id)
         origin["request"] = f"{call.method} {call.url[:300]}"
     fields = result_fields(value) | {"source": Text.of(origin)}
-    visit.draft.change(edit(visit.card(id), fields), undo="import")
+    visit.draft.change("import", edit(visit.card(id), fields))
+    visit.fields["recording"] = source.recording
     return visit.show(visit.card(id), "import", dialog="")
 
 
-def _chosen(visit: Visit, source: Source) -> tuple[Any, str]:
+def _chosen(visit: MockVisit, source: Source) -> tuple[Any, str]:
     """The body, or what was picked or ticked in it, and the words for that."""
     value = bodies.load_value(visit.folder, source)
     try:
         if "part" in visit.form:
-            path = jsontext.parse(visit.text("part"))
-            return part_of(value, path), f"the part {format_path(path)}"
+            path = jsontext.parse(str(visit.form["part"]))
+            return value_at(value, path), f"the part {format_path(path)}"
         if ticks := [tuple(jsontext.parse(str(tick))) for tick in visit.form.getlist("tick")]:
             return ticked_in(value, ticks), plural(len(ticks), "ticked field")
     except ValueError, LookupError, TypeError:
@@ -101,9 +104,8 @@ def _chosen(visit: Visit, source: Source) -> tuple[Any, str]:
     return value, ""
 
 
-def _listing(visit: Visit, card: Card, name: str, search: str = "") -> dict[str, Any]:
+def _listing(visit: MockVisit, card: Card, name: str, search: str = "") -> dict[str, Any]:
     """The first call that can be used is previewed."""
-    visit.editor.fields["recording"] = name
     try:
         with visit.folder.recording(name) as recording:
             groups = _groups(recording, card, search)

@@ -12,8 +12,9 @@ from mcpeak.generate.cases import named_tools
 from mcpeak.model.target import require_variables
 from mcpeak.protocol.client.client import connect
 from mcpeak.protocol.revisions import Json
+from mcpeak_dashboard.live import Posted
+from mcpeak_dashboard.mock.editor import MockVisit
 from mcpeak_dashboard.mock.merging import adopt_tools
-from mcpeak_dashboard.mock.routes.visit import Posted, Visiting
 from mcpeak_dashboard.pages import InFolder, render
 from mcpeak_dashboard.servers import ServerChoice, describe, listed_servers
 from mcpeak_recorder.base.errors import UserError
@@ -22,13 +23,13 @@ router = APIRouter()
 
 
 @router.post("/drafts/{draft}/servers")
-def offer_servers(visit: Visiting) -> Response:
+def offer_servers(visit: MockVisit) -> Response:
     servers, problem = listed_servers(visit.folder)
     first = ServerChoice(f"configured:{next(iter(servers))}") if servers else ServerChoice()
-    return visit.draw(dialog="servers.html", servers=servers, choice=first, failure=problem)
+    return visit.draw(dialog="mock/servers.html", servers=servers, choice=first, failure=problem)
 
 
-@router.get("/server-command")
+@router.get("/mock/server-command")
 def show_command(request: Request, folder: InFolder, server: str) -> Response:
     shown = "" if server == "typed" else describe(folder, ServerChoice(server).target(folder))
     return render(request, "mock/server_command.html", command=shown)
@@ -69,8 +70,8 @@ async def _ask_server(request: Request, folder: InFolder, form: Posted) -> list[
 # The server is asked before the visit locks the draft, so a slow one holds up no editing.
 @router.post("/drafts/{draft}/server-tools")
 def import_tools(
-    tools: Annotated[list[Json] | str, Depends(_ask_server)], visit: Visiting
+    tools: Annotated[list[Json] | str, Depends(_ask_server)], visit: MockVisit
 ) -> Response:
     if isinstance(tools, str):
         return visit.draw(failure=tools)
-    return visit.draw("#search", adopt_tools(visit.draft, tools), dialog="")
+    return visit.draw("#search", toast=adopt_tools(visit.editor, tools), dialog="")

@@ -8,7 +8,7 @@ from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.urls import find_urls
 
 MAX_EDITABLE = 250_000
-SHORT_ARGUMENTS = 50
+SHORT_JSON = 50
 # A browser would change these on their way through a form.
 _UNTYPABLE = re.compile("[\0\r\ud800-\udfff]")
 

@@ -174,7 +174,7 @@ def test_every_page_explains_a_recording_that_it_cannot_read(client, project, sp
         *(f"{screen.at}/{action}" for action in ("calls", "answers")),
     ]
     responses = [client.get(page, params=query) for page in pages]
-    responses += [client.post(action, params=query, data=query) for action in actions]
+    responses += [client.post(action, params=query, data=query | screen.held) for action in actions]
     for response in responses:
         assert response.status_code in (200, 400) and cause in response.text, response.url
     for page in ("/mock", "/runs?mode=replay"):

@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -25,15 +25,19 @@ class Journal:
         # What may still be added, before one line for the whole draft replaces them all.
         self._room = 0
 
-    def entries(self) -> Iterator[Any]:
+    def entries(self) -> list[Any]:
         """A last line that a crash cut short is left out."""
-        return map(json.loads, self.path.read_bytes().split(b"\n")[:-1])
+        return [json.loads(line) for line in self.path.read_bytes().split(b"\n")[:-1]]
 
     def record(self, change: Any, whole: Callable[[], Any]) -> None:
+        if self._taken_over() or self._room <= 0 or not self._append(_line(change)):
+            self.restart(whole())
+        self._stamp = stamp(self.path)
+
+    def restart(self, whole: Any) -> None:
         if self._taken_over():
-            self.path, self._room = self.path.with_name(_new_name()), 0
-        if self._room <= 0 or not self._append(_line(change)):
-            self._restart(_line(whole()))
+            self.path = self.path.with_name(_new_name())
+        self._replace(_line(whole))
         self._stamp = stamp(self.path)
 
     def delete(self) -> None:
@@ -51,7 +55,7 @@ class Journal:
         self._make_room_for(line)
         return True
 
-    def _restart(self, line: bytes) -> None:
+    def _replace(self, line: bytes) -> None:
         self.failure, self._longest_line, self._room = "", 0, 0
         try:
             self.path.parent.mkdir(0o700, parents=True, exist_ok=True)

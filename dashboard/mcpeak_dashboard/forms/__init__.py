@@ -1,0 +1,1 @@
+"""What people type: the text of a field, and the form that a JSON Schema gives."""
