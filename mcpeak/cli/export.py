@@ -1,77 +1,97 @@
-"""`mcpeak session export --mock` and `--suite`.
-
-`mcpeak session show` loads this for its flags, so each export imports what it needs.
-"""
+"""`mcpeak session export`: a recording as a HAR file, a mock definition or a suite."""
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from mcpeak.cli.output import print_notes, refuse_to_replace, stem_of
 from mcpeak.cli.server_options import add_server_options, names_a_server, target_from
-from mcpeak.files import write_json
-from mcpeak.generate.cases import Case
+from mcpeak.files import check_outputs, load_json, update_json, write_atomic, write_json
+from mcpeak.protocol.revisions import Json
+from mcpeak.terminal import printable
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.store.reader import Recording, open_recording
-
-if TYPE_CHECKING:
-    from mcpeak.export.calls import Exported
-    from mcpeak.runner.events import CaseFinished
+lazy from mcpeak.config import load_config
+lazy from mcpeak.export.merge import merged
+lazy from mcpeak.export.mock import mock_from_recording
+lazy from mcpeak.export.source import Exported
+lazy from mcpeak.export.suite import suite_from_recording
+lazy from mcpeak.mock.definition import WHAT, Definition
+lazy from mcpeak.model.suite import DEFAULT_TIMEOUT_MS, Case
+lazy from mcpeak.runner.case import run_case
+lazy from mcpeak.runner.recording import open_session_for
+lazy from mcpeak.runner.server_under_test import ServerUnderTest
+lazy from mcpeak_recorder.har import har_chunks
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--mock", metavar="OUT", help="write a mock definition with the real tools and answers")
+    add("recording", metavar="FILE")
+    add("--har", metavar="OUT", help="write the HTTP calls as a HAR file")
+    add("--mock", metavar="OUT", help="write or update a mock definition with the real answers")
     add("--suite", metavar="OUT", help="write a regression suite; name the server to loosen it")
     add("--force", action="store_true", help="replace a file that exists")
     add("--include-destructive", action="store_true", help="replay destructive tools too")
     add("--allow-network", action="store_true", help="let the server reach local services")
     add_server_options(parser)
+    parser.set_defaults(run=_run)
 
 
-def run(args: Namespace) -> int:
+def _run(args: Namespace) -> int:
+    if not (args.har or args.mock or args.suite):
+        raise UserError("Nothing to export.", "Add --har OUT, --mock OUT or --suite OUT.")
     if names_a_server(args) and not args.suite:
         raise UserError("A server is only needed for --suite.", "Leave it out, or add --suite.")
-    paths = [path for path in (args.mock, args.suite) if path]
-    if len({os.path.realpath(path) for path in (args.recording, *paths)}) <= len(paths):
-        raise UserError("One file was named twice.", "Give each export a file of its own.")
-    for path in paths:
+    check_outputs([args.recording], {"--har": args.har, "--mock": args.mock, "--suite": args.suite})
+    for path in filter(None, (args.har, args.suite)):
         refuse_to_replace(path, args.force)
     with open_recording(args.recording) as recording:
         if args.mock:
-            _write(args.mock, _mock(recording), "tools", "responses")
+            _export_mock(recording, args.mock, args.force)
         if args.suite:
-            _write(args.suite, _suite(args, recording), "cases")
+            _export_suite(recording, args)
+        if args.har:
+            write_atomic(args.har, har_chunks(recording))
+            calls = plural(recording.counts().http_calls, "HTTP call")
+            print(printable(f"Wrote {calls} to {args.har}."))
     return 0
 
 
-def _mock(recording: Recording) -> Exported:
-    from mcpeak.export.mock import mock_from_recording
+def _export_mock(recording: Recording, path: str, force: bool) -> None:
+    exported = mock_from_recording(recording)
+    if force or not os.path.exists(path):
+        write_json(path, exported.document)
+    else:
+        document, notes = merged(_definition_at(path), exported.document, f"{path}, once updated,")
+        exported = Exported(document, exported.notes + notes)
+        update_json(path, document)
+    _report(path, exported, "tools", "responses")
 
-    return mock_from_recording(recording)
+
+def _definition_at(path: str) -> Json:
+    try:
+        document: Json = load_json(path, WHAT)
+        Definition(document).require_valid(f"The {WHAT} {path}")
+    except UserError as error:
+        hint = "Mend it to export into it, or use --force to replace it."
+        raise UserError(error.message, hint) from None
+    return document
 
 
-def _suite(args: Namespace, recording: Recording) -> Exported:
-    from mcpeak.export.suite import suite_from_recording
-
-    return suite_from_recording(
+def _export_suite(recording: Recording, args: Namespace) -> None:
+    exported = suite_from_recording(
         recording,
         suite_id=stem_of(args.suite),
         replay=partial(_replay, args) if names_a_server(args) else None,
         include_destructive=args.include_destructive,
     )
+    write_json(args.suite, exported.document)
+    _report(args.suite, exported, "cases")
 
 
-def _replay(args: Namespace, cases: list[Case]) -> Iterator[CaseFinished]:
-    from mcpeak.config import load_config
-    from mcpeak.model.suite import DEFAULT_TIMEOUT_MS
-    from mcpeak.runner.case import run_case
-    from mcpeak.runner.recording import open_session_for
-    from mcpeak.runner.server_under_test import ServerUnderTest
-
+def _replay(args: Namespace, cases: Sequence[Case]) -> Iterator[list[Json | str]]:
     target, settings = target_from(args, replaying=True), load_config().recorder
     session = open_session_for(
         target, args.recording, "replay", settings, allow_network=args.allow_network
@@ -82,16 +102,22 @@ def _replay(args: Namespace, cases: list[Case]) -> Iterator[CaseFinished]:
         )
         with subject:
             for case in cases:
-                result = run_case(case, DEFAULT_TIMEOUT_MS, subject, lambda: "")
-                yield result._replace(answer=session.redactor.value(result.answer))
+                outcomes: list[Json | str] = []
+                for step in case.steps:
+                    single = {"id": case.id, "name": case.name} | step.to_json()
+                    result = run_case(single, DEFAULT_TIMEOUT_MS, subject, lambda: "")
+                    if faults := list(filter(None, (result.operation_fault, *result.faults))):
+                        outcomes.append(" ".join([faults[0].message, *faults[0].details]))
+                    else:
+                        outcomes.append(session.redactor.value(result.answer))
+                yield outcomes
     finally:
         summary = session.close(finished=True)
     if summary.misses:
         print_notes("The replay warns:", summary.warnings)
 
 
-def _write(path: str, exported: Exported, *lists: str) -> None:
-    write_json(path, exported.document)
+def _report(path: str, exported: Exported, *lists: str) -> None:
     print_notes(f"Notes on {path}:", exported.notes)
     counts = (plural(len(exported.document[key]), key.removesuffix("s")) for key in lists)
-    print(f"Wrote {' and '.join(counts)} to {path}.")
+    print(printable(f"Wrote {' and '.join(counts)} to {path}."))

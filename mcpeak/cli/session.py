@@ -1,14 +1,11 @@
 """`mcpeak session`: look inside a recording, or export it."""
 
-import os
 from argparse import ArgumentParser, Namespace
 
 from mcpeak.cli import export
-from mcpeak.cli.output import refuse_to_replace
 from mcpeak.cli.session_text import call_lines, recording_lines
-from mcpeak.files import check_outputs, write_atomic
+from mcpeak.files import check_outputs
 from mcpeak.terminal import printable
-from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.store.editing import convert
 from mcpeak_recorder.store.reader import open_recording
@@ -25,11 +22,7 @@ def build_parser() -> ArgumentParser:
     show.add_argument("--call", type=int, metavar="N", help="print HTTP call N in full")
     show.set_defaults(run=_show)
 
-    exporter = actions.add_parser("export", help="write a HAR file, a mock or a suite")
-    exporter.add_argument("recording", metavar="FILE")
-    exporter.add_argument("--har", metavar="OUT", help="write the HTTP calls as a HAR file")
-    export.add_arguments(exporter)
-    exporter.set_defaults(run=_export)
+    export.add_arguments(actions.add_parser("export", help="write a HAR file, a mock or a suite"))
 
     converter = actions.add_parser("convert", help="between SQLite and the text form")
     converter.add_argument("source", metavar="SRC")
@@ -56,22 +49,3 @@ def _convert(args: Namespace) -> int:
         calls = plural(recording.counts().http_calls, "HTTP call")
     print(printable(f"Wrote {calls} to {args.target}."))
     return 0
-
-
-def _export(args: Namespace) -> int:
-    if not (args.har or args.mock or args.suite):
-        raise UserError("Nothing to export.", "Add --har OUT, --mock OUT or --suite OUT.")
-    if args.har:
-        _export_har(args.recording, args.har, args.force)
-    return export.run(args) if args.mock or args.suite else 0
-
-
-def _export_har(path: str, out: str, force: bool) -> None:
-    from mcpeak_recorder.har import har_chunks
-
-    with open_recording(path) as recording:
-        if os.path.exists(out) and os.path.samefile(path, out):
-            raise UserError(f"{out} is the recording itself.", "Name another file after --har.")
-        refuse_to_replace(out, force)
-        write_atomic(out, har_chunks(recording))
-        print(printable(f"Wrote {plural(recording.counts().http_calls, 'HTTP call')} to {out}."))

@@ -2,18 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from mcpeak.export.calls import body_in, has_one_text, texts_in
 from mcpeak.generate.shapes import type_of
 from mcpeak.protocol.revisions import Json
-from mcpeak.runner.body import NoBody, body_of
 from mcpeak_recorder.base.jsondiff import ABSENT, differences
 from mcpeak_recorder.base.jsonpath import JsonPath, format_path
 from mcpeak_recorder.redaction import PLACEHOLDER, holds_placeholder
 
 MAX_PASSAGES = 20
 MAX_SCHEMA_DEPTH = 16
+VARIES = "\x000"
+"""Stands in an imagined answer for a value that would be another. Its digit makes it a figure."""
 
 # A date and its time are one word, since runs a moment apart differ only in the seconds.
 _CALENDAR = (
@@ -23,14 +25,29 @@ _FIGURE = rf"(?:[^\s\d]*+\d\S*+|(?:{_CALENDAR}|[AP]M)(?!\S))"
 _WORD = re.compile(rf"{_FIGURE}(?: +{_FIGURE})*|\S+")
 
 
-def content_assertions(answer: Json, others: list[Json]) -> list[Json]:
-    try:
-        body, *other_bodies = map(body_of, (answer, *others))
-    except NoBody:
-        return _on_structured_content(answer, others)
-    if isinstance(body, str) and all(isinstance(other, str) for other in other_bodies):
-        return [_on_text(body, other_bodies)]
-    return [_on_json(body, other_bodies)]
+def content_assertions(answer: Json, others: list[Json], bodies: Sequence[Any] = ()) -> list[Json]:
+    """The call may also get the `others`, or an answer with one of the `bodies`."""
+    body, other_bodies = body_in(answer), [*map(body_in, others), *bodies]
+    if has_one_text(answer) and all(map(has_one_text, others)):
+        if isinstance(body, str) and all(isinstance(other, str) for other in other_bodies):
+            return [_on_text(body, other_bodies)]
+        return [_on_json(body, other_bodies)]
+    if "completion" in answer:
+        is_steady = all(other.get("completion") == answer["completion"] for other in others)
+        is_clear = is_steady and not holds_placeholder(answer)
+        return [{"type": "resultIncludes", "expected": answer}] if is_clear else []
+    if "structuredContent" not in answer:
+        return [{"type": "textContains", "expected": text} for text in _passages_in(answer, others)]
+    values = [one.get("structuredContent") for one in (answer, *others)]
+    schema = common_schema([*values, *bodies])
+    return [{"type": "structuredContentMatchesSchema", "schema": schema}] if schema else []
+
+
+def _passages_in(answer: Json, others: list[Json]) -> list[str]:
+    texts = ["\n".join(texts_in(other)) for other in others]
+    return [passage for text in texts_in(answer) for passage in _passages(text, texts)][
+        :MAX_PASSAGES
+    ]
 
 
 def _on_json(body: Any, others: list[Any]) -> Json:
@@ -42,16 +59,10 @@ def _on_json(body: Any, others: list[Any]) -> Json:
     if () in loose:
         types = dict.fromkeys(map(type_of, (body, *others)))
         return {"type": "bodyMatchesSchema", "schema": {"type": list(types)}}
-    return assertion | {"ignore": _patterns(loose)} if loose else assertion
+    return assertion | {"ignore": patterns_for(loose)} if loose else assertion
 
 
-def _on_structured_content(answer: Json, others: list[Json]) -> list[Json]:
-    values = [one.get("structuredContent") for one in (answer, *others)]
-    schema = None if values[0] is None else _common_schema(values, MAX_SCHEMA_DEPTH)
-    return [{"type": "structuredContentMatchesSchema", "schema": schema}] if schema else []
-
-
-def _common_schema(values: list[Any], depth: int) -> Json:
+def common_schema(values: list[Any], depth: int = MAX_SCHEMA_DEPTH) -> Json:
     """What the values share. An assertion on structured content has no `ignore`."""
     first, *rest = values
     if not holds_placeholder(first) and not any(differences(first, other) for other in rest):
@@ -60,10 +71,10 @@ def _common_schema(values: list[Any], depth: int) -> Json:
         return {}
     if isinstance(first, dict):
         keys = [k for k in first if not holds_placeholder(k) and all(k in one for one in rest)]
-        fields = {k: _common_schema([one[k] for one in values], depth - 1) for k in keys}
+        fields = {k: common_schema([one[k] for one in values], depth - 1) for k in keys}
         return {"type": "object", "required": keys, "properties": fields}
     if isinstance(first, list) and all(len(other) == len(first) for other in rest):
-        items = [_common_schema(list(column), depth - 1) for column in zip(*values, strict=True)]
+        items = [common_schema(list(column), depth - 1) for column in zip(*values, strict=True)]
         return {"type": "array", "minItems": len(items), "prefixItems": items, "items": False}
     return {} if holds_placeholder(first) else {"type": type_of(first)}
 
@@ -71,15 +82,16 @@ def _common_schema(values: list[Any], depth: int) -> Json:
 def _on_text(text: str, others: list[str]) -> Json:
     if all(other == text for other in others) and not holds_placeholder(text):
         return {"type": "bodyEquals", "expected": text}
-    passages = dict.fromkeys(filter(None, map(str.strip, _steady_passages(text, others))))
-    longest = set(sorted(passages, key=len)[-MAX_PASSAGES:])
-    rules = [
-        {"stringContains": passage}
-        for passage in passages
-        if passage in longest and all(passage in other for other in others)
-    ]
+    rules = [{"stringContains": passage} for passage in _passages(text, others)]
     schema = {"type": "string"} | ({"allOf": rules} if rules else {})
     return {"type": "bodyMatchesSchema", "schema": schema}
+
+
+def _passages(text: str, others: list[str]) -> list[str]:
+    """The longest parts of the text that the others have too."""
+    passages = dict.fromkeys(filter(None, map(str.strip, _steady_passages(text, others))))
+    longest = set(sorted(passages, key=len)[-MAX_PASSAGES:])
+    return [each for each in passages if each in longest and all(each in text for text in others)]
 
 
 def _steady_passages(text: str, others: list[str]) -> Iterator[str]:
@@ -103,14 +115,12 @@ def _without_redacted(value: Any, path: JsonPath, found: list[JsonPath]) -> Any:
     return None
 
 
-def _patterns(paths: list[JsonPath]) -> list[str]:
+def patterns_for(paths: list[JsonPath]) -> list[str]:
     """What varies in several items of a list is taken to vary in all of them."""
-    general = {path: _with_wildcards(path) for path in paths}
+    general = {
+        path: format_path(None if isinstance(step, int) else step for step in path)
+        for path in paths
+    }
     uses = Counter(general.values())
     chosen = (wild if uses[wild] > 1 else format_path(path) for path, wild in general.items())
     return list(dict.fromkeys(chosen))
-
-
-def _with_wildcards(path: JsonPath) -> str:
-    steps = ("[*]" if isinstance(step, int) else format_path(("_", step))[1:] for step in path)
-    return "".join(steps).removeprefix(".")

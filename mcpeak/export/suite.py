@@ -1,96 +1,265 @@
 """A regression suite from a server's real calls."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any
 
-from mcpeak.export.calls import Answered, Exported, answered_calls, left_out, no_tools
-from mcpeak.export.expectations import content_assertions
-from mcpeak.generate.cases import (
-    Case,
-    Ids,
-    call_case,
-    is_destructive,
-    listing_case,
-    named_tools,
-    slug,
-    suite_of,
-)
+from mcpeak.export import names
+from mcpeak.export.calls import Answered, answered_calls, has_one_text, left_out
+from mcpeak.export.expectations import VARIES, content_assertions
+from mcpeak.export.flows import Flows, Origin
+from mcpeak.export.second_run import SecondRun
+from mcpeak.export.source import Exported, Source, nothing_to_export, read_recording
+from mcpeak.generate.cases import Ids, is_destructive, named_tools, objects_in, slug
+from mcpeak.mock.aliases import whole_words
+from mcpeak.mock.responses import ELICIT, RESOURCE, SAMPLE, TOOL
+from mcpeak.model import references
+from mcpeak.model.suite import Assertion, Case, Step, Suite
 from mcpeak.problems import preview
-from mcpeak.protocol.revisions import Json
-from mcpeak.runner.events import CaseFinished
+from mcpeak.protocol.revisions import Json, member
+from mcpeak_recorder.base.jsonpath import JsonPath, leaves
+from mcpeak_recorder.model import Operation
 from mcpeak_recorder.store.reader import Recording
 
-Replay = Callable[[list[Case]], Iterable[CaseFinished]]
-"""Runs cases against the server in replay. The answers come back redacted."""
+type Replay = Callable[[Sequence[Case]], Iterable[Sequence[Json | str]]]
+"""Runs cases against the server in replay. Each step gives its redacted result, or its fault."""
 
-
-class _Draft(NamedTuple):
-    call: Answered
-    case: Case
-    answers: list[Json]
-    """The recorded answer, then every other that the case has to accept."""
+_CLIENT_KEYS = {ELICIT: "elicitation", SAMPLE: "sampling"}
+_UNIQUE = references.reference(references.UNIQUE)
 
 
 def suite_from_recording(
     recording: Recording,
+    ids: Collection[int] | None = None,
     *,
     suite_id: str = "regression",
     replay: Replay | None = None,
     include_destructive: bool = False,
 ) -> Exported:
     """Always a valid suite. `include_destructive` lets the replay call such tools."""
-    notes: list[str] = []
-    ids, tools = Ids(), named_tools(recording.origin.tools)
-    drafts = list(_drafts(answered_calls(recording, notes), ids))
-    called = {draft.call.tool for draft in drafts}
+    source, case_ids = read_recording(recording, ids), Ids()
+    cases = list(_listing_cases(source, case_ids))
+    writer = _CaseWriter(source, case_ids)
+    tools = named_tools(source.server.tools)
+    called = {call.name for call in writer.calls if call.kind == TOOL}
     destructive = {name for name in called if is_destructive(tools.get(name, {}))}
     if destructive:
-        notes.append(f"The suite calls destructive tools: {', '.join(sorted(destructive))}.")
+        writer.notes.append(f"The suite calls destructive tools: {', '.join(sorted(destructive))}.")
+    if replay and destructive and not include_destructive:
+        writer.notes.append("Those were not replayed; --include-destructive does that.")
     if replay:
-        withheld = set() if include_destructive else destructive
-        if withheld:
-            notes.append("Those were not replayed; --include-destructive does that.")
-        notes += _replayed(replay, [draft for draft in drafts if draft.call.tool not in withheld])
-    cases = [listing_case(ids.take("listed"), tools)] if tools else []
-    cases += [draft.case for draft in drafts if _complete(draft, notes)]
+        writer.loosen(replay, withheld=set() if include_destructive else destructive)
+    cases += writer.cases()
     if not cases:
-        raise no_tools()
-    return Exported(suite_of(suite_id, suite_id, cases), notes)
+        raise nothing_to_export()
+    return Exported(Suite(id=suite_id, name=suite_id, cases=cases).to_json(), writer.notes)
 
 
-def _drafts(calls: Iterable[Answered], ids: Ids) -> Iterator[_Draft]:
-    """A mock gives equal calls the first one's answer, so a repeat has to accept that too."""
-    firsts: dict[tuple[str, str], Json] = {}
-    for call in calls:
-        first = firsts.setdefault(call.key, call.answer)
+def cases_from(
+    source: Source, *, as_one_flow: bool = False, taken_ids: Iterable[str] = ()
+) -> tuple[list[Case], list[str]]:
+    """The cases for these interactions alone, and notes on them."""
+    writer = _CaseWriter(source, Ids(taken_ids), as_one_flow)
+    return writer.cases(), writer.notes
+
+
+def _listing_cases(source: Source, ids: Ids) -> Iterator[Case]:
+    server = source.server
+    if tools := named_tools(server.tools):
+        exist = [Assertion(type="toolExists", expected=tool) for tool in tools]
+        step = Step(operation=Operation(method="tools/list"), assertions=exist)
+        yield Case(id=ids.take("listed"), name="The tools are listed", steps=[step])
+    lists = [
+        ("resources", "resources/list", server.resources),
+        ("resource templates", "resources/templates/list", server.resource_templates),
+        ("prompts", "prompts/list", server.prompts),
+    ]
+    for what, method, listed in lists:
+        if objects_in(listed):
+            succeeds = Assertion(type="isError", expected=False)
+            step = Step(operation=Operation(method=method), assertions=[succeeds])
+            yield Case(id=ids.take(slug(what)), name=f"The {what} are listed", steps=[step])
+
+
+class _CaseWriter:
+    def __init__(self, source: Source, ids: Ids, as_one_flow: bool = False) -> None:
+        self.notes: list[str] = []
+        self.calls = answered_calls(source, self.notes)
+        self._uniques = source.uniques
+        self._flows = Flows(self.calls)
+        self._second_run = SecondRun(self._flows)
+        self._replayed: dict[int, Json] = {}
+        self._saved: dict[Origin, str] = {}
+        self._saves: dict[int, Json] = {}
+        self._names = Ids([references.UNIQUE])
+        spans = [range(len(self.calls))] if as_one_flow and self.calls else self._spans()
         # Replay prefers the answers that were recorded under the same case id.
-        case_id = ids.take(call.case or slug(call.tool))
-        name = f"{call.tool} {preview(call.arguments, 60)}"
-        case = call_case(case_id, name, call.tool, call.arguments, is_error=call.answer["isError"])
-        yield _Draft(call, case, [call.answer] if first == call.answer else [call.answer, first])
+        self._cases = {ids.take(self._stem(self.calls[span[0]])): span for span in spans}
+
+    def loosen(self, replay: Replay, withheld: Collection[str]) -> None:
+        chosen = {
+            id: span
+            for id, span in self._cases.items()
+            if all(self.calls[position].name not in withheld for position in span)
+        }
+        cases = [
+            Case(id=id, name=id, steps=[_bare_step(self.calls[each]) for each in span])
+            for id, span in chosen.items()
+        ]
+        for (id, span), outcomes in zip(chosen.items(), replay(cases), strict=True):
+            for position, outcome in zip(span, outcomes, strict=False):
+                if isinstance(outcome, str):
+                    self.notes.append(f"{id} fails in replay: {outcome}")
+                else:
+                    self._replayed[position] = outcome
+
+    def cases(self) -> list[Case]:
+        return [case for id, span in self._cases.items() if (case := self._case(id, span))]
+
+    def _spans(self) -> list[range]:
+        """A case runs from a call to the last that depends on it, so no call changes its place."""
+        earliest = []
+        first_with: dict[object, int] = {}
+        for position, call in enumerate(self.calls):
+            needed = [origin.position for origin in self._flows.links[position].values()]
+            needed += [
+                first_with.setdefault(name, position) for name in self._flows.names_in(position)
+            ]
+            if self._second_run.grows(position) and not isinstance(call.body, str):
+                schema = self._second_run.schema(position)
+                needed += [leaf.position for _, leaf in leaves(schema) if isinstance(leaf, Origin)]
+            if call.interaction.case is not None:
+                needed.append(first_with.setdefault(call.case, position))
+            earliest.append(min([position, *needed]))
+        spans: list[range] = []
+        for position, start in enumerate(earliest):
+            while spans and spans[-1].stop > start:
+                start = min(start, spans.pop().start)
+            spans.append(range(start, position + 1))
+        return spans
+
+    @staticmethod
+    def _stem(call: Answered) -> str:
+        return call.interaction.case or slug(call.name)[:60].strip("-")
+
+    def _case(self, id: str, span: range) -> Case | None:
+        self._saved, self._names = {}, Ids([references.UNIQUE])
+        steps = {position: step for position in span if (step := self._step(id, position))}
+        if not steps:
+            return None
+        first = self.calls[next(iter(steps))]
+        name = (
+            first.name if first.kind == RESOURCE else f"{first.name} {preview(first.arguments, 60)}"
+        )
+        if len(steps) > 1:
+            called = list(dict.fromkeys(self.calls[position].name for position in steps))
+            name = ", ".join(called[:4]) + (" and more" if called[4:] else "")
+        spelled = {position: self._in_flow(position, step) for position, step in steps.items()}
+        if len(steps) == 1 and not any(references.references_in(list(spelled.values()))):
+            return Case(id=id, name=name, steps=list(map(Step.from_json, steps.values())))
+        flow = [
+            Step.from_json(step | {"save": self._saves.get(position, {})})
+            for position, step in spelled.items()
+        ]
+        return Case(id=id, name=name, steps=flow, is_flow=True)
+
+    def _step(self, case_id: str, position: int) -> Json | None:
+        """As JSON, in which an `Origin` stands where a saved value will."""
+        call = self.calls[position]
+        replayed = self._replayed.get(position)
+        if replayed is not None and bool(replayed.get("isError")) != call.failed:
+            self.notes.append(
+                left_out(call.interaction, "it succeeds at times, and fails at others")
+            )
+            return None
+        if call.error and call.kind == TOOL and not call.is_rejection:
+            self.notes.append(
+                left_out(call.interaction, "a case cannot expect this JSON-RPC error")
+            )
+            return None
+        step = _bare_step(call).to_json()
+        step["assertions"] += self._assertions(case_id, position, replayed)
+        return step
+
+    def _assertions(self, case_id: str, position: int, replayed: Json | None) -> list[Json]:
+        call = self.calls[position]
+        if call.error:
+            return content_assertions(call.as_rejection(), []) if call.kind == TOOL else []
+        grows = self._second_run.grows(position)
+        if grows and not isinstance(call.body, str):
+            self.notes.append(f"{case_id} lets {call.name} also give what earlier runs created.")
+            kind = "body" if has_one_text(call.result) else "structuredContent"
+            schema = self._second_run.schema(position)
+            return [{"type": f"{kind}MatchesSchema", "schema": schema}]
+        again = self._second_run.answer(position, call.body)
+        if grows:
+            again = re.sub(r"\d+|\bNo\b.*", VARIES, again) + f"\n{VARIES}"
+        bodies = [again] if again != call.body else []
+        assertions = content_assertions(call.result, [replayed] if replayed else [], bodies)
+        if not assertions:
+            self.notes.append(f"{case_id} checks only that {call.name} ends as it did.")
+        elif (bodies or replayed) and assertions != (strict := content_assertions(call.result, [])):
+            hidden = set(strict[0].get("ignore", ())) if strict else set()
+            varying = [path for path in assertions[0].get("ignore", ()) if path not in hidden]
+            what = ", ".join(varying) or "its answer"
+            self.notes.append(f"{case_id} is loose about {what}, which differs between runs.")
+        return assertions
+
+    def _in_flow(self, position: int, written: Json) -> Json:
+        """With references, and with all other braces escaped."""
+        call = self.calls[position]
+        step: Json = self._with_references(references.escaped(written))
+        operation = step["operation"]
+        for path, origin in reversed(self._flows.links[position].items()):
+            if call.kind != RESOURCE:
+                _put(operation["input"], path, self._reference(origin))
+            elif origin.text in operation["uri"]:
+                head, _, tail = operation["uri"].rpartition(origin.text)
+                operation["uri"] = head + self._reference(origin) + tail
+        unique = {name: name + _UNIQUE for name in self._flows.names_in(position)}
+        if recorded := self._uniques.get(call.case):
+            unique[recorded] = _UNIQUE
+        for part in (operation, *step["assertions"]):
+            keys = part.keys() & {"input", "uri", "expected", "schema"}
+            part.update(whole_words({key: part[key] for key in keys}, unique) if unique else {})
+        return step
+
+    def _with_references(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._with_references(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._with_references(item) for item in value]
+        return self._reference(value) if isinstance(value, Origin) else value
+
+    def _reference(self, origin: Origin) -> str:
+        if origin not in self._saved:
+            words = names.words_of(names.key_of(origin.path)) or ("id",)
+            nouns = sorted(names.nouns_of(self.calls[origin.position].name) - set(words))
+            stem = "_".join([*nouns[:1], *words])
+            name = self._names.take(stem if re.fullmatch(references.NAME, stem) else "id")
+            self._saved[origin] = name
+            self._saves.setdefault(origin.position, {})[name] = origin.as_saved()
+        return references.reference(self._saved[origin])
 
 
-def _replayed(replay: Replay, drafts: list[_Draft]) -> Iterator[str]:
-    for draft, result in zip(drafts, replay([draft.case for draft in drafts]), strict=True):
-        if faults := list(filter(None, (result.operation_fault, *result.faults))):
-            lines = (faults[0].message, *faults[0].details)
-            yield f"{draft.case['id']} fails in replay: {' '.join(map(str.strip, lines))}"
-        elif result.answer:
-            draft.answers.append(result.answer)
+def _bare_step(call: Answered) -> Step:
+    client: Json = {}
+    for exchange in call.interaction.exchanges:
+        if exchange.result is None:
+            continue
+        if exchange.method == "roots/list":
+            client["roots"] = objects_in(member(exchange.result, "roots"))
+        elif key := _CLIENT_KEYS.get(exchange.method):
+            reply = {k: v for k, v in exchange.result.items() if k != "_meta" and v is not None}
+            client.setdefault(key, []).append(reply)
+    return Step(
+        operation=call.interaction.operation,
+        client=client,
+        assertions=[Assertion(type="isError", expected=call.failed)],
+    )
 
 
-def _complete(draft: _Draft, notes: list[str]) -> bool:
-    """Add the assertions on content, unless not even the outcome can be relied on."""
-    answer, *others = draft.answers
-    if any(other.get("isError", False) != answer["isError"] for other in others):
-        notes.append(left_out(draft.call, "it succeeds at times, and fails at others"))
-        return False
-    draft.case["assertions"] += (assertions := content_assertions(answer, others))
-    if not assertions:
-        notes.append(f"{draft.case['id']} checks only isError, as its answer is not one text.")
-    elif others and assertions != (strict := content_assertions(answer, [])):
-        hidden = set(strict[0].get("ignore", ()))
-        varying = [path for path in assertions[0].get("ignore", ()) if path not in hidden]
-        what = ", ".join(varying) or "its answer"
-        notes.append(f"{draft.case['id']} is loose about {what}, which differs between calls.")
-    return True
+def _put(value: Any, path: JsonPath, reference: str) -> None:
+    for step in path[:-1]:
+        value = value[step]
+    value[references.escaped(path[-1])] = reference

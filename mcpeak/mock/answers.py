@@ -20,6 +20,7 @@ from mcpeak.mock.responses import (
     TOOL,
     Reply,
     Subject,
+    completion_request,
     registered_arguments,
     reply_of,
     step_of,
@@ -32,6 +33,7 @@ from mcpeak.problems import InvalidFile
 from mcpeak.protocol.results import text_result
 from mcpeak.protocol.revisions import INVALID_PARAMS, RULE_KEY, Json, member
 from mcpeak_recorder.base.errors import UserError
+lazy from mcpeak.mock.aliases import as_recorded, whole_words
 
 OFFER_KEY = "mcpeak/mock"
 MAX_OFFERED = 10
@@ -107,9 +109,23 @@ class Mock:
         answers: Mapping[str, Json] | None = None,
     ) -> Answer:
         """Takes the fields of an `Operation` with one of `METHODS`, and the client's answers."""
-        kind = _KINDS[method]
+        kind, aliases = _KINDS[method], self.definition.aliases
+        if not aliases:
+            return self._perform(kind, name, params, state, answers or {})
+        for pairs in aliases.readings([name, params], state.aliases):
+            uri, arguments = as_recorded([name, params], pairs)
+            recorded = uri if kind == RESOURCE else name
+            paired = state._replace(aliases=pairs)
+            answer = self._perform(kind, recorded, arguments, paired, answers or {})
+            if answer.response_index is not None:
+                return answer._replace(result=whole_words(answer.result, pairs))
+        return self._perform(kind, name, params, state, answers or {})
+
+    def _perform(
+        self, kind: str, name: str, params: Json, state: State, answers: Mapping[str, Json]
+    ) -> Answer:
         if kind == RESOURCE:
-            return self._read(name, state, answers or {})
+            return self._read(name, state, answers)
         if kind == COMPLETE:
             return self._complete(params, state)
         known = self.definition.tools if kind == TOOL else self.definition.prompts
@@ -117,7 +133,7 @@ class Mock:
         if not call.declared:
             return _rejection(call, f"unknown-{kind}", rejections.unknown(kind, name, known), state)
         if match := self._match(name, call, state):
-            return self._respond(call, *match, state, answers or {})
+            return self._respond(call, *match, state, answers)
         if call.declared.input and (violations := call.declared.input.violations(params)):
             return _rejection(call, "schema", rejections.invalid(kind, name, violations), state)
         return self._as_declared(call, state) or self._miss(call, state)
@@ -258,15 +274,6 @@ class Mock:
 
 def load_mock(path: FilePath) -> Mock:
     return Mock(load_json(path, WHAT), f"The {WHAT} {path}")
-
-
-def completion_request(params: Json) -> tuple[str, Json]:
-    """The prompt or URI template that a completion is for, and the `args` that stand for it."""
-    name = member(params, "ref", "name") or member(params, "ref", "uri")
-    arguments: Json = {key: str(member(params, "argument", key) or "") for key in ("name", "value")}
-    if context := member(params, "context", "arguments"):
-        arguments["context"] = context
-    return str(name), arguments
 
 
 def _reply(step: Json, call: _Call, answers: Mapping[str, Json]) -> Reply:

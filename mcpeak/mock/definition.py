@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from mcpeak.mock import shapes
 from mcpeak.mock.cards import (
@@ -21,8 +21,8 @@ from mcpeak.mock.responses import TOOL, Subject, steps_of, subject_of
 from mcpeak.mock.state import Flows, describe, flows_in, unreachable
 from mcpeak.problems import InvalidFile, Problem, preview, suggest
 from mcpeak.protocol.revisions import Json, member
+lazy from mcpeak.mock.aliases import Aliases
 
-D = TypeVar("D", bound=Declaration)
 WHAT = "mock definition"
 SCHEMA_FILE = os.path.join(os.path.dirname(__file__), os.pardir, "schemas", "mock.schema.json")
 # Finding the nearest name takes a look at every name, so only the first problems get one.
@@ -45,6 +45,9 @@ class Definition:
         self.elaborate: list[int] = []
         """The responses that do more than give one result at once."""
         self._file_responses()
+        unique, salts = _cards(document, "unique"), _cards(document, "salts")
+        has_aliases = (unique or salts) and not self.problems
+        self.aliases = Aliases(unique, salts, self.responses) if has_aliases else None
         self.unreachable = list(unreachable_states(self.responses, self.elaborate))
         """Kept apart from `problems`, since the response that leads there may be added later."""
 
@@ -61,7 +64,7 @@ class Definition:
             self.responses.pop()
         return first
 
-    def _declare(self, document: Any, key: str, kind: type[D]) -> dict[str, D]:
+    def _declare[D: Declaration](self, document: Any, key: str, kind: type[D]) -> dict[str, D]:
         declared: dict[str, D] = {}
         for index, card in enumerate(map(kind, _cards(document, key))):
             self.problems += within((key, index), card.problems)

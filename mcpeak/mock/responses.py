@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from mcpeak.mock.state import EMPTY, Flows, flows_in
-from mcpeak.protocol.revisions import Json
+from mcpeak.protocol.revisions import Json, member
 from mcpeak_recorder.base.canonical import canonical
 
 TOOL, RESOURCE, PROMPT, COMPLETE = "tool", "resource", "prompt", "complete"
@@ -17,6 +17,7 @@ METHODS = {
 CATCH_ALL = "*"
 INCLUDES = "~"
 ELICIT = "elicitation/create"
+SAMPLE = "sampling/createMessage"
 BODY_KEYS = ("result", "content", "structuredContent", "contents", "messages")
 _INHERITED = ("isError", "template", "delayMs", "elicit", "ask", "progress", "ifDeclined")
 
@@ -105,6 +106,15 @@ def questions_in(step: Json) -> Json:
     if "elicit" in step:
         return {"elicit": {"method": ELICIT, "params": step["elicit"]}} | questions
     return questions
+
+
+def completion_request(params: Json) -> tuple[str, Json]:
+    """The prompt or URI template that a completion is for, and the `args` that stand for it."""
+    name = member(params, "ref", "name") or member(params, "ref", "uri")
+    arguments: Json = {key: str(member(params, "argument", key) or "") for key in ("name", "value")}
+    if context := member(params, "context", "arguments"):
+        arguments["context"] = context
+    return str(name), arguments
 
 
 def _reports(progress: Any) -> tuple[Json, ...]:

@@ -62,6 +62,10 @@ def _is_base64(value: Any) -> bool:
     return is_padded_rightly and bool(re.fullmatch("[A-Za-z0-9+/]*={0,2}", digits))
 
 
+def _is_salt(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch("(?:[0-9a-f]{2}){1,64}", value))
+
+
 def _text_or_blob(value: dict[str, Any], path: JsonPath) -> Iterator[Problem]:
     if "text" not in value and "blob" not in value:
         yield Problem((*path, "text"), "give a text or a blob.")
@@ -240,6 +244,8 @@ DEFINITION = record(
         "resourceTemplates": Shape("a list of resource templates", _is_list),
         "prompts": Shape("a list of prompts", _is_list),
         "instructions": STRING,
+        "unique": list_of(TEXT),
+        "salts": list_of(Shape("up to 64 bytes in hex", _is_salt)),
     },
     expected='an object with "tools" and "responses"',
     other_keys=True,

@@ -19,6 +19,8 @@ class State(NamedTuple):
     flows: Flows = EMPTY
     uses: Mapping[int, int] = EMPTY
     """How often a response with `sequence` or `times` has answered, by its index."""
+    aliases: Mapping[str, str] = EMPTY
+    """The live text that each recorded one stands for."""
 
     def of(self, flow: str = MAIN_FLOW) -> str:
         return self.flows.get(flow, START)
@@ -34,6 +36,10 @@ class State(NamedTuple):
 def flows_in(value: Any) -> Flows:
     """A `state` or `nextState` as it is written: one name, or a name for each flow."""
     return {MAIN_FLOW: value} if isinstance(value, str) else value or {}
+
+
+def flows_as_json(flows: Flows) -> str | dict[str, str]:
+    return flows[MAIN_FLOW] if flows.keys() == {MAIN_FLOW} else dict(flows)
 
 
 def describe(flows: Flows) -> str:

@@ -81,7 +81,7 @@ def test_destructive_tools_are_not_replayed_unless_asked(bench):
 
 
 def test_the_recording_is_never_overwritten(bench):
-    assert "named twice" in bench.run(
+    assert "would overwrite" in bench.run(
         *EXPORT[:3], "--force", "--mock", "./run.session.db", status=2
     )
 

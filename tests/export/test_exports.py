@@ -6,6 +6,7 @@ from mcpeak.export.expectations import content_assertions
 from mcpeak.export.mock import mock_from_recording
 from mcpeak.export.suite import suite_from_recording
 from mcpeak.mock.answers import Mock
+from mcpeak.mock.state import State
 from mcpeak.model.suite_format import check_suite
 from mcpeak.model.target import StdioTarget
 from mcpeak.protocol.results import text_result
@@ -29,10 +30,11 @@ def export(tmp_path):
         with open_recording(recording_of(tmp_path, list(tools), calls)) as recording:
             mock, suite = mock_from_recording(recording), suite_from_recording(recording)
         assert check_suite(suite.document) == []
-        served = Mock(mock.document)
+        served, state = Mock(mock.document), State()
         for case in suite.document["cases"]:
             if tool := case["operation"].get("tool"):
-                answer = served.answer(tool, case["operation"]["input"]).result
+                given = served.answer(tool, case["operation"]["input"], state)
+                answer, state = given.result, given.state
                 assert not any(judge(one, answer, SHOWN) for one in case["assertions"]), case
                 assert not holds_placeholder(case["assertions"])
         return mock, suite
@@ -68,28 +70,22 @@ def test_each_kind_of_answer_is_kept(export):
     assert mock.document["tools"] == [TOOL]
 
 
-def test_structured_content_is_loosened_only_where_it_differs(export):
+def test_structured_content_is_loosened_only_where_it_differs():
     def rows(at, name="a"):
         row = {"name": name, "at": at, "token": "redacted-secret-00000001"}
         return {"content": [], "structuredContent": {"rows": [row]}}
 
-    _, suite = export(("t", {}, rows(1)), ("t", {}, rows(2)))
-    (assertion,) = assertions_of(suite)[1]
+    (assertion,) = content_assertions(rows(1), [rows(2)])
     assert not judge(assertion, rows(3), SHOWN)
     assert judge(assertion, rows(3, "b"), SHOWN)
-    assert "t-2 is loose about its answer, which differs between calls." in suite.notes
 
 
-def test_of_equal_calls_the_mock_keeps_the_first_and_lists_the_rest(export):
+def test_equal_calls_each_keep_their_answer(export):
     answers = [text_result({"id": 7, "state": state}) for state in ("queued", "queued", "done")]
     mock, suite = export(*[("t", {}, answer) for answer in (*answers, text_result("gone", True))])
-    assert [response["result"]["state"] for response in mock.document["responses"]] == ["queued"]
-    assert mock.notes[:2] == [
-        "Left out call 2, t {}: it repeats call 1, with the same answer.",
-        "Left out call 3, t {}: it repeats call 1, with another answer.",
-    ]
-    assert [one.get("ignore") for (one,) in assertions_of(suite)] == [None, None, ["state"]]
-    assert "Left out call 4" in suite.notes[-1]
+    (response,) = mock.document["responses"]
+    assert len(response["sequence"]) == 4 and "ignore" not in json.dumps(suite.document)
+    assert len(assertions_of(suite)) == 4 and mock.notes == suite.notes == []
 
 
 def test_redacted_values_are_never_asserted(export):
