@@ -1,47 +1,64 @@
-"""One run of a server, with its HTTP recorded, replayed, or both.
-
-Only what the server needs in order to start is loaded before it does. The rest loads meanwhile.
-"""
+"""One run of a server, with its HTTP recorded, replayed, or both."""
 
 import contextlib
-import functools
+import logging
 import os
 import subprocess
-import threading
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal
 
-from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.interrupts import deferred_interrupts
-from mcpeak_recorder.base.once import once
-from mcpeak_recorder.calls import Call, CallReport, Calls
 from mcpeak_recorder.child.environment import OFFLINE_LAUNCHERS
 from mcpeak_recorder.child.launcher import Launcher
-from mcpeak_recorder.model import ServerDescription
+from mcpeak_recorder.matching import Miss
+from mcpeak_recorder.model import (
+    CALL_TOOL,
+    ClientExchange,
+    Operation,
+    RecordedCase,
+    ServerDescription,
+)
+from mcpeak_recorder.operations import OperationReport, RunningOperation, RunningOperations
+from mcpeak_recorder.overrides import Override
 from mcpeak_recorder.proxy.gate import Client, Gate
 from mcpeak_recorder.proxy.trust import Trust
-from mcpeak_recorder.replay.source import Source
+from mcpeak_recorder.redaction import Redactor
+from mcpeak_recorder.replay.responder import respond
+from mcpeak_recorder.responders import Responders
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.summary import Notes, Summary, summarise
+from mcpeak_recorder.transcript import Transcript
+lazy from mcpeak_recorder.capture.forwarder import Forwarder
+lazy from mcpeak_recorder.capture.upstream import Upstream
+lazy from mcpeak_recorder.replay.replayer import Replayer
+lazy from mcpeak_recorder.replay.source import Source
+lazy from mcpeak_recorder.store.writer import Writer
 
-if TYPE_CHECKING:
-    from ssl import SSLContext
+_log = logging.getLogger(__name__)
 
-    from mcpeak_recorder.capture.recorder import Recorder
-    from mcpeak_recorder.redaction.redactor import Redactor
-    from mcpeak_recorder.replay.replayer import Replayer
-    from mcpeak_recorder.store.writer import Writer
-
-Mode = Literal["record", "replay", "record-missing", "append"]
+type Mode = Literal["live", "record", "replay", "record-missing", "append"]
 _WRITER_MODES: dict[str, Any] = {"record": "new", "record-missing": "extend", "append": "append"}
 
 
+@dataclass(frozen=True, kw_only=True, slots=True)
+class CaseReport:
+    findings: list[Miss]
+    """What the recording holds and the server no longer sent. Each fails the case."""
+    discarded: bool
+    """The case was new to the recording and failed, so it was not kept."""
+
+
 class Harness:
-    """Synchronous, and safe to use from several threads. Always `close` it."""
+    """Stands between a server and its APIs. Always `close` it.
+
+    Cases run one at a time. Operations outside a case may overlap, from several threads.
+    In the mode `live` there is no recording, and `path` is None.
+    """
 
     def __init__(
         self,
-        path: str | os.PathLike[str],
+        path: str | os.PathLike[str] | None,
         mode: Mode,
         *,
         command: Sequence[str],
@@ -50,177 +67,223 @@ class Harness:
         force: bool = False,
         allow_network: bool = False,
     ) -> None:
-        if mode == "record-missing" and not os.path.exists(path):
+        self._path = os.fspath(path or "")
+        self._discards_failures = mode == "record-missing"
+        if mode == "record-missing" and not os.path.exists(self._path):
             mode = "record"
-        self.mode, self._path, self._allow_network = mode, os.fspath(path), allow_network
-        self._forwarded, self._settings = dict(forwarded), settings
-        self._notes, self._calls = Notes(), Calls()
-        self._suite_of: dict[str | None, str | None] = {}
-        self._inherited: dict[str, str] = {}
-        self._closed = self._finished = False
-        self._redactor = once(self._make_redactor)
-        self._replayer, self._recorder = once(self._make_replayer), once(self._make_recorder)
+        self.mode: Mode = mode
+        self._allow_network, self._environ = allow_network, os.environ | dict(forwarded)
+        self._notes, self._operations = Notes(), RunningOperations()
+        self._case: RecordedCase | None = None
+        self._case_is_new = False
+        self._summary: Summary | None = None
+        self._forwarder: Forwarder | None = None
+        self._is_serving = False
+        self.redactor = Redactor(settings)
+        self.stand_ins: Mapping[str, str] = {}
+        """The variables that the server gets in place of credentials that were not forwarded."""
         sealed = mode == "replay" and not allow_network
-        self._trust = None if sealed else Trust(os.environ | self._forwarded, settings)
+        self._trust = None if sealed else Trust(self._environ, settings)
         with contextlib.ExitStack() as held:
-            self._source = None
+            source = None
             if mode in ("replay", "record-missing"):
-                self._source = Source(self._path, forwarded, self._notes)
-                held.enter_context(self._source.recording)
-            self._stand_ins = self._source.stand_ins if self._source else {}
-            known = self._source.recording.addresses() if self._source and mode == "replay" else {}
-            self._gate = Gate(self._serve, self._tls_for, self._notes, relays=not sealed)
+                source = Source(self._path, forwarded, self._notes)
+                held.enter_context(source.recording)
+                self.stand_ins = source.stand_ins
+            self.redactor.learn_environment({**forwarded, **self.stand_ins})
+            self._replayer = None
+            if source:
+                self._replayer = Replayer(
+                    source.recording,
+                    settings,
+                    self.redactor,
+                    self._notes,
+                    records_missing=mode == "record-missing",
+                )
+            self._responders = Responders(
+                self._operations, self.redactor, self._replayer, self._notes
+            )
+            self._gate = Gate(self._notes, relays=not sealed)
             held.callback(self._gate.close)
-            self._launcher = Launcher(self._gate, self._trust, known)
+            addresses = source.recording.addresses() if source and mode == "replay" else {}
+            self._launcher = Launcher(self._gate, self._trust, addresses)
             held.callback(self._launcher.close)
-            self._writer = None if mode == "replay" else self._make_writer(command, force)
+            self._writer, inherited = self._open_writer(command, forwarded, force)
+            self._transcript = Transcript(self._writer, self.redactor, inherited)
             self._held = held.pop_all()
-
-    @property
-    def redactor(self) -> Redactor:
-        if self._source:
-            self._replayer()  # It makes the redactor adopt the recording's labels.
-        return self._redactor()
 
     def spawn(
         self, command: Sequence[str], env: Mapping[str, str], **options: Any
     ) -> subprocess.Popen[Any]:
         """Start the server, or start it again. `options` are those of `subprocess.Popen`."""
-        offline = {} if self._writer else OFFLINE_LAUNCHERS
-        process = self._launcher.spawn(command, {**env, **self._stand_ins, **offline}, **options)
-        threading.Thread(target=self._load_ahead, daemon=True).start()
+        offline = OFFLINE_LAUNCHERS if self.mode == "replay" else {}
+        process = self._launcher.spawn(command, {**env, **self.stand_ins, **offline}, **options)
+        # Only now, so that mitmproxy is imported while the server starts.
+        self._start_serving()
         return process
 
-    def describe_server(self, info: dict[str, Any], tools: list[dict[str, Any]]) -> None:
+    def set_suites(self, suites: Mapping[str, Sequence[str]]) -> None:
+        """Name every case of each suite of this run, also those that are not selected."""
         if self._writer:
-            self._writer.describe_server(ServerDescription(info=info, tools=tools))
+            self._writer.set_suites(suites)
+
+    def describe_server(self, server: Any, tools: Any = None) -> None:
+        if tools is not None:
+            server = ServerDescription(info=server, tools=tools)
+        if self._writer:
+            self._writer.describe_server(server)
+
+    def begin_case(self, case: str, suite: str = "") -> str:
+        """Gives what `{{unique}}` stands for in it."""
+        recorded = self._replayer.begin_case(case, suite) if self._replayer else None
+        self._case_is_new = recorded is None and self.mode != "replay"
+        unique = recorded.unique if recorded else ""
+        if self._case_is_new:
+            unique = f"u{os.urandom(5).hex()[:9]}"
+        self._case = RecordedCase(id=case, suite=suite, unique=unique)
+        if self._writer and self._case_is_new:
+            self._writer.begin_case(self._case)
+        return unique
+
+    def begin(self, operation: Operation, overrides: Sequence[Override] = ()) -> RunningOperation:
+        """Call it just before the operation is sent to the server."""
+        case, suite = (self._case.id, self._case.suite) if self._case else (None, "")
+        running = RunningOperation(operation, case, suite, overrides)
+        is_recorded = self._replayer is not None and self._replayer.begin(running)
+        if self._writer and not is_recorded:
+            self._transcript.add_operation(running)
+        else:
+            self.redactor.learn_arguments(operation.params)
+        self._operations.add(running)
+        self._notes.operations[operation.method] += 1
+        return running
+
+    def end(
+        self,
+        running: RunningOperation,
+        result: dict[str, Any] | None,
+        error: str | None = None,
+        *,
+        error_code: int | None = None,
+        exchanges: Sequence[ClientExchange] = (),
+    ) -> OperationReport:
+        """When this returns, the operation and its finished HTTP calls would outlive a crash."""
+        self._operations.remove(running)
+        if self._replayer:
+            self._replayer.end(running)
+        if self._forwarder:
+            self._forwarder.settle()
+        if self._writer and running.row is not None:
+            with deferred_interrupts():
+                self._writer.end(running.row, result, error, exchanges, error_code)
+                self._writer.write()
+        return running.report(self.redactor)
+
+    def end_case(self, passed: bool) -> CaseReport:
+        case, self._case = self._case, None
+        assert case, "No case has begun."
+        findings = self._replayer.end_case(passed) if self._replayer else []
+        discarded = self._discards_failures and self._case_is_new and not passed
+        if discarded and self._writer:
+            _log.debug("The new case %s failed, and is not kept.", case.id)
+            self._writer.drop_case(case.id, case.suite)
+            self._notes.discarded_cases.append(self.redactor.text(case.id))
+        return CaseReport(findings=findings, discarded=discarded)
 
     def begin_call(
         self, case: str | None, tool: str, arguments: Any, suite: str | None = None
-    ) -> Call:
-        call = Call(case, tool, arguments)
-        call.put_off = functools.partial(self._take_in, call, case, suite)
-        # A server's own timeouts must not run while something slow is loaded.
-        if self._writer or (self._source and self._source.is_large):
-            self._load()
-            call.take_in()
-        self._calls.begin(call)
-        self._notes.tool_calls += 1
-        return call
+    ) -> RunningOperation:
+        if case is not None:
+            self.begin_case(case, suite or "")
+        return self.begin(Operation(method=CALL_TOOL, name=tool, params=arguments))
 
     def end_call(
-        self, call: Call, answer: dict[str, Any] | None, error: str | None = None
-    ) -> CallReport:
-        """When this returns, the call and its finished HTTP calls would outlive a crash."""
-        call.take_in()
-        self._calls.end(call)
-        if self._writer and call.row is not None:
-            self._recorder().settle()
-            with deferred_interrupts():
-                self._writer.end(call.row, answer, error)
-                self._writer.write()
-        return call.report(self._redactor())
+        self, call: RunningOperation, answer: dict[str, Any] | None, error: str | None = None
+    ) -> OperationReport:
+        report = self.end(call, answer, error)
+        if self._case:
+            self.end_case(passed=True)
+        return report
 
     def rewind(self) -> None:
         """Offer every recorded answer again."""
-        if self._source:
-            self._replayer().rewind()
+        if self._replayer:
+            self._replayer.rewind()
 
     def close(self, finished: bool) -> Summary:
         """Only a `finished` recording takes the place of an older one."""
-        if not self._closed:
+        if not self._summary:
             with deferred_interrupts(), self._held:
-                self._closed = True
-                self._finish(finished)
-        network = "allowed" if self._allow_network else "unenforced"
-        network = "isolated" if self._launcher.isolated else network
-        self._notes.stray_misses = self._calls.outside.misses
-        summary = summarise(self._notes, self.mode, self._path, self._finished, network)
-        return summary._replace(warnings=[self._redactor().text(w) for w in summary.warnings])
+                try:
+                    self._finish(finished)
+                except BaseException:
+                    finished = False
+                    raise
+                finally:
+                    self._summary = self._summarise(finished)
+        return self._summary
 
-    def _take_in(self, call: Call, case: str | None, suite: str | None) -> None:
-        call.case = self._label(case, suite)
-        if self._writer and not (self._source and self._replayer().has_seen(call)):
-            self._calls.row_of(call)
+    def _open_writer(
+        self, command: Sequence[str], forwarded: Mapping[str, str], force: bool
+    ) -> tuple[Writer | None, dict[str, str]]:
+        """The writer, and the variables that it is not told of unless a request shows them."""
+        if self.mode not in _WRITER_MODES:
+            return None, {}
+        named = dict(forwarded)
+        if self.mode == "append":
+            # The server has the client's whole environment, most of which it never reads.
+            named = {name: forwarded[name] for name in self.redactor.learn_environment(forwarded)}
+        writer = Writer(
+            self._path,
+            self.redactor,
+            mode=_WRITER_MODES[self.mode],
+            command=command,
+            forwarded=named,
+            force=force,
+        )
+        return writer, {name: value for name, value in forwarded.items() if name not in named}
+
+    def _start_serving(self) -> None:
+        if self._is_serving:
+            return
+        if self.mode != "replay":
+            assert self._trust
+            upstream = Upstream(self._environ, self._trust)
+            self._forwarder = Forwarder(self._responders, self._transcript, upstream, self._notes)
+            self._held.callback(self._forwarder.close)
+        self._is_serving = True
+        if self._forwarder and self._writer:
+            self._forwarder.run(self._writer.open())
+        self._gate.open(self._serve, self._launcher.context_for)
+
+    def _serve(self, client: Client) -> None:
+        if self._forwarder:
+            self._forwarder.serve(client)
         else:
-            self.redactor.learn_arguments(call.arguments)
-
-    def _label(self, case: str | None, suite: str | None) -> str | None:
-        """A case id that an earlier suite has used is prefixed with its own suite's id."""
-        qualified = f"{suite}/{case}"
-        if self._source and qualified in self._replayer().cases:
-            return qualified
-        is_taken = self._writer and self._suite_of.setdefault(case, suite) != suite
-        return qualified if is_taken else case
+            respond(client, self._responders.answer_offline, self._notes)
 
     def _finish(self, finished: bool) -> None:
         self._gate.close()
         bypassed = self._notes.blocked if self._launcher.isolated else self._notes.not_http
         bypassed.update(self._launcher.direct_connections())
         try:
-            if self._source:
-                self._replayer().finish(note_unused=finished)
+            if self._replayer:
+                self._replayer.finish(note_unused=finished)
         finally:
             if self._writer:
-                self._path = self._recorder().close(finished)
-        self._finished = finished
+                self._close_writer(self._writer, finished)
 
-    def _load(self) -> None:
-        if self._source:
-            self._replayer()
-        if self._writer:
-            self._recorder()
+    def _close_writer(self, writer: Writer, finished: bool) -> None:
+        self._start_serving()  # The writer lives in the forwarder's event loop.
+        assert self._forwarder
+        self._forwarder.end_open_calls()
+        self._path = self._forwarder.run(writer.close(finished))
+        self._notes.saved, self._notes.set_aside = writer.saved.lines, writer.saved.set_aside
 
-    def _load_ahead(self) -> None:
-        with contextlib.suppress(UserError):
-            self._load()
-
-    def _serve(self, client: Client) -> None:
-        (self._recorder() if self._writer else self._replayer()).serve(client)
-
-    def _tls_for(self, host: str) -> SSLContext:
-        return self._launcher.context_for(host)
-
-    def _make_redactor(self) -> Redactor:
-        from mcpeak_recorder.redaction.redactor import Redactor
-
-        redactor = Redactor(self._settings)
-        redactor.learn_environment(self._forwarded | self._stand_ins)
-        return redactor
-
-    def _make_writer(self, command: Sequence[str], force: bool) -> Writer:
-        from mcpeak_recorder.store.writer import Writer
-
-        named = self._forwarded
-        if self.mode == "append":
-            named = {name: named[name] for name in self._redactor().learn_environment(named)}
-            self._inherited = {n: value for n, value in self._forwarded.items() if n not in named}
-        self._calls.writer = Writer(
-            self._path,
-            self._redactor(),
-            mode=_WRITER_MODES[self.mode],
-            command=command,
-            forwarded=named,
-            force=force,
-        )
-        return self._calls.writer
-
-    def _make_replayer(self) -> Replayer:
-        from mcpeak_recorder.replay.replayer import Replayer
-
-        assert self._source
-        recording = self._source.recording
-        return Replayer(recording, self._settings, self._redactor(), self._calls, self._notes)
-
-    def _make_recorder(self) -> Recorder:
-        from mcpeak_recorder.capture.flows import Flows
-        from mcpeak_recorder.capture.recorder import Recorder
-        from mcpeak_recorder.capture.upstream import Upstream
-        from mcpeak_recorder.capture.variables import InheritedSettings
-
-        assert self._writer and self._trust
-        upstream = Upstream(os.environ | self._forwarded, self._trust)
-        recorded = self._replayer().answer_if_recorded if self._source else None
-        settings = InheritedSettings(self._inherited, self._writer)
-        flows = Flows(self._writer, self._calls, upstream, self._notes, recorded, settings)
-        return Recorder(self._writer, flows, upstream, self._notes)
+    def _summarise(self, finished: bool) -> Summary:
+        network = "allowed" if self._allow_network else "unenforced"
+        if self._launcher.isolated:
+            network = "isolated"
+        self._notes.stray_misses = self._operations.outside.misses
+        summary = summarise(self._notes, self.mode, self._path, finished, network)
+        return summary._replace(warnings=[self.redactor.text(w) for w in summary.warnings])

@@ -1,13 +1,13 @@
-"""What a session saw, and how it is put to the user."""
+"""What a run saw, and how it is put to the user."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
-
-if TYPE_CHECKING:
-    from mcpeak_recorder.matching import Miss
+from mcpeak_recorder.matching import Miss
+from mcpeak_recorder.model import CALL_TOOL
 
 MOST_NAMED = 5
 _NETWORKS = {
@@ -18,10 +18,16 @@ _NETWORKS = {
 
 
 class Notes:
-    """Gathered from any thread while a session runs. Most of the sets hold `host:port`."""
+    """Gathered from any thread during a run. Most of the sets hold `host:port`."""
 
     def __init__(self) -> None:
-        self.tool_calls = self.recorded = self.replayed = self.unused = 0
+        self.operations: Counter[str] = Counter()
+        """By method."""
+        self.recorded = self.replayed = self.overridden = self.unused = 0
+        self.discarded_cases: list[str] = []
+        self.saved: Sequence[str] = ()
+        """What the writer has to say of a recording that was there before."""
+        self.set_aside = ""
         self.unused_examples: list[str] = []
         self.misses: list[Miss] = []
         self.stray_misses: list[Miss] = []
@@ -53,35 +59,60 @@ class Summary(NamedTuple):
     lines: list[str]
     warnings: list[str]
     hints: list[str]
+    set_aside: str = ""
+    """Where the run is kept, when it met an outage and replaced nothing. That fails the run."""
 
 
 def summarise(notes: Notes, mode: str, path: str, finished: bool, network: str) -> Summary:
-    isolated = network == "isolated"
-    lines = _recorded(notes, mode, path, finished) if mode != "replay" else []
+    lines: list[str] = []
     if mode in ("replay", "record-missing"):
-        lines = [*_replayed(notes, path), *lines]
-    warnings = list(_warnings(notes))
+        lines += _replayed(notes, path)
     if mode == "replay":
         lines.append(_NETWORKS[network])
-    if finished and not (notes.recorded or notes.replayed or notes.misses):
+    elif mode != "live":
+        lines += _recorded(notes, mode, path, finished)
+    warnings = list(_warnings(notes))
+    if finished and not (notes.recorded or notes.replayed or notes.misses or notes.overridden):
         warnings.append(
             "No HTTP call was captured. If the server made some, its client ignores the proxy: "
             "docs/recording.md lists the clients that can be captured."
         )
-    hints = ["If the server needs a local database, add --allow-network."] * isolated
-    counts = notes.tool_calls, notes.recorded, notes.replayed, notes.unused
-    return Summary(mode, path, *counts, isolated, notes.misses, lines, warnings, hints)
+    hints = []
+    if network == "isolated":
+        hints.append("If the server needs a local database, add --allow-network.")
+    return Summary(
+        mode=mode,
+        path=path,
+        tool_calls=notes.operations[CALL_TOOL],
+        recorded=notes.recorded,
+        replayed=notes.replayed,
+        unused=notes.unused,
+        isolated=network == "isolated",
+        misses=notes.misses,
+        lines=lines,
+        warnings=warnings,
+        hints=hints,
+        set_aside=notes.set_aside,
+    )
 
 
-def _recorded(notes: Notes, mode: str, path: str, finished: bool) -> list[str]:
-    what = f"{plural(notes.recorded, 'HTTP call')} from {plural(notes.tool_calls, 'tool call')}"
+def _recorded(notes: Notes, mode: str, path: str, finished: bool) -> Iterator[str]:
+    causes = plural(notes.operations[CALL_TOOL], "tool call")
+    if others := notes.operations.total() - notes.operations[CALL_TOOL]:
+        causes += f" and {plural(others, 'other request')}"
+    what = f"{plural(notes.recorded, 'HTTP call')} from {causes}"
     if mode == "record-missing":
         what = plural(notes.recorded, "new HTTP call")
     if finished or mode == "append":
-        return [f"Recorded {what} in {path}."]
-    if path:
-        return [f"The run did not finish, so no recording was replaced. {path} holds {what}."]
-    return ["The run did not finish, and nothing was recorded."]
+        if not notes.set_aside:
+            yield f"Recorded {what} in {path}."
+    elif path:
+        yield f"The run did not finish, so no recording was replaced. {path} holds {what}."
+    else:
+        yield "The run did not finish, and nothing was recorded."
+    yield from notes.saved
+    if cases := notes.discarded_cases:
+        yield f"New cases that failed were not kept: {_listed(cases, len(cases))}."
 
 
 def _replayed(notes: Notes, path: str) -> Iterator[str]:

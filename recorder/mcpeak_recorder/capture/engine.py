@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from mitmproxy import connection
+from mitmproxy import connection, http
 from mitmproxy.connection import ConnectionState
 from mitmproxy.proxy import commands, events, layers
 from mitmproxy.proxy.context import Context
@@ -25,6 +25,9 @@ from mcpeak_recorder.capture.link import Link
 from mcpeak_recorder.capture.upstream import Destination, Upstream
 from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import HTTP2_PREFACE, Address, looks_like_http
+from mcpeak_recorder.replay.http1 import serialise
+from mcpeak_recorder.replay.reply import Reply
+from mcpeak_recorder.responders import Decision
 from mcpeak_recorder.summary import Notes
 
 _DIAL_ERRORS = (OSError, EOFError, ValueError, asyncio.LimitOverrunError, UserError)
@@ -41,6 +44,7 @@ class Engine:
         self._links: dict[connection.Connection, Link] = {self._peer: self.link}
         self._dials: set[asyncio.Task[None]] = set()
         self._secure: set[Address] = set()
+        self._replies: dict[object, tuple[str, Reply]] = {}
         self._layer: Layer | None = None
         self._events: collections.deque[events.Event] = collections.deque()
 
@@ -106,8 +110,19 @@ class Engine:
 
     def _obey(self, command: commands.Command, cause: events.Event) -> None:
         if isinstance(command, commands.StartHook):
-            self._run_hook(command.name, command.args()[0], cause)
-            self._events.append(events.HookCompleted(command))
+            flow, done = command.args()[0], events.HookCompleted(command)
+            decision = self._run_hook(command.name, flow, cause)
+            if decision and decision.reply:
+                self._divert(flow, decision.reply)
+            if decision and decision.delay:
+                asyncio.get_running_loop().call_later(decision.delay, self.handle, done)
+            else:
+                self._events.append(done)
+        elif (
+            isinstance(command, commands.OpenConnection)
+            and command.connection.address in self._replies
+        ):
+            self._play_api(command)
         elif isinstance(command, commands.OpenConnection):
             dial = asyncio.create_task(self._open(command))
             self._dials.add(dial)
@@ -119,12 +134,33 @@ class Engine:
             else:
                 link.close(only_writing=getattr(command, "half_close", False))
 
-    def _run_hook(self, name: str, flow: Any, cause: events.Event) -> None:
+    def _divert(self, flow: http.HTTPFlow, reply: Reply) -> None:
+        """Give a flow that has its reply an address of its own, which is never dialled."""
+        flow.request.scheme, flow.request.host = "http", f"{flow.id}.invalid"
+        self._replies[flow.request.host, flow.request.port] = flow.request.method, reply
+
+    def _play_api(self, command: commands.OpenConnection) -> None:
+        """Hand the engine the bytes that a replay sends, as if an API had sent them."""
+        server = command.connection
+        method, reply = self._replies.pop(server.address)
+        server.state, server.timestamp_start = ConnectionState.OPEN, time.time()
+        self._events.append(events.OpenConnectionCompleted(command, None))
+
+        def answer() -> None:
+            link = Link(self, server)
+            if data := serialise(method, reply):
+                link.data_received(data)
+            if reply.ending != "open":
+                link.connection_lost(None)
+
+        asyncio.get_running_loop().call_soon(answer)
+
+    def _run_hook(self, name: str, flow: Any, cause: events.Event) -> Decision | None:
         if name == "requestheaders":
-            self._flows.prepare(flow)
-        elif name == "request":
-            self._flows.begin(flow)
-        elif name == "responseheaders":
+            return self._flows.prepare(flow)
+        if name == "request":
+            return self._flows.begin(flow)
+        if name == "responseheaders":
             self._flows.tee(flow)
         elif name == "response":
             with self._flows.finishing:
@@ -134,6 +170,7 @@ class Engine:
             self._flows.fail(flow, self._failure_behind(cause))
         elif name == "tcp_message":
             flow.messages.clear()
+        return None
 
     def _failure_behind(self, cause: events.Event) -> str:
         """Empty when the server under test gave up, which is no failure of the API."""

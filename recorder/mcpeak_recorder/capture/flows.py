@@ -2,59 +2,45 @@
 
 import threading
 import time
-from collections.abc import Callable
 from typing import NamedTuple
 
 from mitmproxy import connection, http
 
-from mcpeak_recorder.calls import Call, Calls
 from mcpeak_recorder.capture.upstream import Destination, Upstream
-from mcpeak_recorder.capture.variables import InheritedSettings
 from mcpeak_recorder.model import Exchange, Request, Response, State
 from mcpeak_recorder.proxy.bodies import TOO_LARGE, Body
 from mcpeak_recorder.proxy.messages import (
     PROXY_HEADERS,
     Address,
-    as_bytes,
     as_text,
     build_request,
     is_launcher,
     request_url,
 )
-from mcpeak_recorder.replay.reply import Reply, has_body, headers_to_send
-from mcpeak_recorder.store.writer import Writer
+from mcpeak_recorder.responders import Decision, Responders
 from mcpeak_recorder.summary import Notes
-
-Recorded = Callable[[Request], Reply | None]
+from mcpeak_recorder.transcript import Transcript
 
 
 class _Copy(NamedTuple):
     id: int
-    call: Call
+    decision: Decision
     request: Request
     request_not_kept: str
     body: Body
 
 
 class Flows:
-    """`recorded` may answer a request in place of the API."""
-
     def __init__(
-        self,
-        writer: Writer,
-        calls: Calls,
-        upstream: Upstream,
-        notes: Notes,
-        recorded: Recorded | None,
-        settings: InheritedSettings,
+        self, responders: Responders, transcript: Transcript, upstream: Upstream, notes: Notes
     ) -> None:
-        self._writer, self._calls, self._upstream = writer, calls, upstream
-        self._notes, self._recorded, self._settings = notes, recorded, settings
+        self._responders, self._transcript = responders, transcript
+        self._upstream, self._notes = upstream, notes
         self._open: dict[http.HTTPFlow, _Copy] = {}
         self.finishing = threading.Lock()
-        """Held from when the server gets the end of an answer until the writer has it too."""
+        """Held from when the server gets the end of an answer until the transcript has it too."""
 
-    def prepare(self, flow: http.HTTPFlow) -> None:
+    def prepare(self, flow: http.HTTPFlow) -> Decision | None:
         headers = flow.request.headers
         # Java offers this upgrade, which the engine cannot follow.
         offer = ("upgrade", "connection", "http2-settings") if "http2-settings" in headers else ()
@@ -63,14 +49,14 @@ class Flows:
         if headers.get("content-type", "").startswith("application/grpc"):
             flow.request.stream = True
         self._route(flow.request)
-        if flow.request.stream:
-            self.begin(flow)
+        return self.begin(flow) if flow.request.stream else None
 
-    def begin(self, flow: http.HTTPFlow) -> None:
+    def begin(self, flow: http.HTTPFlow) -> Decision | None:
         """When the request is whole, or at the first sign that it is being streamed."""
-        if not flow.metadata.get("begun"):
-            flow.metadata["begun"] = True
-            self._start(flow)
+        if flow.metadata.get("begun"):
+            return None
+        flow.metadata["begun"] = True
+        return self._start(flow)
 
     def tee(self, flow: http.HTTPFlow) -> None:
         assert flow.response
@@ -99,10 +85,10 @@ class Flows:
             request_not_kept=copy.request_not_kept,
             response_not_kept=not_kept,
             http_version=flow.request.http_version,
-            interaction=self._calls.row_of(copy.call),
             id=copy.id,
+            link_uncertain=copy.decision.link_uncertain,
         )
-        copy.call.finished(self._writer.add(exchange))
+        self._transcript.end_http_call(copy.decision.cause, exchange)
         self._notes.recorded += 1
         if reason := copy.request_not_kept or not_kept:
             self._notes.not_kept.add(f"{Address(flow.request.host, flow.request.port)} ({reason})")
@@ -118,11 +104,11 @@ class Flows:
         for flow in [flow for flow in self._open if client in (None, flow.client_conn)]:
             self.fail(flow, failure)
 
-    def _start(self, flow: http.HTTPFlow) -> None:
+    def _start(self, flow: http.HTTPFlow) -> Decision | None:
         sent = flow.request
         headers, address = as_text(sent.headers.fields), Address(sent.host, sent.port)
         if is_launcher(headers):
-            return
+            return None
         method, target = sent.data.method.decode("latin-1"), sent.data.path.decode("latin-1")
         url = request_url(sent.scheme, sent.authority or str(address), target, headers)
         body = Body()
@@ -132,14 +118,12 @@ class Flows:
             not_kept = f"streamed, or {TOO_LARGE}"
         if sent.headers.get("upgrade", "").lower() == "websocket":
             self._notes.websockets.add(str(address))
-        elif self._recorded and not sent.stream and (reply := self._recorded(request)):
-            _answer(flow, reply)
-        else:
-            copy = _Copy(self._writer.next_id(), self._calls.current, request, not_kept, Body())
-            self._open[flow] = copy
-            self._calls.row_of(copy.call)
-            copy.call.started(copy.id, request)
-            self._settings.look_in(request)
+            return None
+        decision = self._responders.decide(request, is_whole=not sent.stream)
+        if not decision.reply:
+            id = self._transcript.begin_http_call(decision.cause, request)
+            self._open[flow] = _Copy(id, decision, request, not_kept, Body())
+        return decision
 
     def _route(self, sent: http.Request) -> None:
         """Plain HTTP goes to the user's proxy as a request for an absolute URL."""
@@ -155,14 +139,3 @@ def _break_off(flow: http.HTTPFlow) -> None:
     """Otherwise the server would get mitmproxy's 502 page instead of a broken connection."""
     if flow.killable:
         flow.kill()  # type: ignore[no-untyped-call]
-
-
-def _answer(flow: http.HTTPFlow, reply: Reply) -> None:
-    if not reply.response:
-        _break_off(flow)
-        return
-    method, response = flow.request.method, reply.response
-    flow.response = http.Response.make(response.status)
-    flow.response.reason = response.reason
-    flow.response.headers = http.Headers(as_bytes(headers_to_send(method, response)))
-    flow.response.raw_content = response.body if has_body(method, response) else b""

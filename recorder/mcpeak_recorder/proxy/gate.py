@@ -1,19 +1,20 @@
 """Accepting the server's connections, and sorting HTTP from everything else."""
 
 import contextlib
+import logging
 import socket
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+lazy from ssl import SSLContext
 
 from mcpeak_recorder.proxy.guard import Guard
 from mcpeak_recorder.proxy.messages import Address, limit_head, looks_like_http, parse_head
 from mcpeak_recorder.proxy.relay import relay, speaking
 from mcpeak_recorder.summary import Notes
 
-if TYPE_CHECKING:
-    from ssl import SSLContext
+_log = logging.getLogger(__name__)
 
 _BLANK_LINE = b"\r\n\r\n"
 _TLS_HANDSHAKE = b"\x16\x03"
@@ -42,23 +43,22 @@ class Client(NamedTuple):
 
 
 class Gate:
-    """`serve` runs in the connection's own thread. Only with `relays` can anything pass through."""
+    """The proxy's port. Connections wait until `open`. Only with `relays` can any pass through."""
 
-    def __init__(
-        self,
-        serve: Callable[[Client], None],
-        tls_for: Callable[[str], SSLContext],
-        notes: Notes,
-        *,
-        relays: bool,
-    ) -> None:
+    def __init__(self, notes: Notes, *, relays: bool) -> None:
         self.guard = Guard()
-        self._serve, self._tls_for, self._notes, self._relays = serve, tls_for, notes, relays
+        self._notes, self._relays = notes, relays
+        self._is_open = threading.Event()
         self._closed = False
         self._listeners: list[socket.socket] = []
         listener = socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN)
         self.port: int = listener.getsockname()[1]
         self.listen(listener, guarded=True)
+
+    def open(self, serve: Callable[[Client], None], tls_for: Callable[[str], SSLContext]) -> None:
+        """`serve` runs in the connection's own thread."""
+        self._serve, self._tls_for = serve, tls_for
+        self._is_open.set()
 
     def listen(self, listener: socket.socket, *, guarded: bool) -> None:
         """A listener inside the server's own network needs no guard: no other user is there."""
@@ -67,11 +67,13 @@ class Gate:
 
     def close(self) -> None:
         self._closed = True
+        self._is_open.set()
         for listener in self._listeners:
             with listener, contextlib.suppress(OSError):
                 listener.shutdown(socket.SHUT_RDWR)
 
     def _accept(self, listener: socket.socket, guarded: bool) -> None:
+        self._is_open.wait()
         while not self._closed:
             try:
                 _in_background(self._receive, listener.accept()[0], guarded)
@@ -82,8 +84,8 @@ class Gate:
         with connection:
             try:
                 self._admit(connection, guarded)
-            except OSError, ValueError:
-                pass  # The client left, or sent something that is no request.
+            except (OSError, ValueError) as error:
+                _log.debug("A client left, or sent something that is no request: %r", error)
             except Exception as error:
                 # Once closed, a connection may find the recording gone from under it.
                 if not self._closed:

@@ -1,8 +1,8 @@
 """Answering HTTP/1 requests on one connection."""
 
+import time
 from io import BufferedReader
 
-from mcpeak_recorder.model import Response
 from mcpeak_recorder.proxy.bodies import Body
 from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import (
@@ -12,7 +12,7 @@ from mcpeak_recorder.proxy.messages import (
     parse_head,
     request_url,
 )
-from mcpeak_recorder.replay.reply import Answer, has_body, headers_to_send
+from mcpeak_recorder.replay.reply import Answer, Reply, has_body, headers_to_send
 
 
 def serve_http1(client: Client, incoming: BufferedReader, answer: Answer) -> None:
@@ -26,13 +26,14 @@ def serve_http1(client: Client, incoming: BufferedReader, answer: Answer) -> Non
             client.socket.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
         url = request_url(client.scheme, authority, target, headers)
         request, _ = build_request(method, url, headers, _read_body(incoming, by_name))
-        response, ending = answer(request)
+        reply, delay = answer(request)
         closes = version == "HTTP/1.0" or by_name.get("connection", "").lower() == "close"
-        if response:
-            client.socket.sendall(_serialise(method, response, ending == "complete", closes))
-        if ending == "open":
+        if delay:
+            time.sleep(delay)
+        client.socket.sendall(serialise(method, reply, closes))
+        if reply.ending == "open":
             incoming.read(1)
-        if closes or ending != "complete":
+        if closes or reply.ending != "complete":
             return
         head = b""
 
@@ -72,7 +73,11 @@ def _copy(incoming: BufferedReader, size: int, body: Body) -> None:
         size -= len(body.add(data))
 
 
-def _serialise(method: str, response: Response, complete: bool, closes: bool) -> bytes:
+def serialise(method: str, reply: Reply, closes: bool = False) -> bytes:
+    """An answer that is not complete goes as chunks, without the last."""
+    response, complete = reply.response, reply.ending == "complete"
+    if not response:
+        return b""
     headers = headers_to_send(method, response, complete)
     body = response.body if has_body(method, response) else b""
     if not complete:

@@ -3,28 +3,15 @@
 import threading
 
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.calls import Call, Calls
 from mcpeak_recorder.matching import Matcher, Miss
-from mcpeak_recorder.model import Exchange, Request, Response
-from mcpeak_recorder.proxy.gate import Client
-from mcpeak_recorder.proxy.messages import is_launcher
+from mcpeak_recorder.model import Exchange, RecordedCase, Request
+from mcpeak_recorder.operations import RunningOperation
 from mcpeak_recorder.redaction import Redactor, holds_placeholder
-from mcpeak_recorder.replay.reply import Reply
-from mcpeak_recorder.replay.responder import respond
+from mcpeak_recorder.replay.reply import NOT_RECORDED, Reply
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import Recording
 from mcpeak_recorder.store.schema import STAND_IN
 from mcpeak_recorder.summary import MOST_NAMED, Notes
-
-# Of the statuses that say "not the API's answer", this is the one that clients do not retry.
-_MISS = Reply(
-    Response(
-        501,
-        "Not Recorded",
-        [("Content-Type", "application/json")],
-        b'{"error": "MCPeak has no recorded answer for this request."}',
-    )
-)
 
 
 class _Unanswerable(Miss):
@@ -40,23 +27,37 @@ class Replayer:
         recording: Recording,
         settings: Settings,
         redactor: Redactor,
-        calls: Calls,
         notes: Notes,
+        *,
+        records_missing: bool,
     ) -> None:
         self._recording, self._redactor = recording, redactor
-        self._calls, self._notes = calls, notes
+        self._notes, self._records_missing = notes, records_missing
         self._lock = threading.Lock()
         self._matcher = Matcher(recording, redactor, settings)
-        self.cases = self._matcher.cases
+        self._cases = {(case.suite, case.id): case for case in recording.cases()}
 
-    def serve(self, client: Client) -> None:
-        respond(client, self._answer, self._notes)
+    def begin_case(self, case: str, suite: str) -> RecordedCase | None:
+        """None when the recording lacks it."""
+        return self._cases.get((suite, case)) or self._cases.get(("", case))
 
-    def answer_if_recorded(self, request: Request) -> Reply | None:
+    def begin(self, running: RunningOperation) -> bool:
+        """Whether the recording has this interaction, so that --record-missing adds none."""
+        assert running.operation
+        if not self._records_missing:
+            return True
+        arguments = self._redactor.value(running.operation.params)
+        with self._lock:
+            equal = self._recording.tool_calls(tool=running.operation.name, arguments=arguments)
+        return any(recorded.case == running.case for recorded in equal)
+
+    def answer(self, request: Request, running: RunningOperation) -> Reply | None:
         """None lets the request go to the API."""
-        found = self._match(request)
+        found = self._match(request, running)
         if not isinstance(found, Miss):
-            return self._replay(found)
+            return self._replay(found, running)
+        if not self._records_missing:
+            return self._miss(found, running)
         sent = f"{request.url} {request.headers} {request.body.decode('latin-1')}"
         if STAND_IN not in sent and not holds_placeholder(sent):
             return None
@@ -64,13 +65,14 @@ class Replayer:
             "it is new, and was not sent because it holds a stand-in or a redacted value. Forward "
             "the credential with --env, or record everything again with --record-session --force"
         )
-        return self._miss(_Unanswerable(found.request, None, [], why))
+        return self._miss(_Unanswerable(found.request, None, [], why), running)
 
-    def has_seen(self, call: Call) -> bool:
-        arguments = self._redactor.value(call.arguments)
-        with self._lock:
-            equal = self._recording.tool_calls(tool=call.tool, arguments=arguments)
-        return any(recorded.case == call.case for recorded in equal)
+    def end(self, running: RunningOperation) -> None:
+        """The server has answered the operation."""
+
+    def end_case(self, passed: bool) -> list[Miss]:
+        """What the recording holds of the case and the server no longer sent."""
+        return []
 
     def rewind(self) -> None:
         with self._lock:
@@ -88,35 +90,27 @@ class Replayer:
             for call in examples
         ]
 
-    def _answer(self, request: Request) -> Reply:
-        if is_launcher(request.headers):
-            return _MISS
-        found = self._match(request)
-        return self._miss(found) if isinstance(found, Miss) else self._replay(found)
-
-    def _match(self, request: Request) -> Exchange | Miss:
-        call = self._calls.current
-        call.take_in()
-        arguments = (call.arguments or {}) if call.tool else None
+    def _match(self, request: Request, running: RunningOperation) -> Exchange | Miss:
+        arguments = (running.operation.params or {}) if running.operation else None
         with self._lock:
             try:
-                return self._matcher.match(request, call.case, arguments)
+                return self._matcher.match(request, running.case, arguments)
             except UserError as error:
                 why = error.message.rstrip(".")
                 return _Unanswerable(self._redactor.request(request), None, [], why)
 
-    def _miss(self, miss: Miss) -> Reply:
-        self._calls.current.missed(miss)
+    def _miss(self, miss: Miss, running: RunningOperation) -> Reply:
+        running.missed(miss)
         self._notes.misses.append(miss)
-        return _MISS
+        return NOT_RECORDED
 
-    def _replay(self, stored: Exchange) -> Reply:
+    def _replay(self, stored: Exchange, running: RunningOperation) -> Reply:
         if stored.response_not_kept:
             why = f"its answer was not kept, being {stored.response_not_kept}"
-            return self._miss(_Unanswerable(stored.request, stored, [], why))
+            return self._miss(_Unanswerable(stored.request, stored, [], why), running)
         with self._lock:
             self._notes.replayed += 1
-        self._calls.current.finished(stored)
+        running.finished(stored)
         response = stored.response and self._redactor.restore(stored.response)
         if stored.state == "answered":
             return Reply(response)

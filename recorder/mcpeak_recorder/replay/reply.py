@@ -26,7 +26,18 @@ class Reply(NamedTuple):
     ending: Literal["complete", "broken", "open"] = "complete"
 
 
-Answer = Callable[[Request], Reply]
+Answer = Callable[[Request], tuple[Reply, float]]
+"""Gives the reply, and the seconds to wait before sending it."""
+
+# Of the statuses that say "not the API's answer", this is the one that clients do not retry.
+NOT_RECORDED = Reply(
+    Response(
+        501,
+        "Not Recorded",
+        [("Content-Type", "application/json")],
+        b'{"error": "MCPeak has no recorded answer for this request."}',
+    )
+)
 
 
 def has_body(method: str, response: Response) -> bool:

@@ -5,6 +5,7 @@ from mcpeak_recorder.proxy.messages import HTTP2_PREFACE, looks_like_http
 from mcpeak_recorder.replay.http1 import serve_http1
 from mcpeak_recorder.replay.reply import Answer
 from mcpeak_recorder.summary import Notes
+lazy from mcpeak_recorder.replay.http2 import serve_http2
 
 
 def respond(client: Client, answer: Answer, notes: Notes) -> None:
@@ -17,8 +18,6 @@ def respond(client: Client, answer: Answer, notes: Notes) -> None:
     with client.socket, client.socket.makefile("rb") as incoming:
         first = client.head or incoming.peek()
         if client.tunnel and first.startswith(HTTP2_PREFACE):
-            from mcpeak_recorder.replay.http2 import serve_http2
-
             serve_http2(client, incoming, answer)
         elif client.head or looks_like_http(first):
             serve_http1(client, incoming, answer)

@@ -2,19 +2,15 @@
 
 from collections.abc import Mapping
 
-from mcpeak_recorder.store.files import size_of
 from mcpeak_recorder.store.reader import open_recording
 from mcpeak_recorder.store.schema import STAND_IN
 from mcpeak_recorder.summary import Notes
-
-_LARGE_BYTES = 10 * 2**20
 
 
 class Source:
     def __init__(self, path: str, forwarded: Mapping[str, str], notes: Notes) -> None:
         self.recording = open_recording(path)
         self.recording.require_ours("replayed")
-        self.is_large = size_of(path) > _LARGE_BYTES
         origin = self.recording.origin
         self.stand_ins = {
             name: self.recording.stand_ins.get(name, f"{STAND_IN}{number:019d}")

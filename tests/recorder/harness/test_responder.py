@@ -22,9 +22,10 @@ def requests_read_from(sent):
 
     def answer(request):
         requests.append(request)
-        return Reply(Response(200, "OK", []))
+        return Reply(Response(200, "OK", [])), 0
 
-    gate = Gate(lambda client: respond(client, answer, notes), None, notes, relays=False)
+    gate = Gate(notes, relays=False)
+    gate.open(lambda client: respond(client, answer, notes), None)
     login = f"Proxy-Authorization: Basic {gate.guard.credentials}"
     with contextlib.closing(gate), socket.create_connection(("127.0.0.1", gate.port)) as client:
         client.sendall(f"CONNECT api.test:80 HTTP/1.1\r\n{login}\r\n\r\n".encode() + sent)
