@@ -13,6 +13,7 @@ from mcpeak.adapter.state import State, default_folder
 from mcpeak.files import FilePath
 from mcpeak.problems import suggest
 from mcpeak.protocol.server.core import Server
+from mcpeak.protocol.server.methods import tool_methods
 from mcpeak.protocol.server.stdio import serve_stdio
 from mcpeak_recorder.base.errors import UserError
 
@@ -37,7 +38,7 @@ class Adapter:
         self.state = State(Path(state) if state else default_folder(name))
         self.credentials = Credentials(credentials)
         self.router = Router(self.state, self.credentials)
-        self._server = Server(name, version, self.list_tools, self.call)
+        self._server = Server(name, version, tool_methods(self.list_tools, self.call))
 
     def tool(
         self,

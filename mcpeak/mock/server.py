@@ -8,6 +8,7 @@ from mcpeak import __version__
 from mcpeak.mock.answers import Answer, Mock
 from mcpeak.protocol.revisions import Json
 from mcpeak.protocol.server.core import Server
+from mcpeak.protocol.server.methods import tool_methods
 
 
 class Call(NamedTuple):
@@ -22,7 +23,8 @@ class MockServer(Server):
     def __init__(
         self, mock: Mock, *, on_call: Callable[[Call], object] | None = None, changing: bool = False
     ) -> None:
-        super().__init__("mcpeak-mock", __version__, self._list, self._answer, changing=changing)
+        methods = tool_methods(self._list, self._answer)
+        super().__init__("mcpeak-mock", __version__, methods, changing=changing)
         self.mock = mock
         self._on_call = on_call
 
@@ -30,9 +32,9 @@ class MockServer(Server):
         self.mock = mock
         self.announce_change()
 
-    def may_wait(self, tool: str) -> bool:
+    def may_wait(self, method: str, name: str) -> bool:
         definition = self.mock.definition
-        return any(definition.responses[i].get("tool") == tool for i in definition.elaborate)
+        return any(definition.responses[i].get("tool") == name for i in definition.elaborate)
 
     def _list(self) -> list[Json]:
         return self.mock.list_tools()

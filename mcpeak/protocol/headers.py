@@ -8,6 +8,7 @@ from typing import Any
 from mcpeak.protocol.revisions import NAME_KEYS, VERSION_KEY, Json, member
 
 VERSION_HEADER = "MCP-Protocol-Version"
+SESSION_HEADER = "Mcp-Session-Id"
 _ANNOTATION = "x-mcp-header"
 _ENCODED = re.compile(r"=\?base64\?(.*)\?=")
 _TOKEN = re.compile(r"[!#$%&'*+\-.^_`|~0-9A-Za-z]+")

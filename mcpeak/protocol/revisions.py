@@ -17,6 +17,7 @@ SUBSCRIPTION_KEY = "io.modelcontextprotocol/subscriptionId"
 # Our own servers say here why they rejected a call.
 RULE_KEY = "mcpeak/rule"
 
+FEATURES = ("tools", "resources", "prompts")
 LISTEN = "subscriptions/listen"
 NAME_KEYS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 """The methods that act on one thing, and the parameter that names it. They may ask for input."""
@@ -33,6 +34,7 @@ INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
+RESOURCE_NOT_FOUND = -32002
 HEADER_MISMATCH = -32020
 MISSING_CAPABILITY = -32021
 UNSUPPORTED_VERSION = -32022

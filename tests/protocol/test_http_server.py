@@ -8,6 +8,7 @@ from mcpeak.protocol.headers import annotation_problem, mirrored_headers
 from mcpeak.protocol.results import text_result
 from mcpeak.protocol.server.core import Server
 from mcpeak.protocol.server.http import HttpServer
+from mcpeak.protocol.server.methods import tool_methods
 from tests.support.commands import wait_until
 from tests.support.mocks import call, modern, notification, request, text_of
 
@@ -20,7 +21,9 @@ ROUTED = modern(call(region="서울", page={"size": 5}))
 @pytest.fixture
 def core():
     tools = [{"name": "add", "inputSchema": SCHEMA}]
-    return Server("echo", "1", lambda: tools, lambda _, given: text_result(given), changing=True)
+    return Server(
+        "echo", "1", tool_methods(lambda: tools, lambda _, given: text_result(given)), changing=True
+    )
 
 
 @pytest.fixture
@@ -133,7 +136,22 @@ def test_changes_are_streamed_until_the_client_leaves(client, core, era):
         "modern": client.stream("POST", "/mcp", json=listen, headers=mirrored_headers(listen)),
     }
     with streams[era] as stream:
-        wait_until(lambda: core.listeners)
+        wait_until(lambda: core.subscriptions)
         core.announce_change()
         assert any("notifications/tools/list_changed" in line for line in stream.iter_lines())
-    wait_until(lambda: not core.listeners)
+    wait_until(lambda: not core.subscriptions)
+
+
+def test_a_token_is_needed_in_the_path_or_as_a_bearer(core):
+    resets = []
+    with HttpServer(core, token="plum", actions={"/reset": lambda: resets.append(1)}) as http:
+        base = http.url.removesuffix("/mcp/plum")
+
+        def status(path, **headers):
+            response = httpx.post(base + path, json=call(), headers=headers, trust_env=False)
+            return response.status_code
+
+        assert status("/mcp/plum") == status("/mcp", Authorization="Bearer plum") == 200
+        assert status("/mcp") == status("/mcp/pear") == status("/reset") == 401
+        assert status("/mcp", Authorization="Bearer pear") == 401
+        assert (status("/reset", Authorization="Bearer plum"), resets) == (204, [1])

@@ -11,11 +11,13 @@ from mcpeak.protocol.revisions import (
     VERSION_KEY,
 )
 from mcpeak.protocol.server.core import Server, encode_response
+from mcpeak.protocol.server.methods import tool_methods
+from mcpeak.protocol.server.peer import Channel
 from tests.support.mocks import ADD, ENVELOPE, call, modern, notification, request, text_of
 
 
 def make_server(tool=ADD, run=lambda _, arguments: text_result(arguments), **options):
-    return Server("test", "1.2", lambda: [tool], run, **options)
+    return Server("test", "1.2", tool_methods(lambda: [tool], run), **options)
 
 
 @pytest.mark.parametrize("asked", [*LEGACY_VERSIONS, "2099-01-01", None, []])
@@ -95,9 +97,11 @@ def test_a_result_that_is_not_json_is_an_error():
 
 def test_changes_reach_only_the_subscriptions_that_asked():
     server, sent = make_server(changing=True), []
+    channel = Channel()
+    channel.send = sent.append
     for id, kind in enumerate(["promptsListChanged", "toolsListChanged"]):
         listen = modern(request("subscriptions/listen", id, notifications={kind: True}))
-        assert server.handle(listen, lambda message: sent.append(message)) is None
+        assert server.handle(listen, channel) is None
     server.announce_change()
     assert [(m["method"], m["params"]["_meta"][SUBSCRIPTION_KEY]) for m in sent] == [
         ("notifications/subscriptions/acknowledged", 0),

@@ -9,6 +9,7 @@ from mcpeak.protocol.results import text_result
 from mcpeak.protocol.server import requests
 from mcpeak.protocol.server import stdio as stdio_server
 from mcpeak.protocol.server.core import Server
+from mcpeak.protocol.server.methods import tool_methods
 from tests.support.mocks import call, notification, receive, request, running, send, text_of
 
 PING = json.dumps(request("ping", "last")).encode()
@@ -16,6 +17,7 @@ NOISY_SERVER = """
 import subprocess, sys, threading
 from mcpeak.protocol.results import text_result
 from mcpeak.protocol.server.core import Server
+from mcpeak.protocol.server.methods import tool_methods
 from mcpeak.protocol.server.stdio import serve_stdio
 
 def call(name, arguments):
@@ -26,13 +28,13 @@ def call(name, arguments):
     subprocess.run([sys.executable, "-c", child])
     return text_result("done")
 
-serve_stdio(Server("noisy", "1", list, call))
+serve_stdio(Server("noisy", "1", tool_methods(list, call)))
 """
 
 
 def responses_to(data):
     sink = io.BytesIO()
-    server = Server("echo", "1", list, lambda _, arguments: text_result(arguments))
+    server = Server("echo", "1", tool_methods(list, lambda _, arguments: text_result(arguments)))
     stdio_server.serve_streams(server, io.BytesIO(data), sink)
     return [json.loads(line) for line in sink.getvalue().splitlines()]
 

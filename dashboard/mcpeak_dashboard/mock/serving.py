@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from mcpeak.mock.server import Call, MockServer
 from mcpeak.protocol.revisions import Json
-from mcpeak.protocol.server.core import Send
 from mcpeak.protocol.server.http import HttpServer
+from mcpeak.protocol.server.peer import Channel
 from mcpeak.terminal import shell_join
 from mcpeak_dashboard.editing.draft import Draft
 from mcpeak_dashboard.folder import stem_of
@@ -36,10 +36,10 @@ class LiveMock(MockServer):
         self._build = build
         self.http = HttpServer(self, port)
 
-    def handle(self, message: Any, send: Send | None = None) -> Json | None:
+    def handle(self, message: Any, channel: Channel | None = None) -> Json | None:
         if self.mock.version != self._draft.version:
             self.mock = self._build()
-        return super().handle(message, send)
+        return super().handle(message, channel)
 
     def _note(self, call: Call) -> None:
         operation = Operation(method=CALL_TOOL, name=call.tool, params=call.arguments)

@@ -23,13 +23,12 @@ from mcpeak.protocol.client.transport import (
     refuse_oversized,
     rpc_messages,
 )
-from mcpeak.protocol.headers import VERSION_HEADER, mirrored_headers
+from mcpeak.protocol.headers import SESSION_HEADER, VERSION_HEADER, mirrored_headers
 from mcpeak.protocol.revisions import VERSION_KEY, Json
 from mcpeak.protocol.sse import EventReader
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 
-_SESSION_HEADER = "Mcp-Session-Id"
 _HEADERS = {
     "Accept": "application/json, text/event-stream",
     # A few compressed bytes could grow past any limit before they are counted.
@@ -70,7 +69,7 @@ class HttpTransport(Transport):
         events = EventReader()
         with self._open("POST", headers, deadline, request) as response:
             if request["method"] == "initialize":
-                self._session_id = response.headers.get(_SESSION_HEADER)
+                self._session_id = response.headers.get(SESSION_HEADER)
             yield from self._read(response, request, events)
         while events.last_id and not modern and monotonic() < deadline:
             sleep(max(0, min(events.retry_seconds, deadline - monotonic())))
@@ -101,7 +100,7 @@ class HttpTransport(Transport):
             self._await_end(response, response.chunks())
 
     def _legacy_headers(self) -> dict[str, str]:
-        headers = {VERSION_HEADER: self.version, _SESSION_HEADER: self._session_id}
+        headers = {VERSION_HEADER: self.version, SESSION_HEADER: self._session_id}
         return {name: value for name, value in headers.items() if value}
 
     @contextmanager

@@ -1,139 +1,175 @@
-"""The core of every MCP server here: tools, in both eras, on any transport."""
+"""The core of every MCP server here: a table of methods, in both eras, on any transport."""
 
-import threading
-from collections.abc import Callable
 from typing import Any
 
 from mcpeak.protocol.revisions import (
+    FEATURES,
     INTERNAL_ERROR,
     INVALID_PARAMS,
     LATEST_LEGACY_VERSION,
     LEGACY_VERSIONS,
+    LISTEN,
+    LISTINGS,
     METHOD_NOT_FOUND,
     MODERN_VERSION,
+    RESOURCE_NOT_FOUND,
     SERVER_INFO_KEY,
-    SUBSCRIPTION_KEY,
     Json,
     RpcError,
     member,
 )
 from mcpeak.protocol.server import requests
+from mcpeak.protocol.server.methods import LEGACY_ONLY, Methods
+from mcpeak.protocol.server.peer import Channel, Fault, InputRequired, Peer, Session
 from mcpeak.protocol.server.requests import request_id
+from mcpeak.protocol.server.subscriptions import Subscriptions
 from mcpeak_recorder.base import jsontext
 
-Send = Callable[[Json], None]
+_CACHEABLE = {*LISTINGS, "resources/read", "server/discover"}
 _NOT_CACHED = {"ttlMs": 0, "cacheScope": "private"}
+_CAPABILITY_OF = {"completion/complete": "completions", "logging/setLevel": "logging"}
 
 
 class Server:
-    """Each request is served in its own era, so nothing is kept between requests.
+    """Serves each request in its own era. Handlers may run in several threads at once.
 
-    `call` may run in several threads at once. A server whose tools can change sets `changing`,
-    and calls `announce_change` when they have.
+    The capabilities follow from `methods`, which can be replaced, as can `instructions`.
+    A server whose lists can change sets `changing`, and calls `announce_change` when they have.
     """
 
     def __init__(
         self,
         name: str,
         version: str,
-        tools: Callable[[], list[Json]],
-        call: Callable[[str, Json], Json],
+        methods: Methods,
         *,
+        instructions: str | None = None,
         changing: bool = False,
     ) -> None:
         self.info = {"name": name, "version": version}
-        self.tools = tools
-        self.call = call
+        self.methods = methods
+        self.instructions = instructions
         self.changing = changing
-        self._description: Json = {"capabilities": {"tools": {"listChanged": changing}}}
-        # Each way to reach a client, with the id of its subscription; legacy clients have none.
-        self.listeners: set[tuple[Send, object]] = set()
-        self._announcing = threading.Lock()
+        self.subscriptions = Subscriptions()
 
-    def may_wait(self, tool: str) -> bool:
-        """Whether a call of this tool needs a thread of its own, so that others can pass it."""
+    @property
+    def announces(self) -> bool:
+        """Whether a client has anything to listen for."""
+        return self.changing or "resources/subscribe" in self.methods
+
+    def capabilities(self) -> Json:
+        methods = self.methods
+        offered: Json = {
+            feature: {"listChanged": self.changing}
+            for feature in FEATURES
+            if f"{feature}/list" in methods
+        }
+        if "resources/subscribe" in methods:
+            offered.setdefault("resources", {})["subscribe"] = True
+        return offered | {name: {} for method, name in _CAPABILITY_OF.items() if method in methods}
+
+    def may_wait(self, method: str, name: str) -> bool:
+        """Whether this tool, prompt or resource needs a thread: to sleep, or to ask the client."""
         return True
 
-    def handle(self, message: Any, send: Send | None = None) -> Json | None:
-        """The response to a message, if it gets one. `send` reaches the same client later."""
+    def input_schema(self, tool: object) -> object:
+        """For checking a modern request's headers."""
+        list_tools = self.methods.get("tools/list")
+        tools = list_tools({}, Peer(Channel(), {}, is_modern=True))["tools"] if list_tools else ()
+        return next((one.get("inputSchema") for one in tools if one["name"] == tool), None)
+
+    def announce_change(self, *features: str) -> None:
+        """Of `tools`, `prompts` or `resources`. Without any, of all that are offered."""
+        for feature in features or [name for name in self.capabilities() if name in FEATURES]:
+            self.subscriptions.announce_list(feature)
+
+    def announce_update(self, uri: str) -> None:
+        self.subscriptions.announce_resource(uri)
+
+    def handle(self, message: Any, channel: Channel | None = None) -> Json | None:
+        """The response to a message, if it gets one. A handler's `Fault` is passed on."""
+        channel = channel or Channel()
         if requests.is_response(message):
+            if inbox := channel.session.questions.get(request_id(message)):
+                inbox.put(message)
             return None
         try:
             requests.check_shape(message)
-            result = self._dispatch(message, send)
+            result = self._dispatch(message, channel) if "id" in message else None
         except RpcError as error:
             return error.response(request_id(message))
+        except Fault:
+            raise
         except Exception as error:
             # The text of an exception may hold credentials.
             fault = RpcError(INTERNAL_ERROR, f"The server failed with {type(error).__name__}.")
             return fault.response(request_id(message))
         return None if result is None else {"jsonrpc": "2.0", "id": message["id"], "result": result}
 
-    def respond(self, payload: Any, send: Send | None = None) -> Json | list[Json] | None:
+    def respond(self, payload: Any, channel: Channel | None = None) -> Json | list[Json] | None:
         """Like `handle`, and also for the batches of revision 2025-03-26."""
         if payload and isinstance(payload, list):
-            return [reply for message in payload if (reply := self.handle(message, send))] or None
-        return self.handle(payload, send)
+            return [reply for one in payload if (reply := self.handle(one, channel))] or None
+        return self.handle(payload, channel)
 
-    def announce_change(self) -> None:
-        with self._announcing:
-            for send, subscription in self.listeners.copy():
-                send(_notification("tools/list_changed", subscription))
-
-    def _dispatch(self, message: Json, send: Send | None) -> Json | None:
-        method, params = message["method"], message.get("params") or {}
-        if "id" not in message:
-            if send and method == "notifications/initialized":
-                self.listeners.add((send, None))
+    def _dispatch(self, request: Json, channel: Channel) -> Json | None:
+        method, params = request["method"], request.get("params") or {}
+        if not requests.is_modern(request):
+            return self._legacy(method, params, Peer(channel, params, is_modern=False))
+        requests.check_version(requests.declared_version(request))
+        if method == LISTEN and self.announces:
+            self.subscriptions.add(channel, request, self.capabilities())
             return None
-        if not requests.is_modern(message):
-            return self._legacy(method, params)
-        requests.check_version(requests.declared_version(message))
-        if method == requests.LISTEN and send and self.changing:
-            self._subscribe(send, message["id"], params)
-            return None
-        result = self._modern(method, params)
-        meta = {**result.get("_meta", {}), SERVER_INFO_KEY: self.info}
-        return {**result, "resultType": "complete", "_meta": meta}
+        result = self._modern(method, params, Peer(channel, params, is_modern=True))
+        return result | {"_meta": {**result.get("_meta", {}), SERVER_INFO_KEY: self.info}}
 
-    def _modern(self, method: str, params: Json) -> Json:
-        if method == "server/discover":
-            return {"supportedVersions": [MODERN_VERSION], **self._description, **_NOT_CACHED}
-        if method == "tools/list":
-            return {"tools": self.tools(), **_NOT_CACHED}
-        return self._call_tool(method, params)
+    def _modern(self, method: str, params: Json, peer: Peer) -> Json:
+        if method in LEGACY_ONLY:
+            raise _not_found(method)
+        try:
+            if method == "server/discover":
+                result = {"supportedVersions": [MODERN_VERSION], **self._description()}
+            else:
+                result = self._run(method, params, peer)
+        except InputRequired as pause:
+            return pause.result | {"resultType": "input_required"}
+        except RpcError as error:
+            if error.code == RESOURCE_NOT_FOUND and method == "resources/read":
+                raise RpcError(INVALID_PARAMS, error.message, error.data) from None
+            raise
+        caching = _NOT_CACHED if method in _CACHEABLE else {}
+        return {**result, **caching, "resultType": "complete"}
 
-    def _legacy(self, method: str, params: Json) -> Json:
+    def _legacy(self, method: str, params: Json, peer: Peer) -> Json:
         if method == "initialize":
-            asked = params.get("protocolVersion")
-            version = asked if asked in LEGACY_VERSIONS else LATEST_LEGACY_VERSION
-            return {"protocolVersion": version, "serverInfo": self.info, **self._description}
+            return self._initialize(params, peer.session)
         if method == "ping":
             return {}
+        result = self._run(method, params, peer)
         # Legacy clients refuse the whole message when structured output is not an object.
         if method == "tools/list":
-            return {"tools": [_with_object_output(tool) for tool in self.tools()]}
-        result = self._call_tool(method, params)
+            return result | {"tools": [_with_object_output(tool) for tool in result["tools"]]}
         if isinstance(result.get("structuredContent", {}), dict):
             return result
         return _without(result, "structuredContent")
 
-    def _call_tool(self, method: str, params: Json) -> Json:
-        if method != "tools/call":
-            raise RpcError(METHOD_NOT_FOUND, f"Method not found: {method[:100]}")
-        name, arguments = params.get("name"), params.get("arguments")
-        if not isinstance(name, str) or not isinstance(arguments, dict | None):
-            raise RpcError(INVALID_PARAMS, 'A call needs a "name", and "arguments" as an object.')
-        return self.call(name, arguments or {})
+    def _initialize(self, params: Json, session: Session) -> Json:
+        asked, capabilities = params.get("protocolVersion"), params.get("capabilities")
+        session.version = asked if asked in LEGACY_VERSIONS else LATEST_LEGACY_VERSION
+        session.capabilities = capabilities if isinstance(capabilities, dict) else {}
+        return {"protocolVersion": session.version, "serverInfo": self.info, **self._description()}
 
-    def _subscribe(self, send: Send, subscription: object, params: Json) -> None:
-        wanted = member(params, "notifications", "toolsListChanged") is True
-        granted = {"toolsListChanged": True} if wanted else {}
-        # No change may come before the acknowledgement, or be lost just after it.
-        with self._announcing:
-            send(_notification("subscriptions/acknowledged", subscription, notifications=granted))
-            if wanted:
-                self.listeners.add((send, subscription))
+    def _description(self) -> Json:
+        description: Json = {"capabilities": self.capabilities()}
+        if self.instructions:
+            description["instructions"] = self.instructions
+        return description
+
+    def _run(self, method: str, params: Json, peer: Peer) -> Json:
+        if (handler := self.methods.get(method)) is None:
+            raise _not_found(method)
+        requests.check_params(method, params)
+        return handler(params, peer)
 
 
 def encode_response(response: Json | list[Json]) -> bytes:
@@ -145,10 +181,13 @@ def encode_response(response: Json | list[Json]) -> bytes:
         return jsontext.encode(fault.response(request_id(response)))
 
 
-def _notification(name: str, subscription: object, **params: object) -> Json:
-    if subscription is not None:
-        params["_meta"] = {SUBSCRIPTION_KEY: subscription}
-    return {"jsonrpc": "2.0", "method": f"notifications/{name}", "params": params}
+def malformed_response(request: object) -> bytes:
+    """What the fault `malformed` sends: a response that breaks off."""
+    return b'{"jsonrpc":"2.0","id":%b,"result":{"content":[' % jsontext.encode(request_id(request))
+
+
+def _not_found(method: str) -> RpcError:
+    return RpcError(METHOD_NOT_FOUND, f"Method not found: {method[:100]}")
 
 
 def _with_object_output(tool: Json) -> Json:

@@ -1,5 +1,6 @@
 """What a Streamable HTTP request must satisfy, and the status that its answer gets."""
 
+import hmac
 import re
 from email.message import Message
 from http import HTTPStatus
@@ -11,6 +12,7 @@ from mcpeak.protocol.revisions import (
     INVALID_REQUEST,
     LEGACY_VERSIONS,
     METHOD_NOT_FOUND,
+    MISSING_CAPABILITY,
     UNSUPPORTED_VERSION,
     Json,
     RpcError,
@@ -29,15 +31,27 @@ class Refusal(RpcError):
         self.status = status
 
 
-def check_target(path: str, headers: Message) -> None:
+def check_origin(headers: Message) -> None:
     """A web page can point its own name at loopback, but cannot forge these two headers."""
     if not re.fullmatch(_LOOPBACK, _joined(headers, "Host") or "", re.IGNORECASE):
         raise Refusal(HTTPStatus.FORBIDDEN, "The Host must be 127.0.0.1 or localhost.")
     origin = _joined(headers, "Origin")
     if origin is not None and not re.fullmatch(f"https?://{_LOOPBACK}", origin, re.IGNORECASE):
         raise Refusal(HTTPStatus.FORBIDDEN, "The Origin must be on 127.0.0.1 or localhost.")
-    if path.partition("?")[0].rstrip("/") != PATH:
-        raise Refusal(HTTPStatus.NOT_FOUND, f"The MCP endpoint is at {PATH}.")
+
+
+def route_of(target: str, headers: Message, token: str | None) -> str:
+    """The path, less the token. With a token, it must be there or in `Authorization`."""
+    path = target.partition("?")[0].rstrip("/")
+    if token is None:
+        return path
+    route, _, last = path.rpartition("/")
+    if _is_token(last, token):
+        return route
+    scheme, _, credential = (_joined(headers, "Authorization") or "").partition(" ")
+    if scheme.lower() == "bearer" and _is_token(credential.strip(), token):
+        return path
+    raise Refusal(HTTPStatus.UNAUTHORIZED, "Use the whole URL, or send its token as a bearer.")
 
 
 def check_content_type(headers: Message) -> None:
@@ -61,7 +75,9 @@ def check_mirrors(message: Any, headers: Message, server: Server) -> bool:
             return False
         requests.check_version(str(version))
     requests.declared_version(message)
-    for name, value in mirrored_values(message, _input_schema(message, server)).items():
+    is_call = message["method"] == "tools/call"
+    schema = server.input_schema(message["params"].get("name")) if is_call else None
+    for name, value in mirrored_values(message, schema).items():
         _check_mirror(name, _joined(headers, name), value)
     return True
 
@@ -70,7 +86,7 @@ def status_of(response: Json | list[Json] | None, modern: bool) -> HTTPStatus:
     if response is None:
         return HTTPStatus.ACCEPTED
     code = member(response, "error", "code")
-    if code in (INVALID_REQUEST, UNSUPPORTED_VERSION):
+    if code in (INVALID_REQUEST, UNSUPPORTED_VERSION) or (modern and code == MISSING_CAPABILITY):
         return HTTPStatus.BAD_REQUEST
     # To a legacy client, 404 would mean that its session has ended.
     return HTTPStatus.NOT_FOUND if modern and code == METHOD_NOT_FOUND else HTTPStatus.OK
@@ -83,10 +99,8 @@ def _check_mirror(name: str, header: str | None, value: object) -> None:
         raise RpcError(HEADER_MISMATCH, f"The header {name} does not match the body.")
 
 
-def _input_schema(request: Json, server: Server) -> object:
-    name = request["params"].get("name")
-    tools = server.tools() if request["method"] == "tools/call" else ()
-    return next((tool.get("inputSchema") for tool in tools if tool["name"] == name), None)
+def _is_token(given: str, token: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), token.encode())
 
 
 def _joined(headers: Message, name: str) -> str | None:

@@ -6,8 +6,10 @@ from mcpeak.protocol.revisions import (
     CAPABILITIES_KEY,
     INVALID_PARAMS,
     INVALID_REQUEST,
+    LISTEN,
     MAX_MESSAGE_BYTES,
     MODERN_VERSION,
+    NAME_KEYS,
     PARSE_ERROR,
     UNSUPPORTED_VERSION,
     VERSION_KEY,
@@ -16,8 +18,6 @@ from mcpeak.protocol.revisions import (
     member,
 )
 from mcpeak_recorder.base import jsontext
-
-LISTEN = "subscriptions/listen"
 
 
 def check_size(size: int) -> None:
@@ -53,6 +53,14 @@ def check_shape(message: Any) -> None:
         raise RpcError(INVALID_REQUEST, 'The "id" must be a string or a number.')
     if not isinstance(message.get("params"), dict | None):
         raise RpcError(INVALID_REQUEST, 'The "params" must be an object.')
+
+
+def check_params(method: str, params: Json) -> None:
+    if key := NAME_KEYS.get(method):
+        if not isinstance(params.get(key), str):
+            raise RpcError(INVALID_PARAMS, f'{method} needs "{key}" as a string.')
+        if not isinstance(params.get("arguments"), dict | None):
+            raise RpcError(INVALID_PARAMS, f'{method} needs "arguments" as an object.')
 
 
 def is_modern(request: object) -> bool:
