@@ -16,7 +16,7 @@ SUITE_SUFFIX = ".suite.json"
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if not file_path.name.endswith(SUITE_SUFFIX):
         return None
-    from mcpeak.runner.pytest_items import SuiteFile
+    from mcpeak.pytest_suites import SuiteFile
 
     return SuiteFile.from_parent(parent, path=file_path)
 

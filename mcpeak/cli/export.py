@@ -19,10 +19,9 @@ lazy from mcpeak.export.mock import mock_from_recording
 lazy from mcpeak.export.source import Exported
 lazy from mcpeak.export.suite import suite_from_recording
 lazy from mcpeak.mock.definition import WHAT, Definition
-lazy from mcpeak.model.suite import DEFAULT_TIMEOUT_MS, Case
+lazy from mcpeak.model.suite import Case, Suite
 lazy from mcpeak.runner.case import run_case
-lazy from mcpeak.runner.recording import open_session_for
-lazy from mcpeak.runner.server_under_test import ServerUnderTest
+lazy from mcpeak.runner.setup import Selection, Setup, open_server
 lazy from mcpeak_recorder.har import har_chunks
 
 
@@ -92,27 +91,29 @@ def _export_suite(recording: Recording, args: Namespace) -> None:
 
 
 def _replay(args: Namespace, cases: Sequence[Case]) -> Iterator[list[Json | str]]:
-    target, settings = target_from(args, replaying=True), load_config().recorder
-    session = open_session_for(
-        target, args.recording, "replay", settings, allow_network=args.allow_network
+    setup = Setup(
+        target=target_from(args, replaying=True),
+        settings=load_config().recorder,
+        recording=args.recording,
+        allow_network=args.allow_network,
+        era=args.era,
+        start_timeout=args.start_timeout,
     )
-    try:
-        subject = ServerUnderTest(
-            target, session, settings, era=args.era, start_timeout=args.start_timeout
-        )
-        with subject:
-            for case in cases:
-                outcomes: list[Json | str] = []
-                for step in case.steps:
-                    single = {"id": case.id, "name": case.name} | step.to_json()
-                    result = run_case(single, DEFAULT_TIMEOUT_MS, subject, lambda: "")
-                    if faults := list(filter(None, (result.operation_fault, *result.faults))):
-                        outcomes.append(" ".join([faults[0].message, *faults[0].details]))
-                    else:
-                        outcomes.append(session.redactor.value(result.answer))
-                yield outcomes
-    finally:
-        summary = session.close(finished=True)
+    suite = Suite(id=stem_of(args.suite), name="", cases=cases)
+    with open_server([Selection(suite=suite, cases=cases, setup=setup)]) as server:
+        for case in cases:
+            outcomes: list[Json | str] = []
+            for step in run_case(suite, case, server).steps[: len(case.steps)]:
+                if fault := next(filter(None, (step.operation_fault, *step.faults)), None):
+                    outcomes.append(" ".join([fault.message, *fault.details]))
+                elif step.answer is None:
+                    outcomes.append("An earlier step failed.")
+                else:
+                    outcomes.append(server.output.redactor.value(step.answer))
+            yield outcomes
+        server.stop()
+        assert server.harness
+        summary = server.harness.close(finished=True)
     if summary.misses:
         print_notes("The replay warns:", summary.warnings)
 

@@ -9,8 +9,8 @@ from mcpeak.model.target import (
     configured_server,
     require_variables,
 )
+from mcpeak.output_redaction import OutputRedactor
 from mcpeak.protocol.client.client import ERAS, START_SECONDS
-from mcpeak.shown import Shown
 from mcpeak_recorder.base.errors import UserError
 
 _WAYS = "Use one of: -- COMMAND ARGS…, --command EXE, --url URL or --server NAME."
@@ -69,7 +69,7 @@ def target_from(args: Namespace, *, replaying: bool = False) -> Target:
     return target
 
 
-def server_words(args: Namespace, shown: Shown) -> list[str]:
+def server_words(args: Namespace, output: OutputRedactor) -> list[str]:
     """The options that name the same server again, redacted, for the end of a command line."""
     words = [word for name in args.env for word in ("--env", name)]
     words += [word for pair in args.header_env for word in ("--header-env", "=".join(pair))]
@@ -78,7 +78,9 @@ def server_words(args: Namespace, shown: Shown) -> list[str]:
         words += ["--start-timeout", f"{args.start_timeout:g}"]
     if args.server:
         return [*words, "--server", args.server]
-    return words + shown.command(["--url", args.url] if args.url else ["--", *_command(args)])
+    if not names_a_server(args):
+        return words
+    return words + output.command(["--url", args.url] if args.url else ["--", *_command(args)])
 
 
 def unicode_text(word: str) -> str:

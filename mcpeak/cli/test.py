@@ -3,33 +3,51 @@
 import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, HelpFormatter, Namespace
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
-from mcpeak.cli.server_options import add_server_options, server_words, target_from, unicode_text
-from mcpeak.config import load_config
+from mcpeak.cli.server_options import (
+    add_server_options,
+    names_a_server,
+    server_words,
+    target_from,
+    unicode_text,
+)
+from mcpeak.config import FILE_NAME, Config, load_config
 from mcpeak.entry import INTERRUPTED
-from mcpeak.model.target import Target
+from mcpeak.files import check_outputs
+from mcpeak.model.suite import Case, Suite
+from mcpeak.model.target import StdioTarget, Target
+from mcpeak.output_redaction import OutputRedactor
 from mcpeak.protocol.client.client import STDERR_LINES
-from mcpeak.protocol.revisions import Json
-from mcpeak.runner.selection import Selection, select
-from mcpeak.runner.server_under_test import ServerUnderTest
-from mcpeak.shown import Shown
+from mcpeak.runner import run
+from mcpeak.runner.events import Event, RunFinished
+from mcpeak.runner.selection import load_suites, pick_cases
+from mcpeak.runner.setup import (
+    Selection,
+    Setup,
+    check_variables,
+    configured_setup,
+    configured_suites,
+    entry_for,
+)
 from mcpeak.terminal import shell_join
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.settings import Settings
+lazy from mcpeak.reports.json_report import EventReport, JsonReport
+lazy from mcpeak.reports.junit import JunitReport
+lazy from mcpeak.reports.terminal import TerminalReport
+lazy from mcpeak_recorder.harness import Mode
 
-if TYPE_CHECKING:
-    from mcpeak.runner.events import Event
-    from mcpeak_recorder.harness import Harness
+_NAME_A_SERVER = (
+    f"Name it after --, with --url or with --server, or add a [[suite]] entry to {FILE_NAME}."
+)
 
 
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="mcpeak test",
-        usage="%(prog)s SUITE… [options] (-- COMMAND ARGS… | --url URL | --server NAME)",
+        usage="%(prog)s [SUITE…] [options] [-- COMMAND ARGS… | --url URL | --server NAME]",
         description="Run suites against a server: live, recording or replaying.",
         allow_abbrev=False,
         # Given a width, argparse does not import shutil, which would delay the server's start.
@@ -37,7 +55,7 @@ def build_parser() -> ArgumentParser:
     )
     parser.set_defaults(run=run_tests)
     add = parser.add_argument
-    add("suites", metavar="SUITE", nargs="+", help="a suite file")
+    add("suites", metavar="SUITE", nargs="*", help=f"a suite file (default: those of {FILE_NAME})")
     add(
         "-k",
         metavar="TEXT",
@@ -46,6 +64,16 @@ def build_parser() -> ArgumentParser:
         default=[],
         help="pick cases by id or name",
     )
+    add(
+        "--case",
+        metavar="ID",
+        type=unicode_text,
+        action="append",
+        default=[],
+        help="pick the case with exactly this id",
+    )
+    add("-j", "--jobs", metavar="N", type=_jobs, default=1, help="run N suites at once")
+    add("--update", action="store_true", help="write what came into failed bodyEquals assertions")
     add("--determinism", action="store_true", help="run twice and report what differs")
     add("--reset-cmd", metavar="CMD", help="a shell command to run before each pass")
     add_server_options(parser)
@@ -57,7 +85,14 @@ def build_parser() -> ArgumentParser:
 def _add_recording_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("recording")
     add = group.add_mutually_exclusive_group().add_argument
-    add("--record-session", metavar="PATH", help="record the server's HTTP calls")
+    add(
+        "--record-session",
+        metavar="PATH",
+        nargs="?",
+        const="",
+        help=f"record the server's HTTP calls (default: in the session of {FILE_NAME})",
+    )
+    add("--live", action="store_true", help=f"leave the session of {FILE_NAME} aside")
     add("--session", metavar="PATH", help="answer the server's HTTP calls from a recording")
     add = group.add_argument
     add("--force", action="store_true", help="let a finished recording replace an existing one")
@@ -88,120 +123,171 @@ def _add_report_options(parser: ArgumentParser) -> None:
 
 
 def run_tests(args: Namespace) -> int:
-    _check_combinations(args)
-    target = target_from(args, replaying=bool(args.session) and not args.record_missing)
-    selections = select(args.suites, args.k)
-    settings = load_config().recorder
-    settings = settings._replace(show_paths=(*settings.show_paths, *args.show_path))
-    with ExitStack() as stack:
-        if session := _open_session(args, target, settings):
-            stack.callback(session.close, finished=False)
-        subject = ServerUnderTest(
-            target,
-            session,
-            settings,
-            era=args.era,
-            start_timeout=args.start_timeout,
-            stderr_lines=args.stderr_lines,
-        )
-        reset = partial(_reset, args.reset_cmd, subject.shown, stack)
-        reset()
-        with subject:
-            subject.start()
-            return _report(args, selections, subject, reset)
-
-
-def _report(
-    args: Namespace,
-    selections: list[Selection],
-    subject: ServerUnderTest,
-    reset: Callable[[], None],
-) -> int:
-    # Imported here, while the server starts.
-    from mcpeak.runner import runner
-    from mcpeak.runner.events import RunFinished
-    from mcpeak.runner.run import Run
-
-    listeners = _listeners(args, subject.shown)
-    replaces = bool(args.record_session) and os.path.exists(args.record_session)
-    rerun = partial(_rerun_command, args, subject.shown)
-    partial_replay = bool(args.k and args.session) and not args.record_missing
-    second_pass = reset if args.determinism else None
-    for event in Run(selections, subject, rerun, second_pass, replaces, partial_replay):
-        for listener in listeners:
-            listener(event)
+    config = load_config()
+    paths = args.suites or _configured_paths(config)
+    _check_outputs(args, paths)
+    picked = pick_cases(load_suites(paths), args.k, args.case)
+    setups: dict[int, Setup] = {}
+    selections = [
+        Selection(suite=suite, cases=cases, setup=_setup_for(suite, args, config, setups))
+        for suite, cases in picked
+    ]
+    check_outputs([setup.recording for setup in setups.values()], {"--junit": args.junit})
+    options = run.RunOptions(
+        jobs=args.jobs,
+        some_cases=bool(args.k or args.case),
+        update=args.update,
+        determinism=args.determinism,
+        reset_command=args.reset_cmd,
+        rerun=partial(_rerun_command, args),
+    )
+    with run.Run(selections, options) as events:
+        listeners = _listeners(args, several=len(paths) > 1)
+        for event in events:
+            for listener in listeners:
+                listener(event)
     assert isinstance(event, RunFinished)
-    if event.stop_reason is runner.INTERRUPTED:
+    if event.stop_reason is run.INTERRUPTED:
         return INTERRUPTED
     if event.stop_reason:
         raise UserError(event.stop_reason.message, event.stop_reason.hint)
     return 0 if event.passed else 1
 
 
-def _listeners(args: Namespace, shown: Shown) -> list[Callable[[Event], None]]:
-    from mcpeak.reports.terminal import TerminalReport
-
-    stream = sys.stderr if args.json else sys.stdout
-    listeners: list[Callable[[Event], None]] = [] if args.events else [TerminalReport(stream)]
-    if args.json or args.events:
-        from mcpeak.reports.json_report import EventReport, JsonReport
-
-        whole = JsonReport(sys.stdout, shown, several=len(args.suites) > 1)
-        listeners.append(whole if args.json else EventReport(sys.stdout, shown))
-    if args.junit:
-        from mcpeak.reports.junit import JunitReport
-
-        listeners.append(JunitReport(args.junit, shown))
-    return listeners
+def _configured_paths(config: Config) -> list[str]:
+    if not config.suites:
+        raise UserError(
+            "No suite was named.", f"Name a suite file, or add a [[suite]] entry to {FILE_NAME}."
+        )
+    if not (paths := configured_suites(config)):
+        raise UserError(
+            f"No *.suite.json file matches a [[suite]] entry of {FILE_NAME}.",
+            "Correct the entry's `files`, or name a suite file.",
+        )
+    return paths
 
 
-def _check_combinations(args: Namespace) -> None:
+def _check_outputs(args: Namespace, suites: Sequence[str]) -> None:
+    """A flag whose path was forgotten takes the first suite for it."""
+    outputs = {"--junit": args.junit, "--record-session": args.record_session}
+    check_outputs([*suites, args.session], outputs)
+    for flag, path in outputs.items():
+        if path and path.endswith(".json"):
+            raise UserError(
+                f"{flag} would overwrite {path}, but it writes no JSON. Is its path missing?",
+                f"Give {flag} a path of its own.",
+            )
+
+
+def _setup_for(suite: Suite, args: Namespace, config: Config, known: dict[int, Setup]) -> Setup:
+    """Suites that have one entry, or the server of the command line, share their setup."""
+    entry = None if names_a_server(args) else entry_for(suite.path, config)
+    if id(entry) in known:
+        return known[id(entry)]
+    if entry is not None:
+        setup = configured_setup(entry, config)
+        setup = replace(setup, target=_with_variables(setup.target, args))
+    elif names_a_server(args):
+        setup = Setup(target=target_from(args, replaying=True), settings=config.recorder)
+    else:
+        raise UserError(f"No server was named for {suite.path}.", _NAME_A_SERVER)
+    setup = _with_options(setup, args)
+    check_variables(setup)
+    for other in known.values():
+        if setup.writes_recording and setup.recording == other.recording:
+            raise UserError(
+                f"Two [[suite]] entries would record into {setup.recording}.",
+                "Give each entry a session of its own, or record their suites in separate runs.",
+            )
+    known[id(entry)] = setup
+    return setup
+
+
+def _with_variables(target: Target, args: Namespace) -> Target:
+    if isinstance(target, StdioTarget):
+        return target.forwarding(args.env)
+    return target.sending(dict(args.header_env))
+
+
+def _with_options(setup: Setup, args: Namespace) -> Setup:
+    configured = setup.recording and os.path.relpath(setup.recording)
+    recording = None if args.live else args.session or args.record_session or configured
+    mode: Mode = "record-missing" if args.record_missing else "replay"
+    if args.record_session is not None:
+        mode = "record"
+    _check_combinations(args, recording, mode)
+    show_paths = (*setup.settings.show_paths, *args.show_path)
+    return replace(
+        setup,
+        settings=setup.settings._replace(show_paths=show_paths),
+        recording=recording,
+        mode=mode,
+        force=args.force,
+        allow_network=setup.allow_network or args.allow_network,
+        era=args.era,
+        start_timeout=args.start_timeout,
+        stderr_lines=args.stderr_lines,
+    )
+
+
+def _check_combinations(args: Namespace, recording: str | None, mode: Mode) -> None:
+    if mode == "record" and not recording:
+        raise UserError(
+            "--record-session needs a path.",
+            f"Give one, or a `session` in the [[suite]] entry of {FILE_NAME}.",
+        )
+    replays = recording and mode != "record"
     for flag, given, partner, present in (
-        ("--force", args.force, "--record-session", args.record_session),
-        ("--record-missing", args.record_missing, "--session", args.session),
-        ("--allow-network", args.allow_network, "--session", args.session),
+        ("--force", args.force, "--record-session", mode == "record"),
+        ("--record-missing", args.record_missing, "--session", replays),
+        ("--allow-network", args.allow_network, "--session", replays),
     ):
         if given and not present:
             raise UserError(f"{flag} goes with {partner}.", f"Add {partner} PATH, or drop {flag}.")
-    if args.determinism and (args.record_session or args.record_missing):
+    if args.determinism and mode != "replay":
         raise UserError(
             "--determinism would record every call twice.",
             "Record first, then check with --determinism --session PATH.",
         )
-    inputs = filter(None, (*args.suites, args.session, args.record_session))
-    if args.junit and os.path.realpath(args.junit) in map(os.path.realpath, inputs):
-        raise UserError(f"--junit would overwrite {args.junit}.", "Give the report its own path.")
+    if args.determinism and args.update:
+        raise UserError(
+            "--update and --determinism do not go together.", "Run one, then the other."
+        )
 
 
-def _open_session(args: Namespace, target: Target, settings: Settings) -> Harness | None:
-    if not args.session and not args.record_session:
-        return None
-    from mcpeak.runner.recording import open_session_for
-
-    return open_session_for(
-        target,
-        args.session or args.record_session,
-        "record-missing" if args.record_missing else "replay" if args.session else "record",
-        settings,
-        force=args.force,
-        allow_network=args.allow_network,
-    )
-
-
-def _reset(command: str | None, shown: Shown, stack: ExitStack) -> None:
-    if command:
-        from mcpeak.runner.reset import run_reset
-
-        stack.enter_context(run_reset(command, shown))
+def _listeners(args: Namespace, *, several: bool) -> list[Callable[[Event], None]]:
+    listeners: list[Callable[[Event], None]] = []
+    if args.events:
+        listeners.append(EventReport(sys.stdout))
+    else:
+        stream = sys.stderr if args.json else sys.stdout
+        listeners.append(TerminalReport(stream, updates=args.update))
+    if args.json:
+        listeners.append(JsonReport(sys.stdout, several=several))
+    if args.junit:
+        listeners.append(JunitReport(args.junit))
+    return listeners
 
 
-def _rerun_command(args: Namespace, shown: Shown, path: str, case: Json) -> str:
+def _rerun_command(args: Namespace, suite: Suite, case: Case, output: OutputRedactor) -> str:
     """Runs the one case again. It writes no report and no recording."""
-    picked = ["-k=" + case["id"]] if case["id"].startswith("-") else ["-k", case["id"]]
-    words = ["--session", args.session] if args.session else []
-    words += ["--allow-network"] if args.allow_network else []
-    words += ["--reset-cmd", shown.text(args.reset_cmd)] if args.reset_cmd else []
-    return shell_join(["mcpeak", "test", path, *picked, *words, *server_words(args, shown)])
+    words = ["mcpeak", "test", suite.path]
+    words += [f"-k={case.id}"] if case.id.startswith("-") else ["-k", case.id]
+    if args.session:
+        words += ["--session", args.session]
+    elif not names_a_server(args) and (args.live or args.record_session is not None):
+        words.append("--live")
+    if args.allow_network:
+        words.append("--allow-network")
+    if args.reset_cmd:
+        words += ["--reset-cmd", output.text(args.reset_cmd)]
+    return shell_join([*words, *server_words(args, output)])
+
+
+def _jobs(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise ArgumentTypeError("give a whole number, 1 or more")
+    return int(text)
 
 
 def _count(text: str) -> int:

@@ -47,9 +47,9 @@ def violations_of(schema: Any, value: Any) -> list[Violation]:
     ]
 
 
-def output_schema(tool: dict[str, Any]) -> Schema:
-    """Raises InvalidSchema."""
-    return _compiled(jsontext.compact(tool["outputSchema"]), is_assertion=False)
+def compiled(schema: Any) -> Schema:
+    """A tool's schema, compiled once however often it is used. Raises InvalidSchema."""
+    return _compiled(jsontext.compact(schema), is_assertion=False)
 
 
 class _StringContains:

@@ -128,6 +128,15 @@ class Case:
         (only_step,) = steps
         return head | only_step | cleanup
 
+    @property
+    def uses_api(self) -> bool:
+        return bool(self.api) or any(step.api for step in (*self.steps, *self.cleanup))
+
+    @property
+    def checks_http(self) -> bool:
+        steps = (*self.steps, *self.cleanup)
+        return any(each.type == "httpSent" for step in steps for each in step.assertions)
+
     def variables(self) -> Iterator[str]:
         """The variables of the environment that it refers to."""
         parts: list[Any] = [step.to_json() for step in self.cleanup]

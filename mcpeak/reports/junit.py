@@ -2,65 +2,69 @@
 
 import os
 import re
+from itertools import chain, count
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from mcpeak.files import write_atomic
+from mcpeak.output_redaction import OutputRedactor
 from mcpeak.reports.words import failure_lines, plain, row_lines
 from mcpeak.runner.events import CaseFinished, Event, RunFinished, SuiteStarted, Unstable
-from mcpeak.shown import Shown
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 class JunitReport:
-    def __init__(self, path: str, shown: Shown) -> None:
-        self._path, self._shown = path, shown
+    def __init__(self, path: str) -> None:
+        self._path = path
         self._root = Element("testsuites")
         self._suite_id = ""
+        self._outputs: list[OutputRedactor] = []
+        self._names: set[tuple[str, str]] = set()
 
     def __call__(self, event: Event) -> None:
         match event:
-            case SuiteStarted(suite):
-                self._suite_id = self._shown.text(suite["id"])
-                SubElement(self._root, "testsuite", name=self._shown.text(suite["name"]))
+            case SuiteStarted(suite=suite, output=output):
+                self._outputs.append(output)
+                self._suite_id = output.text(suite.id)
+                SubElement(self._root, "testsuite", name=output.text(suite.name))
             case CaseFinished():
                 self._add_result(event)
             case Unstable(newly_failing=True):
-                lines = row_lines(event.rows, plain, ("first", "second"))
-                name = f"{event.case['name']} (second pass)"
-                self._add_fault(name, "failure", "UNSTABLE", ["It passed only once.", *lines])
+                lines = ["It passed only once.", *row_lines(event.rows, plain, ("first", "second"))]
+                case = self._add_case(f"{event.case_name} (second pass)", event.case_id)
+                _add_fault(case, "failure", "UNSTABLE", lines)
             case RunFinished():
                 self._add_run_faults(event)
                 self._write()
 
     def _add_result(self, result: CaseFinished) -> None:
-        name = result.case["name"]
+        case = self._add_case(result.case.name, result.case.id)
+        case.set("time", f"{result.seconds:.3f}")
         if diagnostics := result.diagnostics:
-            kind = "error" if result.operation_fault else "failure"
-            element = self._add_fault(name, kind, diagnostics[0].code, list(failure_lines(result)))
-        else:
-            element = self._add_case(name)
-            if result.status != "passed":
-                SubElement(element, "skipped", message="The run was stopped.")
-        element.set("time", f"{result.seconds:.3f}")
+            kind = "error" if result.deciding_step.operation_fault else "failure"
+            _add_fault(case, kind, diagnostics[0].code, list(failure_lines(result)))
+        elif result.status != "passed":
+            reason = self._outputs[-1].text(result.skip_reason) or "The run was stopped."
+            SubElement(case, "skipped", message=reason)
 
     def _add_run_faults(self, run: RunFinished) -> None:
         """CI reads this file in place of the exit status, so a failed run must show in it."""
         if stop := run.stop_reason:
-            self._add_fault("(run)", "error", stop.code, [*stop.message.splitlines(), stop.hint])
-        elif run.recording and run.recording.misses and self._root.find("*/*/failure") is None:
-            lines = [line for miss in run.recording.misses for line in miss.lines()]
-            self._add_fault("(replay)", "failure", "REPLAY_MISS", lines)
+            lines = [*stop.message.splitlines(), stop.hint]
+            _add_fault(self._add_case("(run)"), "error", stop.code, lines)
+        elif not run.passed and self._root.find("*/*/*[@type]") is None:
+            lines = [line for each in run.recordings for line in each.warnings or each.lines]
+            _add_fault(self._add_case("(replay)"), "failure", "REPLAY_MISS", lines)
 
-    def _add_case(self, name: str) -> Element:
-        name = self._shown.text(name)
+    def _add_case(self, name: str, case_id: str = "") -> Element:
+        """GitLab drops a case whose class and name it has seen before."""
+        name, case_id = map(self._outputs[-1].text, (name, case_id))
+        numbered = (f"{name} ({case_id} {number})" for number in count(2))
+        spellings = chain([name, f"{name} ({case_id})"], numbered)
+        name = next(each for each in spellings if (self._suite_id, each) not in self._names)
+        self._names.add((self._suite_id, name))
         return SubElement(self._root[-1], "testcase", classname=self._suite_id, name=name)
-
-    def _add_fault(self, name: str, kind: str, code: str, lines: list[str]) -> Element:
-        case = self._add_case(name)
-        SubElement(case, kind, type=code).text = "\n".join(lines)
-        return case
 
     def _write(self) -> None:
         for group in (self._root, *self._root):
@@ -69,9 +73,20 @@ class JunitReport:
             seconds = sum(float(case.get("time", 0)) for case in group.iter("testcase"))
             group.set("time", f"{seconds:.3f}")
         for fault in self._root.iterfind("*/*/*[@type]"):
-            fault.text = self._shown.scrub(fault.text or "")
-            fault.set("message", fault.text.partition("\n")[0])
+            for output in set(self._outputs):
+                fault.text = output.scrub(fault.text)
+            fault.set("message", _headline(fault.text or ""))
         indent(self._root)
         text = _NOT_IN_XML.sub("\ufffd", tostring(self._root, encoding="unicode"))
         os.makedirs(os.path.dirname(os.path.abspath(self._path)), exist_ok=True)
         write_atomic(self._path, f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'.encode())
+
+
+def _add_fault(case: Element, kind: str, code: str, lines: list[str]) -> None:
+    SubElement(case, kind, type=code).text = "\n".join(lines)
+
+
+def _headline(text: str) -> str:
+    """The first line, with the next if it only says which step failed."""
+    first, _, rest = text.partition("\n")
+    return f"{first} {_headline(rest)}" if first.endswith(":") and rest else first

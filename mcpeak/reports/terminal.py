@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-from mcpeak.protocol.revisions import Json
 from mcpeak.reports.words import DOUBTFUL, failure_lines, first_of, row_lines, summary_line
 from mcpeak.runner.events import (
     CaseFinished,
@@ -12,17 +11,18 @@ from mcpeak.runner.events import (
     Event,
     Notice,
     RunFinished,
+    SuiteFinished,
     SuiteStarted,
     Unstable,
 )
-from mcpeak.shown import shorten
-from mcpeak.terminal import paint, printable
+from mcpeak.terminal import paint, printable, shorten
 from mcpeak_recorder.base.plural import plural
 
 _MARKS = {
     "passed": ("✓", "green"),
     "failed": ("✗", "red"),
     "timedOut": ("⧖", "red"),
+    "skipped": ("-", "yellow"),
     "cancelled": ("⊘", "yellow"),
     "notRun": ("·", "dim"),
 }
@@ -32,8 +32,9 @@ _SAID_WIDTH = 120
 
 
 class TerminalReport:
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+    def __init__(self, stream: TextIO, *, updates: bool = False) -> None:
+        self._stream, self._updates = stream, updates
+        self._path = ""
         self._is_live = stream.isatty() and os.environ.get("TERM") != "dumb"
         self._started = self._total = self._not_run = self._finished = self._unstable = 0
         self._failed: list[str] = []
@@ -61,10 +62,12 @@ class TerminalReport:
         match event:
             case CaseFinished():
                 return self._case_lines(event)
-            case SuiteStarted(suite, path, cases):
-                self._started, self._total = 0, len(cases)
-                name = self._paint(printable(suite["name"]), "bold")
-                return ["", f"{name}  {self._paint(printable(path), 'dim')}", ""]
+            case SuiteStarted(suite=suite, cases=cases):
+                self._started, self._total, self._path = 0, len(cases), printable(suite.path)
+                name = self._paint(printable(suite.name), "bold")
+                return ["", f"{name}  {self._paint(self._path, 'dim')}", ""]
+            case SuiteFinished(updated=updated) if updated:
+                return ["", f"Updated {plural(updated, 'assertion')} in {self._path}."]
             case Notice(message, details):
                 return self._warning(message, details)
             case Unstable():
@@ -78,21 +81,24 @@ class TerminalReport:
         self._not_run += result.status == "notRun"
         if result.status == "notRun" and self._not_run > _MOST_LISTED:
             return
-        title = self._title(*_MARKS[result.status], result.case)
+        title = self._title(*_MARKS[result.status], result.case.id, result.case.name)
+        if result.skip_reason:
+            title += self._paint(f"  (skipped: {printable(result.skip_reason)})", "yellow")
+        elif self._updates and result.updates:
+            title += self._paint("  (updated)", "yellow")
         yield title
         if result.diagnostics:
             self._failed.append(title)
             yield from ["", *_indented(failure_lines(result, self._paint)), ""]
-        elif result.rejection_basis == "unverified":
-            said = " ".join(result.evidence.answer.split())
-            self._unverified.append(f"{result.case['id']}: {shorten(said, _SAID_WIDTH)}")
+            return
+        for step in result.doubtful_steps:
+            said = " ".join(step.answered.split())
+            self._unverified.append(f"{result.case.id}: {shorten(said, _SAID_WIDTH)}")
 
     def _unstable_lines(self, unstable: Unstable) -> Iterator[str]:
         self._unstable += 1
-        yield from [
-            "",
-            self._title("≠", "red" if unstable.newly_failing else "yellow", unstable.case),
-        ]
+        colour = "red" if unstable.newly_failing else "yellow"
+        yield from ["", self._title("≠", colour, unstable.case_id, unstable.case_name)]
         yield from _indented(["The second pass went another way."])
         yield from _indented(row_lines(unstable.rows, self._paint, ("first", "second")))
 
@@ -105,19 +111,31 @@ class TerminalReport:
         yield ""
         if run.compared is not None:
             yield f"Second pass: {self._unstable} of {plural(run.compared, 'case')} differed."
-        if recording := run.recording:
-            hints = [] if run.passed or recording.misses else recording.hints
-            yield from map(printable, [*recording.lines, *hints])
-            for warning in recording.warnings:
-                message, *details = warning.splitlines()
-                yield from self._warning(message, details)
+        yield from self._recording_lines(run)
         if self._failed and self._finished > _SCREENFUL:
             yield from ["", "Did not pass:", *first_of(self._failed, _SCREENFUL)]
+        if uncalled := run.uncalled_tools:
+            names = ", ".join(first_of(list(uncalled), _SCREENFUL))
+            yield from ["", printable(f"No case called {plural(len(uncalled), 'tool')}: {names}.")]
         yield from ["", self._paint(summary_line(run.counts), "green" if run.passed else "red")]
 
-    def _title(self, mark: str, colour: str, case: Json) -> str:
-        name = "" if case["name"] == case["id"] else "  " + printable(case["name"])
-        return f"  {self._paint(mark, colour)} {printable(case['id'])}{self._paint(name, 'dim')}"
+    def _recording_lines(self, run: RunFinished) -> Iterator[str]:
+        """Suites that ran at once have a summary each, which differ in little but their counts."""
+        said: set[str] = set()
+        for recording in run.recordings:
+            first, *rest = recording.lines
+            if not run.passed and not recording.misses:
+                rest += recording.hints
+            yield from map(printable, [first, *(line for line in rest if line not in said)])
+            for warning in recording.warnings:
+                if warning not in said:
+                    message, *details = warning.splitlines()
+                    yield from self._warning(message, details)
+            said.update(rest, recording.warnings)
+
+    def _title(self, mark: str, colour: str, case_id: str, case_name: str) -> str:
+        name = "" if case_name == case_id else "  " + printable(case_name)
+        return f"  {self._paint(mark, colour)} {printable(case_id)}{self._paint(name, 'dim')}"
 
     def _warning(self, message: str, details: Iterable[str]) -> list[str]:
         heading = f"{self._paint('Warning:', 'yellow')} {printable(message)}"

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from mcpeak.runner.events import STATUSES, CaseFinished, Row
+from mcpeak.runner.events import STATUSES, CaseFinished, Diagnostic, Row, StepResult
 from mcpeak.terminal import printable
 from mcpeak_recorder.base.plural import plural
 
@@ -12,6 +12,11 @@ Paint = Callable[[str, str], str]
 DOUBTFUL = "may be a crash or a mock's miss, not a refusal. Assert on its text to settle that."
 
 _STATUS_WORDS = {"timedOut": "timed out", "notRun": "not run"}
+_REPLAY_CAUSES = {
+    "askedSomethingElse": "The server asked something else than when it was recorded.",
+    "answeredDifferently": "The server asked what was recorded, and answered differently.",
+    "cannotReplay": "This recording cannot replay that.",
+}
 _LABEL_WIDTH = 8
 _MAX_HTTP_CALLS = 20
 _MAX_ANSWER_LINES = 20
@@ -31,16 +36,34 @@ def summary_line(counts: Counter[str]) -> str:
 
 def failure_lines(result: CaseFinished, paint: Paint = plain) -> Iterator[str]:
     """What differed and what to do, then the call, its answer, its HTTP and how to run it again."""
-    yield from _explanation(result, paint)
-    evidence = result.evidence
-    sections = {
-        "Called": evidence.call.splitlines(),
-        "Answer": first_of(evidence.answer.splitlines(), _MAX_ANSWER_LINES),
-        "HTTP": first_of([str(call) for call in result.http_calls], _MAX_HTTP_CALLS),
-        "Stderr": evidence.stderr,
-        "Rerun": evidence.rerun.splitlines(),
+    failed = [step for step in result.steps if step.diagnostics]
+    for step in failed[:-1]:
+        yield from _step_explanation(result, step, paint)
+        yield from _sections(_evidence(step), paint)
+        yield ""
+    if failed:
+        yield from _step_explanation(result, failed[-1], paint)
+    if result.faults and not failed:
+        yield paint(_REPLAY_CAUSES["askedSomethingElse"], "bold")
+    for fault in result.faults:
+        yield from _diagnostic_lines(fault, paint)
+    evidence = _evidence(failed[-1]) if failed else {}
+    yield from _sections(
+        evidence | {"Stderr": result.stderr, "Rerun": result.rerun.splitlines()}, paint
+    )
+
+
+def _evidence(step: StepResult) -> dict[str, Sequence[str]]:
+    return {
+        "Called": step.called.splitlines(),
+        "Answer": first_of(step.answered.splitlines(), _MAX_ANSWER_LINES),
+        "HTTP": first_of([str(call) for call in step.http_calls], _MAX_HTTP_CALLS),
     }
-    yield from [""] if any(sections.values()) else []
+
+
+def _sections(sections: dict[str, Sequence[str]], paint: Paint) -> Iterator[str]:
+    if any(sections.values()):
+        yield ""
     for label, lines in sections.items():
         for index, line in enumerate(lines):
             yield paint(("" if index else label).ljust(_LABEL_WIDTH), "dim") + printable(line)
@@ -51,23 +74,35 @@ def row_lines(
 ) -> Iterator[str]:
     for path, expected, actual in rows:
         indent = "    " if path else "  "
-        yield from [f"  {paint(printable(path), 'bold')}"] if path else []
+        if path:
+            yield f"  {paint(printable(path), 'bold')}"
         yield f"{indent}{labels[0]:<9}{paint(printable(expected), 'green')}"
         yield f"{indent}{labels[1]:<9}{paint(printable(actual), 'red')}"
 
 
-def _explanation(result: CaseFinished, paint: Paint) -> Iterator[str]:
+def _step_explanation(result: CaseFinished, step: StepResult, paint: Paint) -> Iterator[str]:
     """What follows from a first miss or a missing tool would bury it, so it is only mentioned."""
-    cause = next((fault for fault in result.faults if fault.code in _CAUSES), None)
-    for diagnostic in [cause] if cause else result.diagnostics:
-        yield from map(printable, diagnostic.message.splitlines())
-        yield from row_lines(diagnostic.rows, paint)
-        yield from (f"  {printable(line)}" for line in diagnostic.details)
-        yield paint(f"→ {printable(diagnostic.hint)}", "cyan")
-    if cause and result.operation_fault:
-        yield from map(printable, result.operation_fault.message.splitlines())
-    elif cause and any(result.verdicts):
-        yield f"{plural(sum(map(bool, result.verdicts)), 'assertion')} failed as well."
+    match step.path:
+        case ("steps", int(index)):
+            yield paint(f"Step {index + 1} of {len(result.case.steps)}:", "bold")
+        case ("cleanup", int(index)):
+            yield paint(f"Cleanup step {index + 1} of {len(result.case.cleanup)}:", "bold")
+    if step.replay_cause:
+        yield paint(_REPLAY_CAUSES[step.replay_cause], "bold")
+    cause = next((fault for fault in step.faults if fault.code in _CAUSES), None)
+    for diagnostic in [cause] if cause else step.diagnostics:
+        yield from _diagnostic_lines(diagnostic, paint)
+    if cause and step.operation_fault:
+        yield from map(printable, step.operation_fault.message.splitlines())
+    elif cause and any(step.verdicts):
+        yield f"{plural(sum(map(bool, step.verdicts)), 'assertion')} failed as well."
+
+
+def _diagnostic_lines(diagnostic: Diagnostic, paint: Paint) -> Iterator[str]:
+    yield from map(printable, diagnostic.message.splitlines())
+    yield from row_lines(diagnostic.rows, paint)
+    yield from (f"  {printable(line)}" for line in diagnostic.details)
+    yield paint(f"→ {printable(diagnostic.hint)}", "cyan")
 
 
 def first_of(lines: list[str], most: int) -> list[str]:

@@ -1,159 +1,149 @@
-"""Running one case and reaching its verdict."""
+"""Running one case: its steps until one fails, then its cleanup."""
 
-from collections.abc import Callable
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from time import monotonic
-from typing import TYPE_CHECKING
 
-from mcpeak.model.assertion_schemas import output_schema
-from mcpeak.protocol.client.client import Client, Meanwhile
-from mcpeak.protocol.client.transport import ClientError, RequestTimeout
-from mcpeak.protocol.results import text_result
-from mcpeak.protocol.revisions import INVALID_PARAMS, Json, RpcError
-from mcpeak.runner.assertions import judge, judge_output, tool_not_found
-from mcpeak.runner.body import text_of
-from mcpeak.runner.events import CaseFinished, Diagnostic, Evidence
-from mcpeak.runner.rejections import expects_rejection, is_deliberate
+from mcpeak.model.suite import Case, Json, Step, Suite
+from mcpeak.protocol.client.answers import Answers
+from mcpeak.runner.events import CaseFinished, Diagnostic, Status, StepResult
 from mcpeak.runner.server_under_test import ServerUnderTest
-from mcpeak.schema import InvalidSchema
-from mcpeak.shown import LINE_WIDTH, PASSAGE_WIDTH, Shown, shorten
-from mcpeak_recorder.base import jsontext
+from mcpeak.runner.step import StepJudge
+from mcpeak.runner.values import Unsaved, Values
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.jsonpath import JsonPath
+from mcpeak_recorder.model import Request
+lazy from mcpeak_recorder.overrides import Override
 
-if TYPE_CHECKING:
-    from mcpeak_recorder.matching import Miss
+_ANSWERS_IN_TURN = {"elicitation/create": "elicitation", "sampling/createMessage": "sampling"}
+
+log = logging.getLogger(__name__)
 
 
 def run_case(
-    case: Json,
-    timeout_ms: int,
-    subject: ServerUnderTest,
-    rerun: Callable[[], str],
-    suite_id: str | None = None,
+    suite: Suite, case: Case, server: ServerUnderTest, *, update: bool = False
 ) -> CaseFinished:
-    client = subject.ready()
-    result = CaseFinished(case, "passed", timeout_ms)
+    """With `update`, a `bodyEquals` holds if it can take the answer. Raises UserError."""
+    if case.skip:
+        return replace(not_run(suite, case, "skipped"), skip_reason=case.skip)
+    if case.uses_api and not server.harness:
+        reason = "api needs a server that MCPeak starts."
+        return replace(not_run(suite, case, "skipped"), skip_reason=reason)
+    environment = server.variables(list(case.variables()))
+    server.ready()
+    log.debug("Running the case %s of %s", case.id, suite.id)
     started = monotonic()
-    result = _perform_recorded(result, suite_id, client, subject)
-    result = result._replace(seconds=monotonic() - started)
-    if result.answer is not None:
-        result = _judge(result, result.answer, client, subject)
-    failed = bool(result.diagnostics)
-    stderr = subject.end_case(failed)
-    if not failed:
-        is_doubtful = result.rejection_basis == "unverified"
-        return result._replace(evidence=_evidence(result, subject.shown)) if is_doubtful else result
-    return result._replace(
-        status="failed" if result.status == "passed" else result.status,
-        faults=[*_unlisted_tool(case, client, subject.shown), *result.faults],
-        evidence=_evidence(result, subject.shown)._replace(stderr=stderr, rerun=rerun()),
+    unique = server.begin_case(suite, case)
+    try:
+        steps = _CaseRun(suite, case, server, Values(unique, environment), update).run()
+    except KeyboardInterrupt:
+        server.end_case(passed=False)
+        raise
+    failed = [step for step in steps if step.diagnostics]
+    status: Status = failed[0].status if failed else "passed"
+    faults = server.end_case(passed=status == "passed")
+    if faults and status == "passed":
+        status = "failed"
+    return CaseFinished(
+        case=case,
+        status=status,
+        steps=steps,
+        unique=unique,
+        seconds=monotonic() - started,
+        faults=faults,
+        stderr=server.stderr_of_case(failed=status != "passed"),
     )
 
 
-def _perform_recorded(
-    result: CaseFinished, suite_id: str | None, client: Client, subject: ServerUnderTest
-) -> CaseFinished:
-    operation, session = result.case["operation"], subject.session
-    if not session or "tool" not in operation:
-        return _perform(result, client, subject)
-    call = session.begin_call(result.case["id"], operation["tool"], operation["input"], suite_id)
-    result = _perform(result, client, subject, call.take_in)
-    fault = result.operation_fault
-    report = session.end_call(call, result.answer, fault.message if fault else None)
-    return result._replace(
-        tool_call_id=call.row,
-        http_calls=report.http_calls,
-        faults=[_miss_fault(miss) for miss in report.misses],
-    )
+def not_run(suite: Suite, case: Case, status: Status = "notRun") -> CaseFinished:
+    return CaseFinished(case=case, status=status, steps=_pending_steps(suite, case))
 
 
-def _perform(
-    result: CaseFinished, client: Client, subject: ServerUnderTest, meanwhile: Meanwhile = None
-) -> CaseFinished:
-    arguments = result.case["operation"].get("input", {})
-    try:
-        answer = _ask(result.case, client, result.timeout_ms / 1000, meanwhile)
-    except ClientError as error:
-        subject.note_failure(error)
-        subject.note_call(arguments, None)
-        return _unanswered(result, error, subject.shown)
-    subject.note_call(arguments, answer)
-    return result._replace(answer=answer)
+def _pending_steps(suite: Suite, case: Case) -> list[StepResult]:
+    def pending(step: Step, path: JsonPath) -> StepResult:
+        return StepResult(step=step, path=path, timeout_ms=suite.timeout_ms(case, step))
+
+    steps = [pending(s, ("steps", n) if case.is_flow else ()) for n, s in enumerate(case.steps)]
+    return steps + [pending(step, ("cleanup", n)) for n, step in enumerate(case.cleanup)]
 
 
-def _unanswered(result: CaseFinished, error: ClientError, shown: Shown) -> CaseFinished:
-    if not isinstance(error, RequestTimeout):
-        fault = Diagnostic("OPERATION_FAILED", shown.passage(error.message), error.hint)
-        return result._replace(operation_fault=fault)
-    fault = Diagnostic(
-        "CASE_TIMEOUT",
-        f"No answer came within {result.timeout_ms:,} ms.",
-        "Find what the server waits for, or raise timeoutMs for this case.",
-    )
-    return result._replace(status="timedOut", operation_fault=fault)
+class _CaseRun:
+    def __init__(
+        self, suite: Suite, case: Case, server: ServerUnderTest, values: Values, update: bool
+    ) -> None:
+        self._case, self._server, self._values, self._update = case, server, values, update
+        self._results = _pending_steps(suite, case)
+        self._sent: list[Request] = []
+        self._answers_given: Counter[str] = Counter()
 
+    def run(self) -> list[StepResult]:
+        first_cleanup = len(self._case.steps)
+        try:
+            for index in range(first_cleanup):
+                self._run_step(index)
+                if self._results[index].diagnostics:
+                    break
+        finally:
+            # After Ctrl-C as well, since what the case made would otherwise stay.
+            for index in range(first_cleanup, len(self._results)):
+                self._run_step(index)
+        return self._results
 
-def _ask(case: Json, client: Client, timeout: float, meanwhile: Meanwhile) -> Json:
-    operation = case["operation"]
-    if operation["type"] == "listTools":
-        return {"tools": client.list_tools(timeout)}
-    try:
-        return client.call_tool(operation["tool"], operation["input"], timeout, meanwhile)
-    except RpcError as error:
-        if error.code == INVALID_PARAMS and expects_rejection(case):
-            prefix = f"MCP error {INVALID_PARAMS}: "
-            return text_result(prefix + error.message.removeprefix(prefix), is_error=True)
-        data = "" if error.data is None else f" {jsontext.compact(error.data)}"
-        raise ClientError(
-            f"The server answered with JSON-RPC error {error.code}: {error.message}{data}",
-            "Fix the server or the case's input. A tool reports its own failures with isError.",
-        ) from None
+    def _run_step(self, index: int) -> None:
+        pending = self._results[index]
+        try:
+            self._results[index] = self._perform(pending)
+        except Unsaved as error:
+            log.debug("Leaving out a step of the cleanup, since %s was not saved", error)
+        except UserError as error:
+            fault = Diagnostic("OPERATION_FAILED", error.message, error.hint)
+            self._results[index] = replace(pending, status="failed", operation_fault=fault)
 
+    def _perform(self, pending: StepResult) -> StepResult:
+        step, fills = pending.step, bool(pending.path)
+        self._server.ready()
+        operation, script, api = step.operation, step.client, list(step.api)
+        if fills:
+            operation = self._values.fill_operation(operation, self._server.tools)
+            script, api = self._values.fill([script, api])
+        answers = Answers(script, then=Answers(self._answers_left()))
+        overrides = [Override.from_json(item) for item in api]
+        if pending.path[:1] != ("cleanup",):
+            overrides += self._overrides_left()
+        outcome = self._server.perform(operation, answers, overrides, pending.timeout_ms / 1000)
+        if self._case.api:
+            self._sent += outcome.sent or ()
+        asked = Counter(exchange.method for exchange in outcome.interaction.exchanges)
+        for method, kind in _ANSWERS_IN_TURN.items():
+            self._answers_given[kind] += max(0, asked[method] - len(script.get(kind, ())))
+        judge = StepJudge(
+            pending, outcome, self._server, self._values, fills=fills, update=self._update
+        )
+        return judge.result()
 
-def _judge(
-    result: CaseFinished, answer: Json, client: Client, subject: ServerUnderTest
-) -> CaseFinished:
-    case, tool = result.case, client.tools.get(result.case["operation"].get("tool"), {})
-    verdicts = [judge(assertion, answer, subject.shown) for assertion in case["assertions"]]
-    result = result._replace(verdicts=verdicts)
-    if not answer.get("isError"):
-        fault = _output_fault(tool, answer, subject) if tool.get("outputSchema") else None
-        return result._replace(faults=[*result.faults, fault]) if fault else result
-    if not expects_rejection(case):
-        return result
-    deliberate = tool and is_deliberate(answer, [] if any(verdicts) else case["assertions"])
-    return result._replace(rejection_basis="verified" if deliberate else "unverified")
+    def _answers_left(self) -> Json:
+        """The case's answers run on from one step to the next."""
+        return {
+            kind: self._filled(answers[self._answers_given[kind] :])
+            for kind, answers in self._case.client.items()
+        }
 
+    def _overrides_left(self) -> Iterator[Override]:
+        """The case numbers the requests of all its steps, and the harness those of one."""
+        for item in self._filled(self._case.api):
+            override = Override.from_json(item)
+            if override.call is None:
+                yield override
+            elif (call := override.call - sum(map(override.covers, self._sent))) > 0:
+                yield replace(override, call=call)
 
-def _output_fault(tool: Json, answer: Json, subject: ServerUnderTest) -> Diagnostic | None:
-    try:
-        schema = output_schema(tool)
-    except InvalidSchema as error:
-        message = f"The outputSchema of {tool['name']} cannot be checked: {error}"
-        subject.note(subject.shown.line(message))
-        return None
-    return judge_output(schema, answer, subject.shown)
-
-
-def _miss_fault(miss: Miss) -> Diagnostic:
-    message, *details = miss.lines()
-    hint = details.pop() if details else "Record again, or run this case without --session."
-    return Diagnostic("REPLAY_MISS", message, hint, details=details)
-
-
-def _unlisted_tool(case: Json, client: Client, shown: Shown) -> list[Diagnostic]:
-    name = case["operation"].get("tool")
-    if not name or not client.tools or name in client.tools or name in client.dropped:
-        return []
-    return [tool_not_found(name, list(client.tools), shown)]
-
-
-def _evidence(result: CaseFinished, shown: Shown) -> Evidence:
-    operation = result.case["operation"]
-    if "tool" not in operation:
-        return Evidence()
-    arguments = shorten(jsontext.compact(shown.value(operation["input"])), LINE_WIDTH)
-    call = f"{shown.line(operation['tool'])} {arguments}"
-    if result.answer is None:
-        return Evidence(call)
-    answer = shown.value(result.answer)
-    said = text_of(answer) or jsontext.compact(answer)
-    return Evidence(call, shorten(said, PASSAGE_WIDTH))
+    def _filled(self, items: Sequence[Json]) -> list[Json]:
+        """Those of the case's items that wait for no later step to save a value."""
+        filled = []
+        for item in items:
+            with suppress(Unsaved):
+                filled.append(self._values.fill(item) if self._case.is_flow else item)
+        return filled

@@ -1,17 +1,21 @@
-"""What a run tells its listeners. Only suites, cases and answers are still unredacted."""
+"""What a run tells its listeners. What is still unredacted says so, or is of the model."""
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
-from mcpeak.protocol.revisions import Json
+from mcpeak.model.suite import Case, Step, Suite
+from mcpeak.output_redaction import OutputRedactor
+from mcpeak_recorder.base.jsonpath import JsonPath
+from mcpeak_recorder.model import Interaction
+lazy from mcpeak_recorder.operations import HttpCallLine, OperationReport
+lazy from mcpeak_recorder.summary import Summary
 
-if TYPE_CHECKING:
-    from mcpeak_recorder.calls import HttpCallLine
-    from mcpeak_recorder.summary import Summary
-
-Status = Literal["passed", "failed", "timedOut", "cancelled", "notRun"]
-STATUSES: tuple[Status, ...] = ("passed", "failed", "timedOut", "cancelled", "notRun")
+Status = Literal["passed", "failed", "timedOut", "skipped", "cancelled", "notRun"]
+STATUSES: tuple[Status, ...] = ("passed", "failed", "timedOut", "skipped", "cancelled", "notRun")
+RejectionBasis = Literal["notApplicable", "verified", "unverified"]
+ReplayCause = Literal["askedSomethingElse", "answeredDifferently", "cannotReplay"]
 
 
 class Row(NamedTuple):
@@ -32,52 +36,112 @@ class Diagnostic(NamedTuple):
     details: Sequence[str] = ()
 
 
-class Evidence(NamedTuple):
-    """What helps to understand a case that did not pass."""
+class Update(NamedTuple):
+    """What `--update` would write into a failed `bodyEquals`."""
 
-    call: str = ""
-    answer: str = ""
-    stderr: Sequence[str] = ()
-    rerun: str = ""
-
-
-class SuiteStarted(NamedTuple):
-    suite: Json
-    path: str
-    cases: Sequence[Json]
+    path: JsonPath
+    """From the case to the assertion's `expected`."""
+    before: Any
+    after: Any
+    taken: Sequence[Any]
+    """The values in `after` that come from the answer."""
 
 
-class CaseStarted(NamedTuple):
-    case: Json
-
-
-class CaseFinished(NamedTuple):
-    """`verdicts` has one entry an assertion, None where it held; it is empty without an answer.
-
-    `operation_fault` says why there was no answer, and `faults` are those of no assertion.
-    """
-
-    case: Json
-    status: Status
+@dataclass(frozen=True, kw_only=True)
+class StepResult:
+    step: Step
+    path: JsonPath
+    """From the case to the step, such as `("cleanup", 0)`. Empty for a case's only operation."""
     timeout_ms: int
-    seconds: float = 0.0
-    answer: Json | None = None
+    status: Status = "notRun"
+    interaction: Interaction | None = None
+    """The operation as it was sent, and what came of it."""
     operation_fault: Diagnostic | None = None
+    """Why there was no answer."""
     verdicts: Sequence[Diagnostic | None] = ()
+    """One for each assertion, None where it held. Empty when they were not judged."""
     faults: Sequence[Diagnostic] = ()
-    rejection_basis: Literal["notApplicable", "verified", "unverified"] = "notApplicable"
-    tool_call_id: int | None = None
-    http_calls: Sequence[HttpCallLine] = ()
-    evidence: Evidence = Evidence()
+    """Those that belong to no assertion."""
+    rejection_basis: RejectionBasis = "notApplicable"
+    updates: Sequence[Update] = ()
+    replay_cause: ReplayCause | None = None
+    """Why it failed, in a replay."""
+    http: OperationReport | None = None
+    """What the harness saw, with the real requests."""
+    stderr: str = ""
+    """What the server wrote during the step, unredacted."""
+    server_died: bool = False
+    called: str = ""
+    answered: str = ""
+    """The operation and its answer in a few lines, where someone has to look at them."""
+
+    @property
+    def http_calls(self) -> Sequence[HttpCallLine]:
+        return self.http.http_calls if self.http else ()
+
+    @property
+    def answer(self) -> dict[str, Any] | None:
+        return self.interaction.result if self.interaction else None
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
         return [found for found in (self.operation_fault, *self.faults, *self.verdicts) if found]
 
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteStarted:
+    suite: Suite
+    cases: Sequence[Case]
+    output: OutputRedactor
+    """For whatever a listener shows of this suite."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseStarted:
+    case: Case
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseFinished:
+    case: Case
+    status: Status
+    steps: Sequence[StepResult]
+    """One for each step, then one for each step of the cleanup."""
+    unique: str = ""
+    seconds: float = 0.0
+    faults: Sequence[Diagnostic] = ()
+    """Those that belong to no step."""
+    skip_reason: str = ""
+    stderr: Sequence[str] = ()
+    rerun: str = ""
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        return [*(found for step in self.steps for found in step.diagnostics), *self.faults]
+
+    @property
+    def deciding_step(self) -> StepResult:
+        """The first that failed, or else the last before the cleanup."""
+        failed = (step for step in self.steps if step.diagnostics)
+        return next(failed, self.steps[len(self.case.steps) - 1])
+
+    @property
+    def replay_cause(self) -> ReplayCause | None:
+        return self.deciding_step.replay_cause or ("askedSomethingElse" if self.faults else None)
+
+    @property
+    def doubtful_steps(self) -> list[StepResult]:
+        """Those whose expected error may be a crash."""
+        return [step for step in self.steps if step.rejection_basis == "unverified"]
+
+    @property
+    def updates(self) -> list[Update]:
+        return [update for step in self.steps for update in step.updates]
+
     @property
     def counted(self) -> list[str]:
         """The totals that this case adds to."""
-        return [self.status, *["rejectionUnverified"] * (self.rejection_basis == "unverified")]
+        return [self.status, "rejectionUnverified"] if self.doubtful_steps else [self.status]
 
 
 class Notice(NamedTuple):
@@ -87,26 +151,33 @@ class Notice(NamedTuple):
     details: Sequence[str] = ()
 
 
-class SuiteFinished(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class SuiteFinished:
     stop_reason: Diagnostic | None = None
+    updated: int = 0
+    """How many assertions `--update` changed in its file."""
 
 
-class Unstable(NamedTuple):
-    """A case that went another way in the second pass."""
+@dataclass(frozen=True, kw_only=True)
+class Unstable:
+    """A case that went another way in the second pass. Its names are redacted."""
 
-    suite: Json
-    case: Json
+    suite_id: str
+    case_id: str
+    case_name: str
     rows: Sequence[Row]
     newly_failing: bool
 
 
-class RunFinished(NamedTuple):
-    """`compared` is the number of cases that ran a second time."""
-
+@dataclass(frozen=True, kw_only=True)
+class RunFinished:
     counts: Counter[str]
     passed: bool
-    recording: Summary | None = None
+    recordings: Sequence[Summary] = ()
+    uncalled_tools: Sequence[str] = ()
+    """Known only after a whole run."""
     compared: int | None = None
+    """The number of cases that ran a second time."""
     stop_reason: Diagnostic | None = None
 
 

@@ -1,23 +1,34 @@
 """A server's stderr, shared out among the cases during which it was written."""
 
-from mcpeak.shown import Shown
+import re
+
+from mcpeak.output_redaction import OutputRedactor
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m|\x1b\]8;[^\x07\x1b]*(?:\x07|\x1b\\)")
+_FRAME = " \t─│╭╮╰╯┌┐└┘━┃┏┓┗┛═║╔╗╚╝"
+_FRAMED = re.compile(r"\s*[│╭╰┌└┃┏┗║╔╚]")
+_IN_A_FRAMED_TRACEBACK = re.compile(
+    r"""(?x)
+    ^ Traceback\b
+  | :\d+ \  in \ \S     # server.py:12 in add
+  | ^ ❱                 # the line of source that raised
+"""
+)
 
 
 class ServerLog:
-    def __init__(self, shown: Shown, lines_shown: int) -> None:
-        self._shown, self._lines_shown = shown, lines_shown
+    def __init__(self, output: OutputRedactor, lines_shown: int) -> None:
+        self._output, self._lines_shown = output, lines_shown
         self._start_up = self._previous_case = self._case = ""
 
     def start(self, text: str) -> None:
         """A new server has written this while it started."""
-        self._shown.learn_log(text)
-        self._start_up, self._previous_case = text, ""
+        self._start_up, self._previous_case = self._read(text), ""
 
     def add(self, text: str) -> None:
-        self._shown.learn_log(text)
-        self._case += text
+        self._case += self._read(text)
 
-    def end_case(self, failed: bool, died: bool) -> list[str]:
+    def end_case(self, *, failed: bool, died: bool) -> list[str]:
         """The last lines of a case that failed. The first such case gets start-up's as well."""
         # A server may crash just after its previous answer.
         text = self._previous_case + self._case if died else self._case
@@ -25,4 +36,21 @@ class ServerLog:
         if not failed:
             return []
         text, self._start_up = self._start_up + text, ""
-        return self._shown.tail(text, self._lines_shown)
+        return self._output.tail(lines_that_matter(self._output.text(text)), self._lines_shown)
+
+    def _read(self, text: str) -> str:
+        # A colour code inside a credential would keep it from being recognised.
+        if text := _COLOUR.sub("", text):
+            self._output.learn_log(text)
+        return text
+
+
+def lines_that_matter(log: str) -> str:
+    """Without colours, blank lines, and what is drawn in a frame: banners and source code."""
+    kept = []
+    for line in _COLOUR.sub("", log).splitlines():
+        if not _FRAMED.match(line):
+            kept.append(line.rstrip())
+        elif _IN_A_FRAMED_TRACEBACK.search(inside := line.strip(_FRAME)):
+            kept.append(inside.replace("│", " "))
+    return "\n".join(filter(None, kept))

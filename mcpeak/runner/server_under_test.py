@@ -1,23 +1,89 @@
-"""The server under test: started, replaced after a crash or a hang, and ended."""
+"""The server under test: started, asked, replaced after a crash or a hang, and ended."""
 
-from typing import TYPE_CHECKING, Any
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from time import monotonic
 
-from mcpeak.model.target import Target
+from mcpeak.model.suite import Case, Json, Suite
+from mcpeak.model.target import StdioTarget, Target
+from mcpeak.output_redaction import OutputRedactor
+from mcpeak.protocol.client.answers import Answers
 from mcpeak.protocol.client.client import START_SECONDS, STDERR_LINES, Client
 from mcpeak.protocol.client.transport import ClientError, ConnectionLost, RequestTimeout
+from mcpeak.protocol.revisions import RpcError
+from mcpeak.runner.events import Diagnostic, Notice
 from mcpeak.runner.server_log import ServerLog
-from mcpeak.shown import Shown
+from mcpeak.target_secrets import redactor_for
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
+from mcpeak_recorder.model import CALL_TOOL, Interaction, Operation, Request
 from mcpeak_recorder.settings import Settings
-
-if TYPE_CHECKING:
-    from mcpeak_recorder.harness import Harness
-
-Note = tuple[str, tuple[str, ...]]
-"""A message and its details."""
+lazy from mcpeak_recorder.harness import Harness, Mode
+lazy from mcpeak_recorder.matching import Miss
+lazy from mcpeak_recorder.operations import OperationReport, RunningOperation
+lazy from mcpeak_recorder.overrides import Override
 
 _PROBE_SECONDS = 1.0
 _NOISE_LINES = 5
+_OTHER_OFFERS = {"resources", "prompts"}
+
+
+def open_harness(
+    target: Target,
+    path: str | None,
+    mode: Mode,
+    settings: Settings,
+    *,
+    variables: Iterable[str] = (),
+    force: bool = False,
+    allow_network: bool = False,
+) -> Harness:
+    """Put a recording behind a server. `variables` are those that the cases refer to."""
+    if not isinstance(target, StdioTarget):
+        raise UserError(
+            "A recording needs a server that MCPeak starts, not one at a URL.",
+            "Name the server by its command.",
+        )
+    referred = {name: os.environ[name] for name in variables if name in os.environ}
+    return Harness(
+        path,
+        mode,
+        command=target.command,
+        forwarded=referred | target.expanded | target.forwarded,
+        settings=settings,
+        force=force,
+        allow_network=allow_network,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """What came of an operation. Without a result, `error` says why."""
+
+    interaction: Interaction
+    error: ClientError | RpcError | None
+    http: OperationReport | None
+    stderr: str
+
+    @property
+    def server_died(self) -> bool:
+        return isinstance(self.error, ConnectionLost)
+
+    @property
+    def sent(self) -> Sequence[Request] | None:
+        """The real requests, or None where they cannot be seen."""
+        return [each.request for each in self.http.sent] if self.http else None
+
+    @property
+    def replay_faults(self) -> list[Diagnostic]:
+        return [_miss_fault(miss) for miss in self.http.misses] if self.http else []
+
+
+def _miss_fault(miss: Miss) -> Diagnostic:
+    message, *details = miss.lines()
+    hint = details.pop() if details else "Record again, or run this case without --session."
+    return Diagnostic("REPLAY_MISS", message, hint, details=details)
 
 
 class ServerUnderTest:
@@ -26,24 +92,27 @@ class ServerUnderTest:
     def __init__(
         self,
         target: Target,
-        session: Harness | None = None,
-        settings: Settings | None = None,
+        harness: Harness | None = None,
         *,
+        settings: Settings | None = None,
         era: str = "auto",
         start_timeout: float = START_SECONDS,
         stderr_lines: int = STDERR_LINES,
     ) -> None:
-        self.session = session
-        self.shown = Shown(target, settings, session)
-        self._notices: list[Note] = []
-        self._noted: set[Note] = set()
+        self.harness = harness
+        self.output = OutputRedactor(
+            harness.redactor if harness else redactor_for(target, settings)
+        )
         self.has_died = False
+        self.listed_tools: dict[str, None] = {}
+        self.called_tools: set[str] = set()
         self._target, self._era, self._start_timeout = target, era, start_timeout
         self._stderr_lines = stderr_lines
+        self._notices: list[Notice] = []
+        self._noted: set[Notice] = set()
         self._client: Client | None = None
-        self._is_open = False
-        self._trouble: ClientError | None = None
-        self._log = ServerLog(self.shown, stderr_lines)
+        self._is_interrupted = self._is_open = self._may_be_stuck = self._is_gone = False
+        self._log = ServerLog(self.output, stderr_lines)
 
     def __enter__(self) -> ServerUnderTest:
         return self
@@ -51,11 +120,29 @@ class ServerUnderTest:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
+    @property
+    def tools(self) -> Mapping[str, Json]:
+        """Those of the last listing, by name."""
+        return self._client.tools if self._client else {}
+
+    @property
+    def is_replaying(self) -> bool:
+        return self.harness is not None and self.harness.mode == "replay"
+
+    def lacks_tool(self, name: str) -> bool:
+        return bool(self.tools) and name not in self.tools and name not in self.start().dropped
+
+    def interrupt(self) -> None:
+        """From another thread: the operation that is running raises KeyboardInterrupt."""
+        self._is_interrupted = True
+        if client := self._client:
+            client.close()
+
     def start(self) -> Client:
         """Start the server without waiting for it."""
         if not self._client:
-            spawn = self.session.spawn if self.session else None
-            self._client, self._is_open = Client(self._target, spawn, self.shown.redactor), False
+            spawn = self.harness.spawn if self.harness else None
+            self._client, self._is_open = Client(self._target, spawn, self.output.redactor), False
         return self._client
 
     def ready(self) -> Client:
@@ -70,35 +157,13 @@ class ServerUnderTest:
         except ClientError as error:
             client.close()
             self._client = None
+            self._raise_if_interrupted()
             raise client.explain(error, self._stderr_lines) from None
         return client
 
-    def note(self, message: str, *details: str) -> None:
-        """Tell the user once, however many servers or cases run into it."""
-        if (notice := (message, details)) not in self._noted:
-            self._noted.add(notice)
-            self._notices.append(notice)
-
-    def take_notices(self) -> list[Note]:
-        notices, self._notices = self._notices, []
-        return notices
-
-    def note_call(self, arguments: Any, answer: Any) -> None:
-        """What a call shows to be secret is known before anything is said about it."""
-        self.shown.learn_call(arguments, answer)
-        self._log.add(self._new_stderr())
-
-    def note_failure(self, error: ClientError) -> None:
-        self._trouble = error
-        self.has_died |= isinstance(error, ConnectionLost)
-
-    def end_case(self, failed: bool) -> list[str]:
-        """The lines of stderr to show under it."""
-        self._log.add(self._new_stderr())
-        return self._log.end_case(failed, died=isinstance(self._trouble, ConnectionLost))
-
     def stop(self) -> None:
-        client, self._client, self._trouble = self._client, None, None
+        client, self._client = self._client, None
+        self._may_be_stuck = self._is_gone = False
         if client:
             client.close()
             if client.noise_count:
@@ -107,6 +172,98 @@ class ServerUnderTest:
                     "other than JSON-RPC. That breaks some clients: log to stderr instead."
                 )
                 self.note(message, *client.noise[:_NOISE_LINES])
+
+    def learn_secrets(self, suites: Iterable[Suite]) -> None:
+        """Hide the credentials in these suites from the first case on."""
+        # A recording numbers its secrets in the order of its calls.
+        if not self.harness or self.harness.mode == "live":
+            self.output.learn_cases([suite.to_json() for suite in suites])
+
+    def variables(self, names: Collection[str]) -> Mapping[str, str]:
+        """The values of `{{env.NAME}}`. Raises UserError."""
+        known = {**(self.harness.stand_ins if self.harness else {}), **os.environ}
+        if unset := [name for name in names if name not in known]:
+            raise UserError(
+                f"The suite needs variables that are not set: {', '.join(unset)}.",
+                "Export them in this shell and try again.",
+            )
+        values = {name: known[name] for name in names}
+        self.output.redactor.learn_environment(values)
+        return values
+
+    def begin_case(self, suite: Suite, case: Case) -> str:
+        """Gives what `{{unique}}` stands for."""
+        if self.harness:
+            return self.harness.begin_case(case.id, suite.id)
+        return f"u{os.urandom(5).hex()[:9]}"
+
+    def perform(
+        self, operation: Operation, answers: Answers, overrides: Sequence[Override], timeout: float
+    ) -> Outcome:
+        client = self.start()
+        if operation.method == CALL_TOOL:
+            self.called_tools.add(operation.name)
+        running = self.harness.begin(operation, overrides) if self.harness else None
+        started = monotonic()
+        self._may_be_stuck = True
+        interaction, error = Interaction(operation=operation, error="It was interrupted."), None
+        try:
+            answered = client.perform(operation, answers, timeout)
+            error = answered.error
+            interaction = Interaction(
+                operation=operation,
+                exchanges=answered.exchanges,
+                result=answered.result,
+                error=error.message if error else None,
+                error_code=error.code if isinstance(error, RpcError) else None,
+                is_error=bool(answered.result and answered.result.get("isError")),
+                id=(running and running.row) or 0,
+                duration=monotonic() - started,
+            )
+        finally:
+            http = self._end(running, interaction) if running else None
+        self._raise_if_interrupted()
+        self._may_be_stuck = isinstance(error, RequestTimeout)
+        self._is_gone = isinstance(error, ConnectionLost)
+        self.has_died |= self._is_gone
+        # What an operation shows to be secret is known before anything is said about it.
+        self.output.learn_call(operation.params, interaction.result)
+        self._log.add(stderr := self._new_stderr())
+        return Outcome(interaction=interaction, error=error, http=http, stderr=stderr)
+
+    def end_case(self, *, passed: bool) -> list[Diagnostic]:
+        """What the recording holds for the case, and the server no longer sent."""
+        findings = self.harness.end_case(passed).findings if self.harness else ()
+        return [_miss_fault(finding) for finding in findings]
+
+    def stderr_of_case(self, *, failed: bool) -> list[str]:
+        self._log.add(self._new_stderr())
+        return self._log.end_case(failed=failed, died=self._is_gone)
+
+    def note(self, message: str, *details: str) -> None:
+        """Tell the user once, however many servers or cases run into it."""
+        if (notice := Notice(message, details)) not in self._noted:
+            self._noted.add(notice)
+            self._notices.append(notice)
+
+    def take_notices(self) -> list[Notice]:
+        notices, self._notices = self._notices, []
+        return notices
+
+    def _end(self, running: RunningOperation, ended: Interaction) -> OperationReport:
+        assert self.harness
+        return self.harness.end(
+            running,
+            ended.result,
+            ended.error,
+            error_code=ended.error_code,
+            exchanges=ended.exchanges,
+        )
+
+    def _raise_if_interrupted(self) -> None:
+        if self._is_interrupted:
+            self._is_interrupted, self._is_gone = False, True
+            raise KeyboardInterrupt
 
     def _open(self, client: Client) -> None:
         client.open(self._era, self._start_timeout)
@@ -118,25 +275,26 @@ class ServerUnderTest:
         return self._client.take_stderr() if self._client else ""
 
     def _list_tools(self, client: Client) -> None:
+        is_recording = self.harness and self.harness.mode not in ("live", "replay")
         try:
-            tools = client.list_tools()
+            if self.harness and is_recording:
+                self.harness.describe_server(client.describe())
+            elif "tools" in client.capabilities or not client.capabilities.keys() & _OTHER_OFFERS:
+                client.list_tools()
         except ConnectionLost:
             raise
         except ClientError as error:
             message = "The tools could not be listed, so no outputSchema is checked."
-            self.note(message, self.shown.line(error.message))
-            tools = []
+            self.note(message, self.output.line(error.message))
+        self.listed_tools |= dict.fromkeys(client.tools)
         for name, fault in client.dropped.items():
-            self.note(self.shown.line(f"Clients leave out {name}: {fault}."))
-        if self.session:
-            self.session.describe_server(client.server_info, tools)
+            self.note(self.output.line(f"Clients leave out {name}: {fault}."))
 
     def _recover(self) -> None:
         """A server that is gone or stuck would fail every later case through no fault of theirs."""
-        trouble, self._trouble = self._trouble, None
-        is_late = isinstance(trouble, RequestTimeout)
-        is_stuck = is_late and not self.start().is_responsive(_PROBE_SECONDS)
-        if is_stuck or isinstance(trouble, ConnectionLost):
+        is_stuck = self._may_be_stuck and not self.start().is_responsive(_PROBE_SECONDS)
+        self._may_be_stuck = False
+        if is_stuck or self._is_gone:
             self.stop()
             message = "The server was gone or stuck, so the remaining cases get a fresh one."
-            self._notices.append((message, ()))
+            self._notices.append(Notice(message))

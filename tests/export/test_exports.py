@@ -7,11 +7,13 @@ from mcpeak.export.mock import mock_from_recording
 from mcpeak.export.suite import suite_from_recording
 from mcpeak.mock.answers import Mock
 from mcpeak.mock.state import State
+from mcpeak.model.suite import Assertion
 from mcpeak.model.suite_format import check_suite
 from mcpeak.model.target import StdioTarget
+from mcpeak.output_redaction import OutputRedactor
 from mcpeak.protocol.results import text_result
-from mcpeak.runner.assertions import judge
-from mcpeak.shown import Shown
+from mcpeak.runner import assertions
+from mcpeak.target_secrets import redactor_for
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.redaction import holds_placeholder
 from mcpeak_recorder.store.reader import open_recording
@@ -19,8 +21,12 @@ from tests.support.contracts import recording_of, tool_with
 
 TEXT = {"type": "string"}
 TOOL = tool_with({"city": TEXT, "password": TEXT}, [])
-SHOWN = Shown(StdioTarget([]))
 IMAGE = {"type": "image", "mimeType": "image/png", "data": "aGk="}
+
+
+def judge(assertion, answer):
+    output = OutputRedactor(redactor_for(StdioTarget([])))
+    return assertions.judge(Assertion.from_json(assertion), answer, output)
 
 
 @pytest.fixture
@@ -35,7 +41,7 @@ def export(tmp_path):
             if tool := case["operation"].get("tool"):
                 given = served.answer(tool, case["operation"]["input"], state)
                 answer, state = given.result, given.state
-                assert not any(judge(one, answer, SHOWN) for one in case["assertions"]), case
+                assert not any(judge(one, answer) for one in case["assertions"]), case
                 assert not holds_placeholder(case["assertions"])
         return mock, suite
 
@@ -76,8 +82,8 @@ def test_structured_content_is_loosened_only_where_it_differs():
         return {"content": [], "structuredContent": {"rows": [row]}}
 
     (assertion,) = content_assertions(rows(1), [rows(2)])
-    assert not judge(assertion, rows(3), SHOWN)
-    assert judge(assertion, rows(3, "b"), SHOWN)
+    assert not judge(assertion, rows(3))
+    assert judge(assertion, rows(3, "b"))
 
 
 def test_equal_calls_each_keep_their_answer(export):
@@ -195,6 +201,4 @@ def test_an_empty_recording_is_refused(export):
 def test_loosening_allows_what_varies_and_nothing_else(recorded, replayed, later, regressed):
     (assertion,) = content_assertions(text_result(recorded), [text_result(replayed)])
     bodies = recorded, replayed, later, regressed
-    assert [judge(assertion, text_result(one), SHOWN) is None for one in bodies] == [True] * 3 + [
-        False
-    ]
+    assert [judge(assertion, text_result(one)) is None for one in bodies] == [True] * 3 + [False]

@@ -55,7 +55,7 @@ def test_failures_as_people_see_them(mixed):
 def test_the_json_report(mixed):
     report = json.loads(mixed[1].stdout)
     assert (report["suite"], report["status"]) == ({"id": "demo", "name": "Demo"}, "failed")
-    counts = {"passed": 2, "failed": 5, "timedOut": 1, "cancelled": 0, "notRun": 0}
+    counts = {"passed": 2, "failed": 5, "timedOut": 1, "skipped": 0, "cancelled": 0, "notRun": 0}
     assert report["summary"] == {"total": 8, **counts, "rejectionUnverified": 1}
     assert [case["spec"] for case in report["cases"]] == MIXED
     errs, slow = report["cases"][3], report["cases"][7]
@@ -124,7 +124,7 @@ def test_a_passing_run_loads_nothing_heavy(tmp_path):
     words = ["-m", "mcpeak", "test", write_suite(tmp_path, call("a", "say")), "--", *HABITS]
     done = run_command(sys.executable, "-X", "importtime", *words, cwd=tmp_path)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "mcpeak.runner.runner" in loaded
+    assert "mcpeak.runner.case" in loaded
     assert not loaded & {"asyncio", "httpx", "jsonschema_rs"}
 
 

@@ -7,6 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+from mcpeak.model.suite import Suite
+from mcpeak.model.suite_format import check_suite
+from mcpeak.model.target import StdioTarget
+from mcpeak.runner.events import CaseFinished, Notice
+from mcpeak.runner.run import Run
+from mcpeak.runner.setup import Selection, Setup
+from mcpeak_recorder.settings import Settings
 from tests.support.commands import ROOT, run_command
 
 HABITS = [sys.executable, "-S", str(Path(__file__).with_name("habits_server.py"))]
@@ -46,6 +53,21 @@ def suite_of(*cases, name="demo"):
 def write_suite(folder, *cases, name="demo"):
     (folder / f"{name}.suite.json").write_text(json.dumps(suite_of(*cases, name=name)))
     return f"{name}.suite.json"
+
+
+def run_cases(*cases, habits=(), target=None, **setup):
+    """In this process. Gives each case's result, and the notices."""
+    document = suite_of(
+        *(case | {"id": case["id"] or str(n), "name": "a case"} for n, case in enumerate(cases))
+    )
+    assert check_suite(document) == []
+    suite = Suite.from_json(document)
+    setup = Setup(target=target or StdioTarget([*HABITS, *habits]), settings=Settings(), **setup)
+    with Run([Selection(suite=suite, cases=suite.cases, setup=setup)]) as run:
+        events = list(run)
+    assert not events[-1].stop_reason
+    notices = [event.message for event in events if isinstance(event, Notice)]
+    return [event for event in events if isinstance(event, CaseFinished)], notices
 
 
 def mcpeak_test(folder, *words, server=HABITS, env=None):

@@ -1,0 +1,166 @@
+"""Which server a suite runs against, and with which recording."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fnmatch import fnmatch
+lazy from pathlib import Path
+
+from mcpeak.config import FILE_NAME, Config
+from mcpeak.model.suite import Case, Json, Suite
+from mcpeak.model.target import (
+    HttpTarget,
+    StdioTarget,
+    Target,
+    configured_server,
+    require_variables,
+)
+from mcpeak.protocol.client.client import START_SECONDS, STDERR_LINES
+from mcpeak.runner.server_under_test import ServerUnderTest, open_harness
+from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.settings import Settings
+lazy from mcpeak_recorder.harness import Harness, Mode
+
+SUITE_SUFFIX = ".suite.json"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Setup:
+    target: Target
+    settings: Settings
+    recording: str | None = None
+    mode: Mode = "replay"
+    """What is done with the recording."""
+    force: bool = False
+    allow_network: bool = False
+    era: str = "auto"
+    start_timeout: float = START_SECONDS
+    stderr_lines: int = STDERR_LINES
+
+    @property
+    def is_replay(self) -> bool:
+        return bool(self.recording) and self.mode == "replay"
+
+    @property
+    def writes_recording(self) -> bool:
+        return bool(self.recording) and self.mode != "replay"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Some cases of a suite, and what they run against."""
+
+    suite: Suite
+    cases: Sequence[Case]
+    setup: Setup
+
+
+@contextmanager
+def open_server(selections: Sequence[Selection]) -> Iterator[ServerUnderTest]:
+    """For selections with one setup. A recording is kept only if the caller finishes it."""
+    setup = selections[0].setup
+    cases = [case for selection in selections for case in selection.cases if not case.skip]
+    variables = sorted({name for case in cases for name in case.variables()})
+    harness = _harness_for(setup, cases, variables)
+    try:
+        if harness:
+            suites = (selection.suite for selection in selections)
+            harness.set_suites({suite.id: [case.id for case in suite.cases] for suite in suites})
+        server = ServerUnderTest(
+            setup.target,
+            harness,
+            settings=setup.settings,
+            era=setup.era,
+            start_timeout=setup.start_timeout,
+            stderr_lines=setup.stderr_lines,
+        )
+        server.variables(variables)
+        server.learn_secrets(selection.suite for selection in selections)
+        with server:
+            yield server
+    finally:
+        if harness:
+            harness.close(finished=False)
+
+
+def _harness_for(setup: Setup, cases: Sequence[Case], variables: Sequence[str]) -> Harness | None:
+    """A live run goes through the proxy only if a case has to see or answer a request."""
+    needs_proxy = any(case.uses_api or case.checks_http for case in cases)
+    if not setup.recording and not (needs_proxy and isinstance(setup.target, StdioTarget)):
+        return None
+    return open_harness(
+        setup.target,
+        setup.recording,
+        setup.mode if setup.recording else "live",
+        setup.settings,
+        variables=variables,
+        force=setup.force,
+        allow_network=setup.allow_network,
+    )
+
+
+def entry_for(path: str, config: Config) -> Json | None:
+    """The first `[[suite]]` entry that covers a suite file."""
+    relative = os.path.relpath(path, config.folder).replace(os.sep, "/")
+    for entry in config.suites:
+        pattern = entry.get("files", "*").removeprefix("./").replace("**/", "*")
+        if fnmatch(relative, pattern):
+            return entry
+    return None
+
+
+def no_entry_for(path: str) -> UserError:
+    return UserError(
+        f"No [[suite]] entry in {FILE_NAME} covers {os.path.basename(path)}.",
+        'Add one with files = "*.suite.json" and a command, server or url.',
+    )
+
+
+def configured_suites(config: Config) -> list[str]:
+    """Every suite file that an entry covers, outside hidden folders and installed packages."""
+    found = []
+    for folder, folders, names in Path(config.folder).walk():
+        folders[:] = sorted(name for name in folders if not _is_foreign(folder / name))
+        paths = (os.path.relpath(folder / name) for name in sorted(names))
+        found += [path for path in paths if path.endswith(SUITE_SUFFIX) and entry_for(path, config)]
+    return found
+
+
+def _is_foreign(folder: Path) -> bool:
+    if folder.name.startswith(".") or folder.name == "node_modules":
+        return True
+    return (folder / "pyvenv.cfg").exists() or (folder / FILE_NAME).exists()
+
+
+def configured_setup(entry: Json, config: Config) -> Setup:
+    """It replays the entry's recording, if it has one."""
+    recording = entry.get("session")
+    return Setup(
+        target=_target_of(entry, config.folder),
+        settings=config.recorder,
+        recording=recording and os.path.join(config.folder, recording),
+        allow_network=entry.get("allow_network", False),
+    )
+
+
+def check_variables(setup: Setup) -> None:
+    """A replay needs no credentials, so its variables may be unset."""
+    if not setup.is_replay:
+        require_variables(setup.target)
+
+
+def _target_of(entry: Json, folder: str) -> Target:
+    if sum(bool(entry.get(key)) for key in ("command", "server", "url")) != 1:
+        raise UserError(
+            f"A [[suite]] entry in {FILE_NAME} needs exactly one of command, server and url.",
+            'For instance: command = ["node", "server.mjs"]',
+        )
+    target: Target = StdioTarget(entry.get("command", []), cwd=folder)
+    if entry.get("server"):
+        target = configured_server(folder, entry["server"])
+    elif entry.get("url"):
+        target = HttpTarget(entry["url"])
+    if isinstance(target, StdioTarget):
+        return target.forwarding(entry.get("env", []))
+    return target.sending(entry.get("header_env", {}))
