@@ -13,6 +13,7 @@ COMMANDS = {
     "lint": "find what trips up agents in a server's tools",
     "record": "record a server while an MCP client uses it",
     "session": "show a recording, or export it as HAR, a mock or a suite",
+    "diff": "compare two of: a recording, a mock definition, a live server",
     "trace": "turn an adapter's traces into suite cases or an audit log",
 }
 
