@@ -125,7 +125,8 @@ def _add_report_options(parser: ArgumentParser) -> None:
 def run_tests(args: Namespace) -> int:
     config = load_config()
     paths = args.suites or _configured_paths(config)
-    _check_outputs(args, paths)
+    _check_combinations(args, config)
+    _check_outputs(args, [*paths, os.path.join(config.folder, FILE_NAME)])
     picked = pick_cases(load_suites(paths), args.k, args.case)
     setups: dict[int, Setup] = {}
     selections = [
@@ -167,10 +168,10 @@ def _configured_paths(config: Config) -> list[str]:
     return paths
 
 
-def _check_outputs(args: Namespace, suites: Sequence[str]) -> None:
+def _check_outputs(args: Namespace, inputs: Sequence[str]) -> None:
     """A flag whose path was forgotten takes the first suite for it."""
     outputs = {"--junit": args.junit, "--record-session": args.record_session}
-    check_outputs([*suites, args.session], outputs)
+    check_outputs([*inputs, args.session], outputs)
     for flag, path in outputs.items():
         if path and path.endswith(".json"):
             raise UserError(
@@ -193,12 +194,9 @@ def _setup_for(suite: Suite, args: Namespace, config: Config, known: dict[int, S
         raise UserError(f"No server was named for {suite.path}.", _NAME_A_SERVER)
     setup = _with_options(setup, args)
     check_variables(setup)
-    for other in known.values():
-        if setup.writes_recording and setup.recording == other.recording:
-            raise UserError(
-                f"Two [[suite]] entries would record into {setup.recording}.",
-                "Give each entry a session of its own, or record their suites in separate runs.",
-            )
+    if setup.writes_recording and setup.recording in (each.recording for each in known.values()):
+        # It adds its cases to what an earlier entry has just recorded.
+        setup = replace(setup, force=True)
     known[id(entry)] = setup
     return setup
 
@@ -215,7 +213,6 @@ def _with_options(setup: Setup, args: Namespace) -> Setup:
     mode: Mode = "record-missing" if args.record_missing else "replay"
     if args.record_session is not None:
         mode = "record"
-    _check_combinations(args, recording, mode)
     show_paths = (*setup.settings.show_paths, *args.show_path)
     return replace(
         setup,
@@ -230,21 +227,23 @@ def _with_options(setup: Setup, args: Namespace) -> Setup:
     )
 
 
-def _check_combinations(args: Namespace, recording: str | None, mode: Mode) -> None:
-    if mode == "record" and not recording:
+def _check_combinations(args: Namespace, config: Config) -> None:
+    is_configured = not names_a_server(args) and any("session" in each for each in config.suites)
+    records = args.record_session is not None
+    if args.record_session == "" and not is_configured:
         raise UserError(
             "--record-session needs a path.",
             f"Give one, or a `session` in the [[suite]] entry of {FILE_NAME}.",
         )
-    replays = recording and mode != "record"
+    replays = args.session or (is_configured and not records and not args.live)
     for flag, given, partner, present in (
-        ("--force", args.force, "--record-session", mode == "record"),
+        ("--force", args.force, "--record-session", records),
         ("--record-missing", args.record_missing, "--session", replays),
         ("--allow-network", args.allow_network, "--session", replays),
     ):
         if given and not present:
             raise UserError(f"{flag} goes with {partner}.", f"Add {partner} PATH, or drop {flag}.")
-    if args.determinism and mode != "replay":
+    if args.determinism and (records or args.record_missing):
         raise UserError(
             "--determinism would record every call twice.",
             "Record first, then check with --determinism --session PATH.",

@@ -24,6 +24,7 @@ from mcpeak.runner.server_under_test import ServerUnderTest
 from mcpeak.runner.setup import Selection, open_server
 from mcpeak.target_secrets import redactor_for
 from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.plural import plural
 lazy from mcpeak.runner.case import not_run, run_case
 lazy from mcpeak.runner.parallel import in_order
 lazy from mcpeak.runner.passes import compare, run_reset
@@ -104,9 +105,13 @@ class Run:
         )
 
     def _pass(self) -> Iterator[Event]:
-        streams = [self._run_group(index) for index in range(len(self._groups))]
-        if self._options.jobs == 1 or len(streams) == 1:
-            return chain.from_iterable(streams)
+        if self._options.jobs == 1:
+            return chain.from_iterable(map(self._run_group, range(len(self._groups))))
+        lanes: dict[object, list[int]] = {}
+        for index, (first, *_) in enumerate(self._groups):
+            lane = first.setup.recording if first.setup.writes_recording else index
+            lanes.setdefault(lane, []).append(index)
+        streams = [chain.from_iterable(map(self._run_group, lane)) for lane in lanes.values()]
         return in_order(streams, self._options.jobs, self._interrupt)
 
     def _second_pass(self, first_results: list[CaseFinished]) -> Generator[Event, None, int]:
@@ -173,11 +178,17 @@ class Run:
         server.stop()
         yield from server.take_notices()
         updated = 0
-        if self._options.update and any(updates.values()):
+        if self._options.update and (wanted := sum(map(len, updates.values()))):
             try:
                 updated = write_updates(suite.path, updates, server.output)
             except UserError as error:
                 self._stop(error)
+            if updated < wanted:
+                self._failed = True
+                yield Notice(
+                    f"{plural(wanted - updated, 'update')} of {suite.path} not written: the file "
+                    "changed meanwhile, or a later case showed a value to be a credential."
+                )
         yield SuiteFinished(stop_reason=self._stop_reason, updated=updated)
 
     def _run_case(self, suite: Suite, case: Case, server: ServerUnderTest) -> CaseFinished:

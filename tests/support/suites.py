@@ -27,6 +27,27 @@ def call(case_id, tool, arguments=None, *assertions, **more):
     return {"id": case_id, "name": case_id, "operation": operation, "assertions": checks, **more}
 
 
+def step(tool, arguments=None, *assertions, **more):
+    operation = {"type": "callTool", "tool": tool, "input": arguments or {}}
+    return {"operation": operation, "assertions": list(assertions), **more}
+
+
+def flow(case_id, *steps, **more):
+    return {"id": case_id, "name": case_id, "steps": list(steps), **more}
+
+
+def includes(expected):
+    return {"type": "bodyIncludes", "expected": expected}
+
+
+def contains(expected):
+    return {"type": "textContains", "expected": expected}
+
+
+def sent(method, path, **more):
+    return {"type": "httpSent", "method": method, "path": path, **more}
+
+
 def listing(case_id, *tools):
     checks = [{"type": "toolExists", "tool": tool} for tool in tools]
     return {
@@ -55,14 +76,14 @@ def write_suite(folder, *cases, name="demo"):
     return f"{name}.suite.json"
 
 
-def run_cases(*cases, habits=(), target=None, **setup):
+def run_cases(*cases, habits=(), command=HABITS, target=None, **setup):
     """In this process. Gives each case's result, and the notices."""
     document = suite_of(
         *(case | {"id": case["id"] or str(n), "name": "a case"} for n, case in enumerate(cases))
     )
     assert check_suite(document) == []
     suite = Suite.from_json(document)
-    setup = Setup(target=target or StdioTarget([*HABITS, *habits]), settings=Settings(), **setup)
+    setup = Setup(target=target or StdioTarget([*command, *habits]), settings=Settings(), **setup)
     with Run([Selection(suite=suite, cases=suite.cases, setup=setup)]) as run:
         events = list(run)
     assert not events[-1].stop_reason
@@ -79,6 +100,7 @@ def masked(text):
     """Output with what changes from machine to machine and run to run replaced."""
     text = text.replace(" ".join(HABITS), "SERVER")
     text = re.sub(r"redacted-[0-9a-f]{10}", "LABEL", text)
+    text = re.sub(r"\bu[0-9a-f]{9}\b", "UNIQUE", text)
     return re.sub(r"127\.0\.0\.1:\d+", "API", text)
 
 
