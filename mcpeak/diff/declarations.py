@@ -62,7 +62,15 @@ def _tool(old: Card, new: Card) -> Iterator[Change]:
     elif after is not None:
         yield Change(severity="compatible", path="output", message="now has a schema")
     yield from _annotations(old.get("annotations"), new.get("annotations"))
-    yield from _other_keys(old, new, {"inputSchema", "outputSchema", "annotations"})
+    compared = {"inputSchema", "outputSchema", "annotations"}
+    yield from _other_keys(_without_own_meta(old), _without_own_meta(new), compared)
+
+
+def _without_own_meta(tool: Card) -> Card:
+    """A mock adds what it answers to, which its definition does not declare."""
+    if not isinstance(meta := tool.get("_meta"), dict):
+        return tool
+    return tool | {"_meta": {k: v for k, v in meta.items() if not k.startswith("mcpeak/")} or None}
 
 
 def _annotations(old: Any, new: Any) -> Iterator[Change]:

@@ -3,9 +3,11 @@
 import json
 from base64 import b64encode
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
+lazy from email.utils import parsedate_to_datetime
 
 from mcpeak_recorder.base.urls import query_pairs, split_url
 from mcpeak_recorder.model import Exchange, Headers, Request, Response, header
@@ -71,12 +73,37 @@ def _message(message: Request | Response, exchange: Exchange, not_kept: str) -> 
     is_size_on_wire = not (not_kept or header(message.headers, "content-encoding"))
     fields = {
         "httpVersion": exchange.http_version,
-        "cookies": [],
+        "cookies": _cookies(message),
         "headers": _pairs(message.headers),
         "headersSize": -1,
         "bodySize": len(message.body) if is_size_on_wire else -1,
     }
     return fields | {"comment": f"Body not kept: {not_kept}"} if not_kept else fields
+
+
+def _cookies(message: Request | Response) -> list[dict[str, Any]]:
+    """Their values are hidden as the headers' are."""
+    if isinstance(message, Response):
+        return [_set_cookie(line) for name, line in message.headers if name.lower() == "set-cookie"]
+    lines = (line for name, line in message.headers if name.lower() == "cookie")
+    return [_cookie(pair) for line in lines for pair in line.split(";") if pair.strip()]
+
+
+def _cookie(pair: str) -> dict[str, Any]:
+    name, _, value = pair.partition("=") if "=" in pair else ("", "", pair)
+    return {"name": name.strip(), "value": value.strip()}
+
+
+def _set_cookie(line: str) -> dict[str, Any]:
+    pair, *rest = line.split(";")
+    parts = (attribute.partition("=") for attribute in rest)
+    attributes = {name.strip().lower(): value.strip() for name, _, value in parts}
+    cookie = _cookie(pair) | {
+        key: attributes[key] for key in ("path", "domain") if key in attributes
+    }
+    with suppress(KeyError, ValueError):
+        cookie["expires"] = parsedate_to_datetime(attributes["expires"]).isoformat()
+    return cookie | {"httpOnly": "httponly" in attributes, "secure": "secure" in attributes}
 
 
 def _content(message: Request | Response, encoding_key: str) -> dict[str, Any]:
