@@ -13,6 +13,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 assert sys.platform != "win32"
 if sys.platform == "linux":
@@ -27,11 +28,13 @@ def new_mark() -> int:
     return 1 << 62 | int.from_bytes(os.urandom(7))
 
 
-def set_mark(mark: int, pid: int = 0) -> None:
-    """Mark a process, this one by default."""
+def set_mark(mark: int, pid: int) -> bool:
+    """False where the system does not allow it."""
     if sys.platform == "linux":
         with suppress(OSError, ValueError):
             resource.prlimit(pid, _RLIMIT_LOCKS, (mark, resource.RLIM_INFINITY))
+            return True
+    return False
 
 
 def end_descendants(
@@ -41,7 +44,7 @@ def end_descendants(
     for number, seconds in ((signal.SIGTERM, grace), (signal.SIGKILL, _KILL_SECONDS)):
         deadline = time.monotonic() + seconds
         signalled: set[int] = set()
-        while living := _living(group, mark):
+        while living := living_members(group, mark):
             for pid in living - signalled:
                 with suppress(OSError):
                     os.kill(pid, number)
@@ -55,7 +58,7 @@ def end_descendants(
             return
 
 
-def _living(group: int, mark: int) -> set[int]:
+def living_members(group: int, mark: int) -> set[int]:
     """What to signal: process ids, or the negated id of the group."""
     if sys.platform == "linux":
         pids = map(int, filter(str.isdigit, os.listdir("/proc")))
@@ -68,6 +71,10 @@ def _living(group: int, mark: int) -> set[int]:
 
 
 if sys.platform == "linux":
+
+    def marker(mark: int) -> Callable[[], object]:
+        """Marks the process that calls it. It is all C, and so is safe between fork and exec."""
+        return partial(resource.setrlimit, _RLIMIT_LOCKS, (mark, resource.RLIM_INFINITY))
 
     def _is_living_member(pid: int, group: int, mark: int) -> bool:
         try:

@@ -1,12 +1,11 @@
 """How each system keeps hold of a child's descendants, even after we are killed.
 
-A child is started with a leash's `options`, and then given to `hold`. If it does not start,
+A child is started with a group's `options`, and then given to `adopt`. If it does not start,
 `abandon` is called, and otherwise `end`.
 """
 
 import subprocess
 import sys
-from functools import partial
 from typing import Any
 
 if sys.platform == "win32":
@@ -19,7 +18,7 @@ if sys.platform == "win32":
     _kernel = ctypes.WinDLL("kernel32")
     _kernel.CreateJobObjectW.restype = HANDLE
 
-    class Leash:
+    class ProcessGroup:
         """A job object, whose processes end when its handle is closed."""
 
         def __init__(self) -> None:
@@ -34,7 +33,7 @@ if sys.platform == "win32":
                 self._job, _EXTENDED_LIMITS, limits, ctypes.sizeof(limits)
             )
 
-        def hold(self, child: subprocess.Popen[bytes]) -> None:
+        def adopt(self, child: subprocess.Popen[bytes]) -> None:
             handle = HANDLE(child._handle)  # type: ignore[attr-defined]
             _kernel.AssignProcessToJobObject(self._job, handle)
             ctypes.WinDLL("ntdll").NtResumeProcess(handle)
@@ -54,15 +53,12 @@ else:
     # Without an id it goes by the mark, and names its own group, which has no other member.
     _WATCHDOG = 'trap "" TERM HUP INT; read -r child; read -r _; exec "$@" "${child:-$$}"'
 
-    class Leash:
+    class ProcessGroup:
         """A mark that descendants inherit, and a watchdog that ends them if we cannot."""
 
         def __init__(self) -> None:
             self._mark = descendants.new_mark()
-            self.options: dict[str, Any] = {
-                "start_new_session": True,
-                "preexec_fn": partial(descendants.set_mark, self._mark),
-            }
+            self.options: dict[str, Any] = {"start_new_session": True}
             sweep = [sys.executable, "-I", "-S", descendants.__file__, str(self._mark)]
             self._watchdog = subprocess.Popen(
                 ["/bin/sh", "-c", _WATCHDOG, "mcpeak-watchdog", *sweep],
@@ -73,11 +69,16 @@ else:
                 start_new_session=True,
             )
             # We may be in someone's tree ourselves, and the watchdog has to outlive our end.
-            descendants.set_mark(descendants.new_mark(), self._watchdog.pid)
+            can_mark = descendants.set_mark(descendants.new_mark(), self._watchdog.pid)
+            if sys.platform == "linux" and can_mark:
+                self.options["preexec_fn"] = descendants.marker(self._mark)
 
-        def hold(self, child: subprocess.Popen[bytes]) -> None:
+        def adopt(self, child: subprocess.Popen[bytes]) -> None:
             assert self._watchdog.stdin
             self._watchdog.stdin.write(b"%d\n" % child.pid)
+
+        def members(self, child: subprocess.Popen[bytes]) -> set[int]:
+            return descendants.living_members(child.pid, self._mark)
 
         def abandon(self) -> None:
             """An interruption may have come after the fork, so the watchdog gets to look."""

@@ -7,11 +7,15 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
+lazy import glob
+lazy import shutil
+lazy import sysconfig
 
-from mcpeak.process.lifetime import Leash
+from mcpeak.process.lifetime import ProcessGroup
 from mcpeak_recorder.base.errors import UserError
+lazy from mcpeak_recorder.base.tcp_table import LISTENING, tcp_sockets
 
-Spawn = Callable[..., "subprocess.Popen[bytes]"]
+type Spawn = Callable[..., subprocess.Popen[bytes]]
 
 
 class ProcessTree:
@@ -27,18 +31,18 @@ class ProcessTree:
         program, *arguments = map(_encodable, command)
         env = env and {_encodable(name): _encodable(value) for name, value in env.items()}
         self._ended = False
-        self._leash = Leash()
+        self._group = ProcessGroup()
         try:
             self.child = _start(
                 spawn or subprocess.Popen,
                 [_locate(program), *arguments],
                 env,
-                options | self._leash.options,
+                options | self._group.options,
             )
         except BaseException:
-            self._leash.abandon()
+            self._group.abandon()
             raise
-        self._leash.hold(self.child)
+        self._group.adopt(self.child)
 
     def __enter__(self) -> ProcessTree:
         return self
@@ -46,10 +50,16 @@ class ProcessTree:
     def __exit__(self, *_: object) -> None:
         self.end()
 
+    def listening_ports(self) -> list[int]:
+        """The TCP ports on which the child or a descendant listens. Only Linux tells."""
+        if sys.platform != "linux":
+            return []
+        return sorted({port for pid in self._group.members(self.child) for port in _ports_of(pid)})
+
     def end(self, grace: float = 1.0) -> int:
         """SIGTERM for all, SIGKILL after `grace` seconds. Gives the child's exit status."""
         if not self._ended:
-            self._leash.end(self.child, grace)
+            self._group.end(self.child, grace)
             self._ended = True
         return self.child.wait()
 
@@ -61,6 +71,19 @@ def describe_exit(status: int) -> str:
     with suppress(ValueError):
         return f"was killed by {signal.Signals(-status).name}"
     return f"was killed by signal {-status}"
+
+
+def _ports_of(pid: int) -> set[int]:
+    """A process's own tables are those of its network namespace."""
+    held = set()
+    for descriptor in glob.glob(f"/proc/{pid}/fd/*"):
+        with suppress(OSError):  # It may have been closed since.
+            held.add(os.readlink(descriptor))
+    return {
+        entry.local_port
+        for entry in tcp_sockets(pid)
+        if entry.state == LISTENING and f"socket:[{entry.inode}]" in held
+    }
 
 
 def _start(
@@ -89,9 +112,6 @@ def _locate(program: str) -> str:
     """Our own commands work without being on PATH, and Windows needs `npx.cmd` in full."""
     is_ours = program.startswith("mcpeak")
     if sys.platform == "win32":
-        import shutil
-        import sysconfig
-
         ours = is_ours and shutil.which(program, path=sysconfig.get_path("scripts"))
         return ours or shutil.which(program) or program
     sibling = os.path.join(os.path.dirname(sys.executable), program)

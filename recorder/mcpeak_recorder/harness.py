@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import socket
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -83,7 +84,7 @@ class Harness:
         self.stand_ins: Mapping[str, str] = {}
         """The variables that the server gets in place of credentials that were not forwarded."""
         sealed = mode == "replay" and not allow_network
-        self._trust = None if sealed else Trust(self._environ, settings)
+        self._trust = None if sealed else Trust(command, self._environ, settings)
         with contextlib.ExitStack() as held:
             source = None
             if mode in ("replay", "record-missing"):
@@ -121,6 +122,10 @@ class Harness:
         # Only now, so that mitmproxy is imported while the server starts.
         self._start_serving()
         return process
+
+    def connect(self, host: str, port: int, timeout: float | None) -> socket.socket:
+        """Like `socket.create_connection`, and it also reaches a server that is sealed off."""
+        return self._launcher.connect(host, port, timeout)
 
     def set_suites(self, suites: Mapping[str, Sequence[str]]) -> None:
         """Name every case of each suite of this run, also those that are not selected."""
@@ -254,7 +259,7 @@ class Harness:
         self._is_serving = True
         if self._forwarder and self._writer:
             self._forwarder.run(self._writer.open())
-        self._gate.open(self._serve, self._launcher.context_for)
+        self._gate.open(self._serve, self._launcher.authority.context_for)
 
     def _serve(self, client: Client) -> None:
         if self._forwarder:

@@ -4,17 +4,12 @@ import os
 from collections.abc import Mapping
 
 from mcpeak_recorder.proxy.guard import Guard
+from mcpeak_recorder.proxy.java import STORE_PASSWORD
+from mcpeak_recorder.proxy.trust import BUNDLE_VARIABLES
 
 _PRELOADS = os.path.join(os.path.dirname(__file__), "preload")
 _PROXY_NAMES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
-_BUNDLE_NAMES = (
-    "SSL_CERT_FILE",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "AWS_CA_BUNDLE",
-    "GIT_SSL_CAINFO",
-    "npm_config_cafile",
-)
+_BUNDLE_NAMES = ("SSL_CERT_FILE", *BUNDLE_VARIABLES)
 OFFLINE_LAUNCHERS = {"npm_config_offline": "true", "UV_OFFLINE": "1"}
 
 
@@ -41,15 +36,20 @@ def child_environment(
         "MCPEAK_PROXY": f"{port} {guard.credentials} {folder}",
         **before("PYTHONPATH", _PRELOADS, os.pathsep),
         **before("NODE_OPTIONS", f'--require "{node_preload}"'),
-        # The JVM takes the last value of a property.
-        "JAVA_TOOL_OPTIONS": f"{inherited.get('JAVA_TOOL_OPTIONS', '')} {_java(folder, port)}",
+        # The JVM takes the last value of a property, and reads this after its command line.
+        "_JAVA_OPTIONS": f"{inherited.get('_JAVA_OPTIONS', '')} {_java_options(folder, port)}",
     }
 
 
-def _java(folder: str, port: int) -> str:
-    proxies = (
-        f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}"
-        for scheme in ("http", "https")
-    )
-    store = os.path.join(folder, "java.jks")
-    return f'{" ".join(proxies)} -Dhttp.nonProxyHosts= "-Djavax.net.ssl.trustStore={store}"'
+def _java_options(folder: str, port: int) -> str:
+    properties = {
+        "http.proxyHost": "127.0.0.1",
+        "http.proxyPort": port,
+        "https.proxyHost": "127.0.0.1",
+        "https.proxyPort": port,
+        "http.nonProxyHosts": "",
+        "javax.net.ssl.trustStore": os.path.join(folder, "java.jks"),
+        "javax.net.ssl.trustStoreType": "JKS",
+        "javax.net.ssl.trustStorePassword": STORE_PASSWORD,
+    }
+    return " ".join(f'"-D{name}={value}"' for name, value in properties.items())

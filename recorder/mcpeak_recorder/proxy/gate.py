@@ -50,10 +50,9 @@ class Gate:
         self._notes, self._relays = notes, relays
         self._is_open = threading.Event()
         self._closed = False
-        self._listeners: list[socket.socket] = []
-        listener = socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN)
-        self.port: int = listener.getsockname()[1]
-        self.listen(listener, guarded=True)
+        self._listener = socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN)
+        self.port: int = self._listener.getsockname()[1]
+        self.listen(self._listener, guarded=True)
 
     def open(self, serve: Callable[[Client], None], tls_for: Callable[[str], SSLContext]) -> None:
         """`serve` runs in the connection's own thread."""
@@ -62,19 +61,20 @@ class Gate:
 
     def listen(self, listener: socket.socket, *, guarded: bool) -> None:
         """A listener inside the server's own network needs no guard: no other user is there."""
-        self._listeners.append(listener)
         _in_background(self._accept, listener, guarded)
+
+    def stop_listening(self, listener: socket.socket) -> None:
+        with listener, contextlib.suppress(OSError):
+            listener.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         self._closed = True
+        self.stop_listening(self._listener)
         self._is_open.set()
-        for listener in self._listeners:
-            with listener, contextlib.suppress(OSError):
-                listener.shutdown(socket.SHUT_RDWR)
 
     def _accept(self, listener: socket.socket, guarded: bool) -> None:
         self._is_open.wait()
-        while not self._closed:
+        while not self._closed and listener.fileno() >= 0:
             try:
                 _in_background(self._receive, listener.accept()[0], guarded)
             except OSError, RuntimeError:

@@ -3,58 +3,82 @@
 import binascii
 import contextlib
 import json
+import logging
 import os
 import re
-import struct
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+lazy import ssl
+
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
+lazy import certifi
 
 from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.proxy import java
 from mcpeak_recorder.settings import Settings
 
-if TYPE_CHECKING:
-    import ssl
+_log = logging.getLogger(__name__)
 
-_CERTIFICATE = r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----"
+BUNDLE_VARIABLES = (
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "AWS_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "npm_config_cafile",
+)
+"""With SSL_CERT_FILE, the variables in which clients look for their authorities."""
+_CERTIFICATE = r"-----BEGIN CERTIFICATE-----([^-]+)-----END CERTIFICATE-----"
 _AUTHORITY_HINT = "SSL_CERT_FILE and [upstream] ca_file each name a file of PEM certificates."
 _IDENTITY_HINT = "client_certificate names one PEM file: a certificate and its unencrypted key."
 
 
 class Trust:
-    """SSL_CERT_FILE or the system's bundle, and what the server was told to trust besides."""
+    """SSL_CERT_FILE or the system's bundle, and what the server was told to trust besides.
 
-    def __init__(self, environ: Mapping[str, str], settings: Settings) -> None:
+    Certificates are held as DER.
+    """
+
+    def __init__(
+        self, command: Sequence[str], environ: Mapping[str, str], settings: Settings
+    ) -> None:
         self._identity = settings.client_certificate
-        self.for_node = _if_readable(environ.get("NODE_EXTRA_CA_CERTS"))
-        named = (environ.get("SSL_CERT_FILE") or _system_bundle(), settings.ca_file)
-        found = [pem for path in filter(None, named) for pem in _certificates_in(path)]
-        found += self.for_node + _if_readable(environ.get("REQUESTS_CA_BUNDLE"))
+        self.for_node = _if_readable([environ.get("NODE_EXTRA_CA_CERTS")])
+        found = _certificates_in(environ.get("SSL_CERT_FILE") or _system_bundle())
+        if settings.ca_file:
+            found += _certificates_in(settings.ca_file)
+        found += self.for_node
+        found += _if_readable(map(environ.get, BUNDLE_VARIABLES))
+        found += _if_readable(environ.get("SSL_CERT_DIR", "").split(os.pathsep))
+        try:
+            found += java.trusted_by_options(command, environ)
+        except (OSError, ValueError) as error:
+            _log.debug("Java's trust store is passed over: %r", error)
         self.certificates = list(dict.fromkeys(found))
         if settings.ca_file or self._identity:
-            self.client_context(http2=False)
+            self.client_context(http2=False)  # A bad file is reported before the server starts.
 
     def client_context(self, http2: bool) -> ssl.SSLContext:
-        import ssl
-
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.set_alpn_protocols(["h2", "http/1.1"] if http2 else ["http/1.1"])
+        # An intermediate authority may be the anchor, as it may for curl, Go, Java and Python.
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         with _explained("a trusted certificate", _AUTHORITY_HINT):
-            context.load_verify_locations(cadata="\n".join(self.certificates))
+            context.load_verify_locations(cadata=_pem(self.certificates).decode())
         if self._identity:
             with _explained(self._identity, _IDENTITY_HINT):
                 context.load_cert_chain(self._identity, password="")
         return context
 
 
-def write_trust(folder: str, ours: bytes, trust: Trust | None) -> None:
+def write_trust(folder: str, authority: x509.Certificate, trust: Trust | None) -> None:
     """Write the run's certificate, and any others, in each form that a client reads."""
+    ours = authority.public_bytes(Encoding.DER)
     others, for_node = (trust.certificates, trust.for_node) if trust else ([], [])
     files = {
-        "ca.pem": ours,
-        "bundle.pem": ours + "\n".join(others).encode(),
-        "node.pem": ours + "\n".join(for_node).encode(),
-        "java.jks": _java_keystore([ours.decode(), *others]),
-        # Last, because the Node preload waits for it.
+        "ca.pem": _pem([ours]),
+        "bundle.pem": _pem([ours, *others]),
+        "node.pem": _pem([ours, *for_node]),
+        "java.jks": java.trust_store([ours, *others]),
         "ready": b"",
     }
     for name, content in files.items():
@@ -62,23 +86,35 @@ def write_trust(folder: str, ours: bytes, trust: Trust | None) -> None:
             file.write(content)
 
 
-def _certificates_in(path: str) -> list[str]:
+def _pem(certificates: Iterable[bytes]) -> bytes:
+    return b"".join(
+        b"-----BEGIN CERTIFICATE-----\n%s\n-----END CERTIFICATE-----\n"
+        % binascii.b2a_base64(der, wrapcol=64, newline=False)
+        for der in certificates
+    )
+
+
+def _certificates_in(path: str) -> list[bytes]:
     with _explained(path, _AUTHORITY_HINT), open(path, "rb") as file:
         data = file.read()
         text = data.decode(json.detect_encoding(data), "replace")
         if not (found := re.findall(_CERTIFICATE, text)):
             raise ValueError("it holds no certificate")
-        return [pem for pem in found if _der(pem)]
+        return [binascii.a2b_base64(each) for each in found]
 
 
-def _der(pem: str) -> bytes:
-    return binascii.a2b_base64(pem.split("-----")[2])
-
-
-def _if_readable(path: str | None) -> list[str]:
-    with contextlib.suppress(UserError):
-        return _certificates_in(path) if path else []
-    return []
+def _if_readable(paths: Iterable[str | None]) -> list[bytes]:
+    """From files and folders. Clients pass over those that they cannot read, and so do we."""
+    found = []
+    for path in dict.fromkeys(filter(None, paths)):
+        try:
+            if os.path.isdir(path):
+                found += _if_readable(each.path for each in os.scandir(path) if each.is_file())
+            else:
+                found += _certificates_in(path)
+        except (UserError, OSError) as error:
+            _log.debug("Passed over: %s", error)
+    return found
 
 
 @contextlib.contextmanager
@@ -91,22 +127,4 @@ def _explained(what: str, hint: str) -> Iterator[None]:
 
 
 def _system_bundle() -> str:
-    import ssl
-
-    if bundle := ssl.get_default_verify_paths().cafile:
-        return bundle
-    import certifi
-
-    return certifi.where()
-
-
-def _java_keystore(certificates: list[str]) -> bytes:
-    """JKS by hand, as the cryptography release that mitmproxy 11 needs writes no Java stores."""
-    import hashlib
-
-    entries = [_der(pem) for pem in certificates]
-    store = struct.pack(">III", 0xFEEDFEED, 2, len(entries)) + b"".join(
-        struct.pack(">IH8sQH5sI", 2, 8, b"%08d" % alias, 0, 5, b"X.509", len(der)) + der
-        for alias, der in enumerate(entries)
-    )
-    return store + hashlib.sha1(b"Mighty Aphrodite" + store, usedforsecurity=False).digest()
+    return ssl.get_default_verify_paths().cafile or certifi.where()
