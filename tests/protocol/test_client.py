@@ -27,7 +27,10 @@ def client():
 def test_opens_a_legacy_server_without_probing_it(client):
     methods = [message["method"] for message in body_of(client.call_tool("history", {}))]
     assert methods[:2] == ["initialize", "notifications/initialized"]
-    assert (client.protocol_version, client.server_info) == ("2024-11-05", {"name": "habits"})
+    assert (client.protocol_version, client.server_info) == (
+        "2024-11-05",
+        {"name": "habits", "version": "1"},
+    )
 
 
 def test_turns_to_the_modern_era_when_initialize_is_refused():
@@ -123,10 +126,10 @@ def test_stops_at_a_cursor_that_never_advances():
 @pytest.mark.parametrize(
     ("reply", "fault"),
     [
-        ('"result":{"content":[],"isError":"false"}', 'isError must be true or false, got "false"'),
-        ('"result":{"content":"hi"}', 'content must be a list, got "hi"'),
-        ('"result":{"content":[{"type":"text","text":1}]}', "text must be a string, got 1"),
-        ('"result":{}', "content must be a list, got none"),
+        ('"result":{"content":[],"isError":"false"}', 'isError: expected boolean, got "false"'),
+        ('"result":{"content":"hi"}', 'content: expected array, got "hi"'),
+        ('"result":{"content":[{"type":"text","text":1}]}', "text: expected string, got 1"),
+        ('"result":{}', "content: expected a value"),
         ('"result":[]', "result must be an object"),
         ('"error":"boom"', 'error must be an object, got "boom"'),
         ('"error":{"message":"boom"}', "error.code must be an integer"),
@@ -187,8 +190,23 @@ def test_raises_a_json_rpc_error(client):
     ],
 )
 def test_answers_the_servers_requests(client, method, answer):
-    reply = body_of(client.call_tool("ask", {"method": method}))
+    form = {"message": "Sure?", "requestedSchema": {"type": "object", "properties": {}}}
+    reply = body_of(client.call_tool("ask", {"method": method, **form}))
     assert reply == {"jsonrpc": "2.0", "id": "question", **answer}
+
+
+def test_a_question_that_breaks_the_schema_fails_the_call(client):
+    with pytest.raises(MalformedReply, match=r"elicitation/create does not fit .*requestedSchema"):
+        client.call_tool("ask", {"method": "elicitation/create", "message": "Sure?"})
+    assert body_of(client.call_tool("say", {"body": "hi"})) == "hi"
+
+
+@pytest.mark.parametrize(("habit", "place"), [("null-title", "title"), ("no-version", "version")])
+def test_no_tool_can_be_called_after_an_answer_that_official_clients_refuse(habit, place):
+    with client_of(habit) as client:
+        assert client.list_tools()
+        with pytest.raises(MalformedReply, match=f"{place}: expected"):
+            client.call_tool("say", {})
 
 
 def test_cancels_a_request_that_timed_out(client):

@@ -17,6 +17,9 @@ from tests.support.api import serve_api
 REGION = {"type": "string", "x-mcp-header": "Region"}
 TOOL = {"name": "where", "inputSchema": {"type": "object", "properties": {"region": REGION}}}
 JSON, STREAM = [("Content-Type", "application/json")], [("Content-Type", "text/event-stream")]
+INFO = {"name": "scripted", "version": "1"}
+OPENING = {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": INFO}
+MODERN = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 
 
 def reply(message, result):
@@ -29,7 +32,7 @@ def legacy(on_call, on_get=None):
     def handle(request):
         message = json.loads(request.body or "{}")
         if message.get("method") == "initialize":
-            opening = reply(message, {"protocolVersion": "2025-06-18"})
+            opening = reply(message, OPENING)
             return 200, [*JSON, ("Mcp-Session-Id", "s1")], opening
         if request.headers["Mcp-Session-Id"] != "s1":
             return 400, [], b"No session"
@@ -43,9 +46,10 @@ def legacy(on_call, on_get=None):
 def modern(on_call, tools=()):
     def handle(request):
         message = json.loads(request.body)
-        known = {"server/discover": {"supportedVersions": ["2026-07-28"]}}
+        known = {"server/discover": {"supportedVersions": ["2026-07-28"], "capabilities": {}}}
         known["tools/list"] = {"tools": tools}
-        return 200, JSON, reply(message, known.get(message["method"]) or on_call(message["params"]))
+        result = known.get(message["method"]) or on_call(message["params"])
+        return 200, JSON, reply(message, MODERN | result)
 
     return handle
 
@@ -219,7 +223,8 @@ def test_calls_again_with_the_state_of_a_question():
     def on_call(params):
         if "requestState" in params:
             return {"content": [], "structuredContent": params}
-        questions = {"sure": {"method": "elicitation/create"}}
+        form = {"message": "Sure?", "requestedSchema": {"type": "object", "properties": {}}}
+        questions = {"sure": {"method": "elicitation/create", "params": form}}
         return {"resultType": "input_required", "inputRequests": questions, "requestState": "r1"}
 
     with serve_api(modern(on_call)) as api, connect(HttpTarget(api.url)) as client:
@@ -229,7 +234,8 @@ def test_calls_again_with_the_state_of_a_question():
 
 
 def test_neither_lists_nor_calls_a_tool_with_a_bad_header_annotation():
-    bad = {"name": "bad", "inputSchema": {"properties": {"a": REGION | {"x-mcp-header": "a b"}}}}
+    fields = {"a": REGION | {"x-mcp-header": "a b"}}
+    bad = {"name": "bad", "inputSchema": {"type": "object", "properties": fields}}
     with serve_api(modern(None, [TOOL, bad])) as api, connect(HttpTarget(api.url)) as client:
         assert client.list_tools() == [TOOL]
         with pytest.raises(ClientError, match="not a valid header name"):

@@ -34,7 +34,8 @@ def forever(stream, text):
 
 for request in map(json.loads, sys.stdin):
     if request["method"] == "initialize":
-        send(request, protocolVersion="2025-11-25")
+        info = {"name": "endless", "version": "1"}
+        send(request, protocolVersion="2025-11-25", capabilities={}, serverInfo=info)
     elif request["method"] == sys.argv[1]:
         exec(sys.argv[2])
     elif request["method"] == "tools/list":
@@ -118,7 +119,8 @@ def test_an_http_server(tmp_path, kind, body, words):
         message = json.loads(request.body)
         if message.get("method") == "tools/call":
             return 200, [("Content-Type", kind)], body
-        result = {"supportedVersions": ["2026-07-28"], "tools": []}
+        result = {"supportedVersions": ["2026-07-28"], "capabilities": {}, "tools": []}
+        result |= {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
         return {"jsonrpc": "2.0", "id": message["id"], "result": result}
 
     with serve_api(handle) as api:

@@ -12,6 +12,7 @@ TYPED = {"type": "object", "required": ["n"], "properties": {"n": {"type": "inte
 STUBBORN = (
     "import signal, time; signal.signal(15, signal.SIG_IGN); print(flush=True); time.sleep(300)"
 )
+MODERN = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 seen, calls = [], []
 
 
@@ -38,7 +39,7 @@ def say(request, body="", log="", noise="", **more):
 
 
 def typed(request, **result):
-    return result
+    return {"content": [], **result}
 
 
 def raw(request, line):
@@ -82,8 +83,8 @@ def environment(request):
     return text(dict(os.environ))
 
 
-def ask(request, method):
-    send(id="question", method=method)
+def ask(request, method, **params):
+    send(id="question", method=method, params=params)
     return text(json.loads(sys.stdin.readline()))
 
 
@@ -117,7 +118,10 @@ TOOLS = {tool.__name__: tool for tool in [*TOOLS, fetch, breed]}
 
 def list_tools(params):
     tools = [{"name": name, "inputSchema": {"type": "object"}} for name in TOOLS]
-    tools[1]["outputSchema"] = {"$ref": "#/nowhere"} if "broken-output" in HABITS else TYPED
+    broken = {"type": "object", "$ref": "#/nowhere"}
+    tools[1]["outputSchema"] = broken if "broken-output" in HABITS else TYPED
+    if "null-title" in HABITS:
+        tools[-1]["title"] = None
     if "stuck-cursor" in HABITS:
         return {"tools": tools, "nextCursor": "again"}
     if "pages" in HABITS:
@@ -139,9 +143,10 @@ def answer(request):
         return refuse(request, 1, "No licence") if method == "initialize" else die(request)
     if method == "initialize" and "modern" not in HABITS:
         version = "1999-01-01" if "ancient" in HABITS else "2024-11-05"
-        return {"protocolVersion": version, "serverInfo": {"name": "habits"}, "capabilities": {}}
+        info = {"name": "habits"} if "no-version" in HABITS else {"name": "habits", "version": "1"}
+        return {"protocolVersion": version, "serverInfo": info, "capabilities": {}}
     if method == "server/discover" and "modern" in HABITS:
-        return {"supportedVersions": ["2026-07-28"]}
+        return {"supportedVersions": ["2026-07-28"], "capabilities": {}}
     return refuse(request, -32601, "Method not found")
 
 
@@ -158,7 +163,7 @@ def main():
     for line in sys.stdin.buffer:
         seen.append(request := json.loads(line))
         if "id" in request and (result := answer(request)) is not None:
-            send(id=request["id"], result=result)
+            send(id=request["id"], result={**result, **MODERN} if "modern" in HABITS else result)
         elif "id" not in request and "answers-notifications" in HABITS:
             send(id=None, error={"code": -32601, "message": "Method not found"})
     if "lingers" in HABITS:

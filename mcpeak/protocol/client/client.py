@@ -1,7 +1,7 @@
 """A thin MCP client that shows what the server really sent."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -22,6 +22,7 @@ from mcpeak.protocol.client.transport import (
     RequestTimeout,
     Transport,
 )
+from mcpeak.protocol.conformance import compile_common_schemas, violations_of
 from mcpeak.protocol.operations import exchange_of, params_of
 from mcpeak.protocol.revisions import LISTINGS, MODERN_VERSION, NAME_KEYS, Json, RpcError
 from mcpeak.target_secrets import redactor_for
@@ -83,9 +84,6 @@ def connect(
     return client
 
 
-Meanwhile = Callable[[], object] | None
-
-
 class Client:
     """Making one starts the server, and `open` waits for it."""
 
@@ -103,6 +101,7 @@ class Client:
         self._timeout = START_SECONDS
         self._answers = Answers()
         self._exchanges: list[ClientExchange] = []
+        self._breach: MalformedReply | None = None
         self._roots_given: list[Json] | None = None
         self._instructions: str | None = None
         self.server_info: Json = {}
@@ -110,6 +109,8 @@ class Client:
         self.tools: dict[str, Json] = {}
         """The tools of the last listing, by name."""
         self.tools_changed = False
+        self.breaches: dict[str, MalformedReply] = {}
+        """Where the opening and the last listings break the revision's schema, by method."""
         self.dropped: dict[str, str] = {}
         """The tools that the protocol makes clients leave out, with the reason."""
 
@@ -156,6 +157,7 @@ class Client:
     def open(self, era: str = "auto", timeout: float = START_SECONDS) -> None:
         """Some legacy stdio servers exit or go silent on `server/discover`, so it comes second."""
         self._timeout = timeout
+        compile_common_schemas()  # The server is still starting, so this costs no time.
         both = ("legacy", "modern") if self._is_stdio else ("modern", "legacy")
         said = []
         for choice in both if era == "auto" else (era,):
@@ -178,10 +180,11 @@ class Client:
     ) -> Outcome:
         """Ask the server, and answer what it asks meanwhile. A listing holds all of its pages."""
         self._answers = answers or Answers()
-        self._exchanges = []
+        self._exchanges, self._breach = [], None
         try:
             self._announce_roots()
             result = self._result_of(operation, timeout or self._timeout)
+            self._refuse_breaches(operation.method)
         except (RpcError, ClientError) as error:
             return Outcome(error=error, exchanges=tuple(self._exchanges))
         return Outcome(result=result, exchanges=tuple(self._exchanges))
@@ -205,12 +208,8 @@ class Client:
         except RpcError as error:
             raise replies.refusal("tools/list", error) from None
 
-    def call_tool(
-        self, name: str, arguments: Any, timeout: float | None = None, meanwhile: Meanwhile = None
-    ) -> Json:
+    def call_tool(self, name: str, arguments: Any, timeout: float | None = None) -> Json:
         """The tool's result, or its error raised."""
-        if meanwhile:
-            meanwhile()
         operation = Operation(method=CALL_TOOL, name=name, params=arguments)
         outcome = self.perform(operation, timeout=timeout)
         if outcome.error:
@@ -244,12 +243,29 @@ class Client:
             return {"tools": self._list_tools(timeout)}
         if method in LISTINGS:
             return {LISTINGS[method]: self._all_pages(method, timeout)}
-        if method != CALL_TOOL:
-            return self._all_rounds(method, params_of(operation), timeout)
-        if fault := self.dropped.get(operation.name):
+        self._refuse_breaches(method)
+        if method == CALL_TOOL and (fault := self.dropped.get(operation.name)):
             message = f"Clients must not call {operation.name}: {fault}."
             raise ClientError(message, "Fix its input schema.")
-        return replies.checked_tool_result(self._all_rounds(method, params_of(operation), timeout))
+        return self._all_rounds(method, params_of(operation), timeout)
+
+    def _refuse_breaches(self, method: str) -> None:
+        """An official client that refuses the opening, or a list, can use nothing in it."""
+        listing = method if method in LISTINGS else f"{method.partition('/')[0]}/list"
+        earlier = (self.breaches.get(one) for one in ("initialize", "server/discover", listing))
+        if breach := next(filter(None, earlier), self._breach):
+            raise breach.with_traceback(None)
+
+    def _breach_in(self, method: str, value: Json) -> MalformedReply | None:
+        version = self._transport.version
+        if not version or not (violations := violations_of(method, value, version)):
+            return None
+        what = method if value.get("method") == method else f"its answer to {method}"
+        return replies.breach(what, violations, version)
+
+    def _note_breach(self, method: str, result: Json) -> None:
+        if breach := self._breach_in(method, result):
+            self.breaches.setdefault(method, breach)
 
     def _all_rounds(self, method: str, params: Json, timeout: float) -> Json:
         """A modern server asks its questions in a result, and is then called again."""
@@ -257,6 +273,8 @@ class Client:
         inputs: Json = {}
         for _ in range(MAX_INPUT_ROUNDS):
             result = self._request(method, params | inputs, timeout, deadline)
+            if breach := self._breach_in(method, result):
+                raise breach
             if not self._modern or result.get("resultType") != "input_required":
                 return result
             inputs = self._inputs_for(result)
@@ -267,7 +285,7 @@ class Client:
 
     def _inputs_for(self, result: Json) -> Json:
         inputs = {"requestState": result["requestState"]} if "requestState" in result else {}
-        for key, request in replies.input_requests_of(result).items():
+        for key, request in result.get("inputRequests", {}).items():
             try:
                 inputs.setdefault("inputResponses", {})[key] = self._answer(request)
             except RpcError:
@@ -304,8 +322,10 @@ class Client:
         items: list[Json] = []
         cursors: set[str] = set()
         params: Json = {}
+        self.breaches.pop(method, None)
         while True:
             page = self._request(method, params, timeout, deadline)
+            self._note_breach(method, page)
             items += replies.items_of(page, key)
             if len(items) > MAX_LISTED or self._transport.bytes_received > most_bytes:
                 limits = f"{MAX_LISTED:,} {key} or {MAX_LISTING_BYTES >> 20} MB"
@@ -348,8 +368,9 @@ class Client:
                 f"MCPeak speaks {', '.join((*revisions.LEGACY_VERSIONS, MODERN_VERSION))}.",
             )
         self._transport.version = mutual[-1]
+        self._note_breach("server/discover" if self._modern else "initialize", result)
         self.server_info = replies.server_info_of(result)
-        self.capabilities = result.get("capabilities") or {}
+        self.capabilities = replies.capabilities_of(result)
         self._instructions = result.get("instructions")
         log.debug("The server speaks %s and offers %s.", mutual[-1], list(self.capabilities))
 
@@ -385,6 +406,7 @@ class Client:
     def _attend(self, message: Json) -> None:
         """Deal with what the server sends unasked."""
         method = message.get("method")
+        self._breach = self._breach or self._breach_in(str(method), message)
         if method == "notifications/tools/list_changed":
             self.tools_changed = True
         elif method in _REPORTS and len(self._exchanges) < MAX_NOTIFICATIONS:

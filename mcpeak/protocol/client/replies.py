@@ -5,8 +5,10 @@ from typing import Any
 from mcpeak.protocol import revisions
 from mcpeak.protocol.client.transport import ClientError, MalformedReply
 from mcpeak.protocol.revisions import Json, RpcError, member
+from mcpeak.schema import Violation
 from mcpeak_recorder.base import jsontext
 
+_SHOWN_VIOLATIONS = 3
 _TYPE_NAMES = {dict: "an object", list: "a list", str: "a string", int: "an integer"}
 
 
@@ -39,6 +41,11 @@ def server_info_of(opening: Json) -> Json:
     return info if isinstance(info, dict) else {}
 
 
+def capabilities_of(opening: Json) -> Json:
+    capabilities = opening.get("capabilities")
+    return capabilities if isinstance(capabilities, dict) else {}
+
+
 def items_of(page: Json, key: str) -> list[Json]:
     items: list[Json] = _typed(page.get(key), list, key)
     for item in items:
@@ -46,20 +53,11 @@ def items_of(page: Json, key: str) -> list[Json]:
     return items
 
 
-def checked_tool_result(result: Json) -> Json:
-    if not isinstance(is_error := result.get("isError", False), bool):
-        raise MalformedReply(f"isError must be true or false, got {jsontext.compact(is_error)}")
-    content = result.get("content", [] if "structuredContent" in result else None)
-    for block in _typed(content, list, "content"):
-        kind = _typed(block, dict, "each content block").get("type")
-        if _typed(kind, str, "each content block's type") == "text":
-            _typed(block.get("text"), str, "a text block's text")
-    return result
-
-
-def input_requests_of(result: Json) -> dict[str, Json]:
-    requests = _typed(result.get("inputRequests", {}), dict, "inputRequests")
-    return {key: _typed(request, dict, "each input request") for key, request in requests.items()}
+def breach(what: str, violations: list[Violation], version: str) -> MalformedReply:
+    said = "; ".join(map(str, violations[:_SHOWN_VIOLATIONS]))
+    if len(violations) > _SHOWN_VIOLATIONS:
+        said += "; and more"
+    return MalformedReply(f"{what} does not fit MCP {version}: {said}")
 
 
 def _typed(value: Any, kind: type, name: str) -> Any:
