@@ -7,12 +7,16 @@ from functools import partial
 
 from mcpeak import __version__
 from mcpeak.entry import run
+from mcpeak.files import check_outputs
 from mcpeak.mock.answers import load_mock
 from mcpeak.mock.definition import likely_typos
 from mcpeak.mock.server import MockServer
 from mcpeak.protocol.server.stdio import serve_stdio
 from mcpeak.terminal import printable
 from mcpeak_recorder.base.plural import plural
+lazy from mcpeak.mock.call_log import CallLog
+lazy from mcpeak.mock.watch import watched_server
+lazy from mcpeak.protocol.server.http import HttpServer
 
 
 def build_parser() -> ArgumentParser:
@@ -26,6 +30,7 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--http", action="store_true", help="serve HTTP on loopback, not stdio")
     parser.add_argument("--port", type=int, metavar="N", help="serve HTTP on this port")
     parser.add_argument("--watch", action="store_true", help="reload FILE when it changes")
+    parser.add_argument("--log", metavar="OUT", help="add each call to OUT as a line of JSON")
     parser.add_argument("--check", action="store_true", help="only validate FILE")
     parser.add_argument("--version", action="version", version=f"mcpeak-mock {__version__}")
     parser.set_defaults(run=_run)
@@ -37,7 +42,10 @@ def main() -> None:
 
 
 def _run(args: Namespace) -> int:
-    server = _load(args.file, args.watch)
+    check_outputs([args.file], {"--log": args.log})
+    server = watched_server(args.file, _report) if args.watch else MockServer(load_mock(args.file))
+    if args.log and not args.check:
+        server.on_call = CallLog(args.log, _report).add
     definition = server.mock.definition
     for typo in likely_typos(definition.responses):
         _report(f"Warning: {typo}")
@@ -55,17 +63,7 @@ def _run(args: Namespace) -> int:
     return 0
 
 
-def _load(path: str, watch: bool) -> MockServer:
-    if not watch:
-        return MockServer(load_mock(path))
-    from mcpeak.mock.watch import watched_server
-
-    return watched_server(path, _report)
-
-
 def _serve_http(server: MockServer, port: int, greeting: str) -> None:
-    from mcpeak.protocol.server.http import HttpServer
-
     with HttpServer(server, port) as listening:
         print(listening.url, flush=True)
         _report(greeting)

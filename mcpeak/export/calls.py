@@ -14,6 +14,7 @@ from mcpeak.mock.arguments import with_defaults
 from mcpeak.mock.responses import (
     COMPLETE,
     ELICIT,
+    KINDS,
     METHODS,
     PROMPT,
     RESOURCE,
@@ -32,7 +33,6 @@ from mcpeak_recorder.redaction import holds_placeholder
 
 # A suite adds up to 40 levels to a value, in its own structure and in a loosened schema.
 _MAX_DEPTH = jsontext.MAX_DEPTH - 40
-_KINDS = {method: kind for kind, method in METHODS.items()}
 _PARTS = {
     TOOL: ("content", "structuredContent", "isError"),
     RESOURCE: ("contents",),
@@ -105,7 +105,7 @@ def answered_calls(source: Source, notes: list[str]) -> list[Answered]:
     tools = named_tools(source.server.tools)
     calls = []
     for interaction in source.interactions:
-        if interaction.operation.method not in _KINDS:
+        if interaction.operation.method not in KINDS:
             continue
         call = _answered(interaction, tools, source.http_methods.get(interaction.id, ()))
         if isinstance(call, str):
@@ -158,7 +158,7 @@ def _answered(
 ) -> Answered | str:
     """The call, or why it is left out."""
     operation = interaction.operation
-    kind, name, arguments = _KINDS[operation.method], operation.name, operation.params or {}
+    kind, name, arguments = KINDS[operation.method], operation.name, operation.params or {}
     error = _error_of(interaction)
     result = {} if error else _sound_parts(interaction.result or {}, kind)
     if result is None or not isinstance(arguments, dict):

@@ -14,6 +14,7 @@ from mcpeak.mock.responses import (
     CATCH_ALL,
     COMPLETE,
     ELICIT,
+    KINDS,
     METHODS,
     PROMPT,
     RESOURCE,
@@ -38,7 +39,6 @@ lazy from mcpeak.mock.aliases import as_recorded, whole_words
 OFFER_KEY = "mcpeak/mock"
 MAX_OFFERED = 10
 _MAX_TRIED = 50
-_KINDS = {method: kind for kind, method in METHODS.items()}
 _BEGINNING = State()
 _DECLINED = {"result": "The user declined.", "isError": True}
 
@@ -62,6 +62,16 @@ class Answer(NamedTuple):
     question: tuple[str, Json] | None = None
     """A name, and a request for the client. Perform again with its answer under that name."""
 
+    @property
+    def is_unanswered(self) -> bool:
+        """Whether nothing in the definition stood for the call."""
+        return self.rule not in ("exact", "include", "catch-all")
+
+    @property
+    def reason(self) -> str:
+        """What the client was told about an unanswered call."""
+        return str(member(self.fault, "message") or self.result["content"][0]["text"])
+
 
 class _Call(NamedTuple):
     kind: str
@@ -82,8 +92,8 @@ class Mock:
         self._listing: list[Json] | None = None
         self._by_defaults: dict[Subject, Matcher] = {}
 
-    def add(self, response: Json, replace: bool = False) -> None:
-        """Add a response while serving. With `replace`, it may take over from an equal one."""
+    def add(self, response: Json, replace: bool = False) -> int:
+        """Add a response while serving, and give its index. `replace` lets it oust an equal one."""
         definition = self.definition
         if problems := check_response(response, definition.tools, definition.prompts):
             raise InvalidFile("The response", problems)
@@ -96,6 +106,21 @@ class Mock:
             definition.elaborate.append(index)
         self._listing = None
         self._by_defaults = {}
+        return index
+
+    def result_for(self, index: int, value: Any) -> Json:
+        """What a tool's response would send, if this were its `result`."""
+        response = self.definition.responses[index] | {"result": value, "template": False}
+        if problems := check_response(response, self.definition.tools):
+            raise InvalidFile("The function's result", problems)
+        _, name = subject_of(response)
+        return result_of(reply_of(response), TOOL, name, self.definition.tools[name])
+
+    def require_known(self, name: str) -> None:
+        """A misspelt name would pass any check that it was not called."""
+        definition = self.definition
+        if ":" not in name and name not in definition.tools and name not in definition.prompts:
+            raise UserError(rejections.unknown(TOOL, name, definition.tools), "Correct the name.")
 
     def answer(self, name: str, arguments: Json | None, state: State = _BEGINNING) -> Answer:
         return self.perform(METHODS[TOOL], name, arguments or {}, state)
@@ -109,7 +134,7 @@ class Mock:
         answers: Mapping[str, Json] | None = None,
     ) -> Answer:
         """Takes the fields of an `Operation` with one of `METHODS`, and the client's answers."""
-        kind, aliases = _KINDS[method], self.definition.aliases
+        kind, aliases = KINDS[method], self.definition.aliases
         if not aliases:
             return self._perform(kind, name, params, state, answers or {})
         for pairs in aliases.readings([name, params], state.aliases):

@@ -108,9 +108,6 @@ class Definition:
         return first
 
 
-Table = Definition
-
-
 def check_definition(document: Any) -> list[Problem]:
     definition = Definition(document)
     return definition.problems or definition.unreachable

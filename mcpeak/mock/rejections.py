@@ -1,7 +1,6 @@
 """What the mock says when no response answers a call."""
 
 from collections.abc import Callable, Collection, Iterable
-from typing import TypeVar
 
 from mcpeak.mock.arguments import includes
 from mcpeak.mock.matching import Matcher
@@ -14,7 +13,6 @@ from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.base.jsonpath import format_path
 from mcpeak_recorder.base.plural import plural
 
-T = TypeVar("T")
 MAX_CLOSEST = 5
 _MAX_NAMES = 20
 _COMPARED_LENGTH = 500

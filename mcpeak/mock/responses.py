@@ -14,6 +14,7 @@ METHODS = {
     PROMPT: "prompts/get",
     COMPLETE: "completion/complete",
 }
+KINDS = {method: kind for kind, method in METHODS.items()}
 CATCH_ALL = "*"
 INCLUDES = "~"
 ELICIT = "elicitation/create"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from typing import Any
+lazy from urllib.parse import parse_qsl, unquote
 
 from mcpeak.protocol.revisions import Json
 from mcpeak_recorder.base import jsontext
@@ -89,8 +90,6 @@ class UriTemplate:
         self.variables = self._in_path + self._in_query
 
     def match(self, uri: str) -> dict[str, str] | None:
-        from urllib.parse import parse_qsl, unquote
-
         match = re.fullmatch(self._pattern, uri)
         if not match:
             return None

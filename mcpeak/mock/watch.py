@@ -33,7 +33,7 @@ def _watch(path: str, loaded: object, server: MockServer, report: Callable[[str]
             except UserError as error:
                 report(f"{error.message}\nStill serving the last valid definition.")
             else:
-                report(f"Reloaded {path}.")
+                report(f"Reloaded {path}. The mock is back in its start state.")
 
 
 def _stamp(path: str) -> object:

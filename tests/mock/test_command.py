@@ -127,3 +127,35 @@ def test_watch_tells_the_client_and_keeps_the_last_good_definition(tmp_path, era
         save(tmp_path, definition({"result": "second"}))
         assert receive(mock)["method"] == "notifications/tools/list_changed"
         assert answer() == "second"
+
+
+def test_the_log_gains_a_line_for_each_call(tmp_path):
+    path = save(tmp_path, definition({"result": "서울", "nextState": "used"}))
+    log = tmp_path / "calls.jsonl"
+    for message in (call(a=1, b=2), call(a=1)):
+        run_command("mcpeak-mock", path, "--log", log, input=lines(request("tools/list"), message))
+    first, second = map(json.loads, log.read_bytes().splitlines())
+    assert first == {
+        "method": "tools/call",
+        "tool": "add",
+        "arguments": {"a": 1, "b": 2},
+        "rule": "catch-all",
+        "state": "used",
+        "result": {"content": [{"type": "text", "text": "서울"}]},
+    }
+    assert (second["rule"], second["state"]) == ("schema", "start")
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("test.mock.json", "would overwrite"),
+        ("notes", "not a mock's log"),
+        ("no/log", "Cannot write"),
+    ],
+)
+def test_the_log_spoils_no_other_file(tmp_path, name, words):
+    (tmp_path / "notes").write_text("Mine")
+    done = run_command("mcpeak-mock", save(tmp_path, definition()), "--log", tmp_path / name)
+    assert done.returncode == 2 and words in done.stderr
+    assert (tmp_path / "notes").read_text() == "Mine"

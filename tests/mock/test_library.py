@@ -103,3 +103,77 @@ def test_asserting_a_definition(tmp_path):
     assert_mock_definition(save(tmp_path, definition({"result": 1})))
     with pytest.raises(AssertionError, match=r"responses\[0\]\.tool: no tool is named"):
         assert_mock_definition(definition({"tool": "nope", "result": 1}))
+
+
+def test_limited_answers_come_first_and_again_after_a_reset():
+    with create_mock_server([ADD]).on("add", ANY, "done") as mock:
+        mock.on("add", ANY, "busy", times=2, is_error=True).on("add", ANY, "nearly", times=1)
+        for _ in range(2):
+            texts = [text_of(post(mock, call(a=1, b=1))) for _ in range(5)]
+            assert texts == ["busy", "busy", "nearly", "done", "done"] and len(mock.calls) == 5
+            mock.reset()
+
+
+def test_states_can_be_scripted():
+    with create_mock_server([ADD]).on("add", ANY, "first", next_state="used") as mock:
+        mock.on("add", ANY, "again", state="used")
+        assert [text_of(post(mock, call(a=1, b=1))) for _ in range(2)] == ["first", "again"]
+        assert mock.state == "used"
+
+
+def test_a_function_gives_the_answer():
+    async def doubled(args):
+        return {"sum": 2 * args["b"]}
+
+    with create_mock_server([ADD | {"outputSchema": SUM_SCHEMA}]) as mock:
+        mock.on("add", ANY, lambda args: {"sum": args["a"] + args["b"]})
+        mock.on("add", {"a": 0}, doubled, partial=True)
+        post(mock, request("tools/list"))
+        assert post(mock, call(a=2, b=3))["structuredContent"] == {"sum": 5}
+        assert text_of(post(mock, call(a=0, b=3))) == '{"sum":6}'
+        assert text_of(mock.calls[0].answer.result) == '{"sum":5}'
+        mock.on("add", ANY, {"sum": 0}, replace=True)
+        assert text_of(post(mock, call(a=2, b=3))) == '{"sum":0}'
+
+
+@pytest.mark.parametrize(
+    ("function", "raised"), [(lambda args: args["c"], KeyError), (lambda args: {}, UserError)]
+)
+def test_a_function_that_fails_fails_the_test(function, raised):
+    mock = create_mock_server([ADD | {"outputSchema": SUM_SCHEMA}]).on("add", ANY, function)
+    assert post(mock, call(a=1, b=1))["isError"]
+    with pytest.raises(raised):
+        mock.close()
+
+
+def failure_of(assertion, *arguments, **options):
+    with pytest.raises(AssertionError) as raised:
+        assertion(*arguments, **options)
+    return str(raised.value).splitlines()
+
+
+def test_assertions_on_calls_show_the_closest():
+    with create_mock_server([ADD]).on("add", {"a": 1}, 0, partial=True) as mock:
+        assert failure_of(mock.assert_called, "add")[1] == "The mock got no calls."
+        for b in (20, 777, 20):
+            post(mock, call(a=1, b=b))
+        mock.assert_no_misses()
+        post(mock, call(a=5, b=5))
+    mock.assert_called("add", {"b": 20}, partial=True, times=2)
+    mock.assert_not_called("add", {"b": 20})
+    mock.assert_called_in_order(("add", {"b": 777}), "add", ("add", {"a": 5}), partial=True)
+    assert failure_of(mock.assert_called, "add", {"a": 1, "b": 778}) == [
+        'Expected a call of add with {"a":1,"b":778}, but got 0.',
+        "The closest of 4 calls differs in b:",
+        '  call 2: add {"a":1,"b":777}',
+    ]
+    assert len(failure_of(mock.assert_called, "add", times=1)) == 5
+    order = ("add", {"a": 5}), ("add", {"b": 777})
+    assert failure_of(mock.assert_called_in_order, *order, partial=True) == [
+        'Expected a call of add with at least {"b":777} after call 4, add.',
+        "It came only earlier:",
+        '  call 2: add {"a":1,"b":777}',
+    ]
+    assert failure_of(mock.assert_no_misses)[1] == '  call 4: add {"a":5,"b":5}'
+    with pytest.raises(UserError, match='Did you mean "add"'):
+        mock.assert_not_called("ad")
