@@ -1,5 +1,6 @@
 """`mcpeak-mock`: serve a definition as an MCP server."""
 
+import os
 import sys
 import time
 from argparse import ArgumentParser, HelpFormatter, Namespace
@@ -10,7 +11,7 @@ from mcpeak.entry import run
 from mcpeak.files import check_outputs
 from mcpeak.mock.answers import load_mock
 from mcpeak.mock.definition import likely_typos
-from mcpeak.mock.server import MockServer
+from mcpeak.mock.server import RESET_PATH, MockServer
 from mcpeak.protocol.server.stdio import serve_stdio
 from mcpeak.terminal import printable
 from mcpeak_recorder.base.plural import plural
@@ -64,7 +65,8 @@ def _run(args: Namespace) -> int:
 
 
 def _serve_http(server: MockServer, port: int, greeting: str) -> None:
-    with HttpServer(server, port) as listening:
+    actions = {RESET_PATH: server.reset}
+    with HttpServer(server, port, actions=actions, on_exit=partial(os._exit, 1)) as listening:
         print(listening.url, flush=True)
         _report(greeting)
         while True:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from mcpeak.files import FilePath, load_json
-from mcpeak.mock import rejections
+from mcpeak.mock import rejections, shapes
 from mcpeak.mock.arguments import with_defaults
 from mcpeak.mock.cards import TEMPLATED_KEYS, Declaration, Tool, check_response
 from mcpeak.mock.definition import WHAT, Definition
@@ -28,11 +28,11 @@ from mcpeak.mock.responses import (
     subject_of,
 )
 from mcpeak.mock.results import error_result, result_of
-from mcpeak.mock.state import State
+from mcpeak.mock.state import EMPTY, State
 from mcpeak.mock.templates import ARGS, filled
 from mcpeak.problems import InvalidFile
 from mcpeak.protocol.results import text_result
-from mcpeak.protocol.revisions import INVALID_PARAMS, RULE_KEY, Json, member
+from mcpeak.protocol.revisions import INVALID_PARAMS, RESOURCE_NOT_FOUND, RULE_KEY, Json, member
 from mcpeak_recorder.base.errors import UserError
 lazy from mcpeak.mock.aliases import as_recorded, whole_words
 
@@ -61,6 +61,8 @@ class Answer(NamedTuple):
     """`hang`, `exit`, `malformed`, or a JSON-RPC error."""
     question: tuple[str, Json] | None = None
     """A name, and a request for the client. Perform again with its answer under that name."""
+    further_questions: Mapping[str, Json] = EMPTY
+    """Those that can be asked along with it, as they need neither its answer nor the user."""
 
     @property
     def is_unanswered(self) -> bool:
@@ -110,7 +112,8 @@ class Mock:
 
     def result_for(self, index: int, value: Any) -> Json:
         """What a tool's response would send, if this were its `result`."""
-        response = self.definition.responses[index] | {"result": value, "template": False}
+        response = self.definition.responses[index] | {"result": value}
+        response.pop("sequence", None)
         if problems := check_response(response, self.definition.tools):
             raise InvalidFile("The function's result", problems)
         _, name = subject_of(response)
@@ -233,17 +236,26 @@ class Mock:
         asking = reply = _reply(step_of(response, position or 0), call, answers)
         for name, question in asking.questions.items():
             if name not in answers:
-                return Answer({}, rule, index, state, position, question=(name, question))
+                pending = Answer({}, rule, index, state, position, question=(name, question))
+                further = {
+                    key: request
+                    for key, request in asking.questions.items()
+                    if key not in answers and request["method"] != ELICIT
+                }
+                return (
+                    pending if asking.is_template else pending._replace(further_questions=further)
+                )
             if question["method"] == ELICIT and answers[name].get("action") != "accept":
                 reply = _reply(asking.if_declined or _declined(call), call, answers)
                 break
+        before = state
         if "times" in response or uses + 1 < len(response.get("sequence", ())):
             state = state._replace(uses={**state.uses, index: uses + 1})
         if reply.next_state:
             state = state._replace(flows={**state.flows, **reply.next_state})
         result = {} if reply.fault else result_of(reply, call.kind, call.name, call.declared)
         if reply.is_template and (problem := _broken_output(call, result)):
-            result = error_result("miss", text_result(problem))
+            return _rejection(call, "miss", problem, before)
         return Answer(
             result, rule, index, state, position, asking.delay_ms, asking.progress, reply.fault
         )
@@ -258,6 +270,8 @@ class Mock:
         if card.get("template", True) and "uri" not in card:
             body = filled(body, {ARGS: call.arguments})
         result = result_of(Reply(body), call.kind, call.name, call.declared)
+        if "messages" in body and (problem := _broken_output(call, result)):
+            return _rejection(call, "miss", problem, state)
         return Answer(result, "catch-all", None, state)
 
     def _miss(self, call: _Call, state: State) -> Answer:
@@ -322,6 +336,9 @@ def _declined(call: _Call) -> Json:
 
 
 def _broken_output(call: _Call, result: Json) -> str | None:
+    """What was filled into a template may not fit there."""
+    if problems := list(shapes.RESPONSE.problems(result)):
+        return rejections.malformed(call.name, problems)
     schema = call.declared.output if call.declared else None
     if not schema or result.get("isError") or "structuredContent" not in result:
         return None
@@ -333,6 +350,7 @@ def _rejection(call: _Call, rule: str, text: str, state: State) -> Answer:
     """An agent can read a tool's error result. Other methods have only JSON-RPC errors."""
     if call.kind == TOOL:
         return Answer(error_result(rule, text_result(text)), rule, None, state)
-    data = {RULE_KEY: rule} | ({"uri": call.name} if call.kind == RESOURCE else {})
-    fault = {"code": INVALID_PARAMS, "message": text, "data": data}
+    fault = {"code": INVALID_PARAMS, "message": text, "data": {RULE_KEY: rule}}
+    if call.kind == RESOURCE:
+        fault |= {"code": RESOURCE_NOT_FOUND, "data": {RULE_KEY: rule, "uri": call.name}}
     return Answer({}, rule, None, state, fault=fault)

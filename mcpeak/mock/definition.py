@@ -27,6 +27,7 @@ WHAT = "mock definition"
 SCHEMA_FILE = os.path.join(os.path.dirname(__file__), os.pardir, "schemas", "mock.schema.json")
 # Finding the nearest name takes a look at every name, so only the first problems get one.
 _MAX_HINTS = 20
+_WAITING_KEYS = frozenset({"delayMs", "progress", "elicit", "ask"})
 _PLAIN_KEYS = frozenset({TOOL, "args", "argsInclude", "result", "isError"})
 
 
@@ -44,7 +45,10 @@ class Definition:
         self.matchers: dict[Subject, Matcher] = defaultdict(Matcher)
         self.elaborate: list[int] = []
         """The responses that do more than give one result at once."""
+        self.waiting: set[Subject] = set()
+        """Those with a response that sleeps, or waits for the client."""
         self._file_responses()
+        self.kinds = {kind for kind, _ in self.matchers}
         unique, salts = _cards(document, "unique"), _cards(document, "salts")
         has_aliases = (unique or salts) and not self.problems
         self.aliases = Aliases(unique, salts, self.responses) if has_aliases else None
@@ -105,6 +109,10 @@ class Definition:
         first = self.matchers[subject_of(response)].add(index, response)
         if first == index and not response.keys() <= _PLAIN_KEYS:
             self.elaborate.append(index)
+            if any(
+                _WAITING_KEYS & step.keys() for step in (response, *response.get("sequence", ()))
+            ):
+                self.waiting.add(subject_of(response))
         return first
 
 

@@ -10,7 +10,7 @@ lazy import inspect
 from mcpeak.files import FilePath
 from mcpeak.mock.answers import Mock, load_mock
 from mcpeak.mock.call_checks import Expected, count_failure, misses_failure, order_failure
-from mcpeak.mock.server import Call, MockServer
+from mcpeak.mock.server import RESET_PATH, Call, MockServer
 from mcpeak.protocol.results import text_result
 from mcpeak.protocol.revisions import Json
 from mcpeak.protocol.server.http import HttpServer
@@ -26,8 +26,8 @@ class _Marker(Enum):
 ANY = _Marker.ANY
 type Source = list[Json] | Json | FilePath
 type Arguments = Json | _Marker | None
-# Like a template's, a function's result can be held to the outputSchema only once it is known.
-_NOT_YET_KNOWN = {"template": True, "result": "{{args}}"}
+# Stands in the definition for a function: any tool may give it, and no listing offers it.
+_NOT_YET_KNOWN = {"sequence": [{"result": "", "isError": True}]}
 
 
 class _ScriptedServer(MockServer):
@@ -37,9 +37,6 @@ class _ScriptedServer(MockServer):
         super().__init__(mock)
         self.functions: dict[int | None, Callable[[Json], object]] = {}
         self.failures: list[BaseException] = []
-
-    def may_wait(self, tool: str) -> bool:
-        return True
 
     def _completed(self, call: Call) -> Call:
         index = call.answer.response_index
@@ -63,7 +60,7 @@ class RunningMock(HttpServer):
         self.calls: list[Call] = []
         self._scripted = _ScriptedServer(mock)
         self._scripted.on_call = lambda call: self.calls.append(call)
-        super().__init__(self._scripted, port)
+        super().__init__(self._scripted, port, actions={RESET_PATH: self.reset})
 
     @property
     def state(self) -> str:

@@ -6,7 +6,7 @@ from mcpeak.mock.arguments import includes
 from mcpeak.mock.matching import Matcher
 from mcpeak.mock.responses import claim_of, registered_arguments
 from mcpeak.mock.state import State, describe, flows_in
-from mcpeak.problems import preview, suggest
+from mcpeak.problems import Problem, preview, suggest
 from mcpeak.protocol.revisions import Json
 from mcpeak.schema import Violation
 from mcpeak_recorder.base.canonical import canonical
@@ -41,6 +41,10 @@ def invalid(kind: str, name: str, violations: list[Violation]) -> str:
 def broken_output(name: str, violations: list[Violation]) -> str:
     faults = "; ".join(map(str, violations))
     return f"The mock's answer for {preview(name)} breaks its outputSchema: {faults}."
+
+
+def malformed(name: str, problems: list[Problem]) -> str:
+    return f"The mock's answer for {preview(name)} is malformed once filled in: {problems[0]}"
 
 
 def miss(name: str, arguments: Json, state: State, matcher: Matcher, responses: list[Json]) -> str:

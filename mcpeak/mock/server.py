@@ -15,7 +15,7 @@ from mcpeak.mock.state import State
 from mcpeak.protocol.revisions import NAME_KEYS, Json, RpcError, member
 from mcpeak.protocol.server.core import Server
 from mcpeak.protocol.server.methods import SUBSCRIBING, Methods
-from mcpeak.protocol.server.peer import Fault, Peer
+from mcpeak.protocol.server.peer import Fault, InputRequired, Peer
 
 RESET_PATH = "/reset"
 
@@ -116,7 +116,13 @@ class MockServer(Server):
                     self.state = answer.state
                     return answer
             key, request = answer.question
-            replies[key] = ask(peer, key, request)
+            try:
+                replies[key] = ask(peer, key, request)
+            except InputRequired as pause:
+                for key, request in answer.further_questions.items():
+                    if peer.can_ask(request["method"]):
+                        pause.result["inputRequests"].setdefault(key, request)
+                raise
 
     def _completed(self, call: Call) -> Call:
         """For answers that take more than a look into the definition."""

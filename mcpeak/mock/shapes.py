@@ -81,6 +81,10 @@ def _rising(reports: list[dict[str, Any]], path: JsonPath) -> Iterator[Problem]:
 
 _NUMBER = Shape("a number", _is_number)
 _BASE64 = Shape("base64", _is_base64)
+_TIME = Shape(
+    'a time such as "2026-01-31T09:00:00Z"',
+    lambda value: re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:.]{5,}(Z|[+-]\d\d:\d\d)", str(value)),
+)
 _STRINGS = list_of(STRING)
 _ROLE = one_of(["user", "assistant"])
 _ICON = _open(
@@ -90,7 +94,7 @@ _LABELS = {"title": STRING, "description": STRING, "icons": list_of(_ICON), "_me
 _PRIORITY = Shape("a number from 0 to 1", lambda value: _is_number(value) and 0 <= value <= 1)
 _ANNOTATED = {
     "annotations": _open(
-        {}, {"audience": list_of(_ROLE), "priority": _PRIORITY, "lastModified": STRING}
+        {}, {"audience": list_of(_ROLE), "priority": _PRIORITY, "lastModified": _TIME}
     ),
     "_meta": OBJECT,
 }

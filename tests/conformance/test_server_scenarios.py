@@ -12,13 +12,51 @@ pytestmark = [pytest.mark.full, pytest.mark.node]
 DEFINITION = Path(__file__).with_name("tools.mock.json")
 KINDS = ["simple-text", "image", "audio", "embedded-resource", "mixed-content", "error"]
 TOOLS = ["tools-list", *(f"tools-call-{kind}" for kind in KINDS)]
-NEWER = ["json-schema-2020-12", "dns-rebinding-protection"]
+RESOURCES = ["list", "read-text", "read-binary", "templates-read"]
+PROMPTS = ["list", "get-simple", "get-with-args", "get-embedded-resource", "get-with-image"]
+IN_BOTH_ERAS = [
+    *TOOLS,
+    *(f"resources-{name}" for name in RESOURCES),
+    *(f"prompts-{name}" for name in PROMPTS),
+    "completion-complete",
+    "tools-call-with-progress",
+    "json-schema-2020-12",
+    "dns-rebinding-protection",
+]
+QUESTIONS = [
+    "basic-elicitation",
+    "basic-sampling",
+    "basic-list-roots",
+    "request-state",
+    "multiple-input-requests",
+    "multi-round",
+    "missing-input-response",
+    "non-tool-request",
+    "result-type",
+    "unsupported-methods",
+    "tampered-state",
+    "capability-check",
+    "ignore-extra-params",
+    "validate-input",
+]
 SCENARIOS = {
-    "2025-06-18": [*TOOLS, "server-initialize", "ping"],
-    "2025-11-25": [*TOOLS, *NEWER, "server-initialize", "ping"],
+    "2025-06-18": [*TOOLS, "server-initialize", "ping", "tools-call-elicitation"],
+    "2025-11-25": [
+        *IN_BOTH_ERAS,
+        "server-initialize",
+        "ping",
+        "resources-subscribe",
+        "resources-unsubscribe",
+        "tools-call-sampling",
+        "tools-call-elicitation",
+        "elicitation-sep1034-defaults",
+        "elicitation-sep1330-enums",
+    ],
     "2026-07-28": [
-        *TOOLS,
-        *NEWER,
+        *IN_BOTH_ERAS,
+        *(f"input-required-result-{name}" for name in QUESTIONS),
+        "sep-2164-resource-not-found",
+        "caching",
         "http-header-validation",
         "http-custom-header-server-validation",
     ],
@@ -40,19 +78,10 @@ def test_scenario(failed_checks, url, version, scenario):
 
 def test_modern_handshake_and_subscriptions(failed_checks):
     def change_on_request(call):
-        if call.tool == "test_trigger_tool_change":
+        if call.tool.startswith("test_trigger_"):
             server.announce_change()
 
     server = MockServer(load_mock(DEFINITION), on_call=change_on_request, changing=True)
     with HttpServer(server) as http:
         failed = failed_checks("server-stateless", "2026-07-28", "server", "--url", http.url)
-    # These two need a tool that asks the client for sampling, which a mock never does.
-    assert set(failed) == {
-        "sep-2575-server-rejects-undeclared-capability",
-        "sep-2575-missing-capability-http-400",
-    }
-
-
-def test_tool_lists_carry_caching_hints(failed_checks, url):
-    failed = failed_checks("caching", "2026-07-28", "server", "--url", url)
-    assert [check for check in failed if "prompts" not in check and "resources" not in check] == []
+    assert failed == {}

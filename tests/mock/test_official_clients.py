@@ -6,17 +6,31 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import BIN, run_command
-from tests.support.mocks import SUM_SCHEMA, definition, http_mock, save
+from tests.support.mocks import EVERY_FEATURE, SUM_SCHEMA, definition, http_mock, save
 from tests.support.tools import conda_packages, npm_packages
 
 ERAS = [("legacy", "2025-11-25"), ("auto", "2026-07-28")]
+SEEN = {
+    "instructions": "Close with care.",
+    "sum": {"sum": 3},
+    "rejected": True,
+    "flow": ["open", "The user declined.", "open", "Closed 7: fixed", "closed"],
+    "polls": ["busy", "done", "done"],
+    "reports": [[1, 2], [2, 2]],
+    "fault": -32000,
+    "resources": ["Be brief.", "Issue 7"],
+    "prompt": "Be kind.",
+    "completions": ["kind"],
+}
 
 
 @pytest.fixture(params=["stdio", "http"])
 def server(request, tmp_path):
     """A command, or a URL alone in its list."""
     response = {"args": {"a": 1, "b": 2}, "result": {"sum": 3}}
-    path = save(tmp_path, definition(response, outputSchema=SUM_SCHEMA))
+    document = definition(response, outputSchema=SUM_SCHEMA)
+    lists = {key: document[key] + EVERY_FEATURE[key] for key in document}
+    path = save(tmp_path, EVERY_FEATURE | lists)
     if request.param == "stdio":
         yield [str(BIN / "mcpeak-mock"), str(path)]
     else:
@@ -26,17 +40,49 @@ def server(request, tmp_path):
 
 @pytest.mark.parametrize(("mode", "version"), ERAS)
 def test_python_sdk(server, mode, version):
-    from mcp import Client, StdioServerParameters
+    from mcp import Client, MCPError, StdioServerParameters, types
+
+    replies = [{"action": "decline"}, {"action": "accept", "content": {"reason": "fixed"}}]
+    reports = []
+
+    async def elicit(context, params):
+        return types.ElicitResult(**replies.pop(0))
+
+    async def report(progress, total, message):
+        reports.append([progress, total])
 
     async def use(command, *args):
         target = StdioServerParameters(command=command, args=args) if args else command
-        async with Client(target, mode=mode) as client:
-            (tool,) = (await client.list_tools()).tools
-            success = await client.call_tool(tool.name, {"a": 1, "b": 2})
-            rejection = await client.call_tool(tool.name, {})
-            return client.protocol_version, success.structured_content, rejection.is_error
+        async with Client(target, mode=mode, elicitation_callback=elicit) as client:
 
-    assert asyncio.run(use(*server)) == (version, {"sum": 3}, True)
+            async def text(tool, **options):
+                return (await client.call_tool(tool, {"n": 7}, **options)).content[0].text
+
+            await client.list_tools()
+            (resource,) = (await client.list_resources()).resources
+            (template,) = (await client.list_resource_templates()).resource_templates
+            (prompt,) = (await client.list_prompts()).prompts
+            with pytest.raises(MCPError) as failure:
+                await text("crash")
+            uris = resource.uri, template.uri_template.replace("{n}", "7")
+            typed = {"name": "tone", "value": "k"}
+            reference = types.PromptReference(type="ref/prompt", name=prompt.name)
+            filled = await client.get_prompt(prompt.name, {"tone": "kind"})
+            return {
+                "version": client.protocol_version,
+                "instructions": client.instructions,
+                "sum": (await client.call_tool("add", {"a": 1, "b": 2})).structured_content,
+                "rejected": (await client.call_tool("add", {})).is_error,
+                "flow": [await text(tool) for tool in ("get", "close", "get", "close", "get")],
+                "polls": [await text("poll", progress_callback=report) for _ in range(3)],
+                "reports": reports,
+                "fault": failure.value.code,
+                "resources": [(await client.read_resource(uri)).contents[0].text for uri in uris],
+                "prompt": filled.messages[0].content.text,
+                "completions": (await client.complete(reference, typed)).completion.values,
+            }
+
+    assert asyncio.run(use(*server)) == SEEN | {"version": version}
 
 
 @pytest.mark.full
@@ -51,7 +97,7 @@ def test_typescript_sdk(server, mode, version):
     )
     done = run_command("node", script, mode, *server)
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout) == [version, {"sum": 3}, True]
+    assert json.loads(done.stdout) == SEEN | {"version": version}
 
 
 @pytest.mark.full

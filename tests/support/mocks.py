@@ -15,6 +15,38 @@ ADD = {
     },
 }
 SUM_SCHEMA = {"type": "object", "properties": {"sum": {"type": "number"}}, "required": ["sum"]}
+REASON_FORM = {"type": "object", "properties": {"reason": {"type": "string"}}}
+EVERY_FEATURE = {
+    "instructions": "Close with care.",
+    "tools": [{"name": name, "inputSchema": {}} for name in ("get", "close", "poll", "crash")],
+    "resources": [{"uri": "docs://guide", "name": "guide", "text": "Be brief."}],
+    "resourceTemplates": [
+        {"uriTemplate": "issue://n/{n}", "name": "i", "text": "Issue {{args.n}}"}
+    ],
+    "prompts": [
+        {
+            "name": "reply",
+            "arguments": [{"name": "tone", "required": True}],
+            "completions": {"tone": ["kind", "stern"]},
+            "messages": [
+                {"role": "user", "content": {"type": "text", "text": "Be {{args.tone}}."}}
+            ],
+        }
+    ],
+    "responses": [
+        {"tool": "get", "result": "open"},
+        {"tool": "get", "state": "closed", "result": "closed"},
+        {
+            "tool": "close",
+            "template": True,
+            "elicit": {"message": "Close {{args.n}}?", "requestedSchema": REASON_FORM},
+            "result": "Closed {{args.n}}: {{elicit.content.reason}}",
+            "nextState": "closed",
+        },
+        {"tool": "poll", "sequence": [{"result": "busy", "progress": 2}, {"result": "done"}]},
+        {"tool": "crash", "fault": {"code": -32000, "message": "Out of order"}},
+    ],
+}
 ENVELOPE = {VERSION_KEY: MODERN_VERSION, CAPABILITIES_KEY: {}}
 
 
