@@ -6,14 +6,14 @@ from typing import Any
 
 from mcpeak.cli.output import print_notes, refuse_to_replace, stem_of
 from mcpeak.cli.server_options import add_server_options, names_a_server, target_from
-from mcpeak.files import write_json
+from mcpeak.files import check_outputs, update_json, write_json
 from mcpeak.generate.cases import named_tools
 from mcpeak.generate.real import DEFAULT_FIXTURES, Arguments, load_fixtures, recorded_arguments
 from mcpeak.generate.suite import generate_suite
 from mcpeak.model.suite import load_suite_json
 from mcpeak.protocol.client.client import connect
 from mcpeak_recorder.base.plural import plural
-from mcpeak_recorder.store.reader import open_recording
+lazy from mcpeak_recorder.store.reader import open_recording
 
 
 def build_parser() -> ArgumentParser:
@@ -37,6 +37,7 @@ def build_parser() -> ArgumentParser:
 
 
 def run(args: Namespace) -> int:
+    check_outputs([args.fixtures or DEFAULT_FIXTURES, args.from_session], {"--out": args.out})
     before = load_suite_json(args.out) if args.update and os.path.exists(args.out) else None
     if not before:
         refuse_to_replace(args.out, args.force, "Add to it with --update, or use --force.")
@@ -54,8 +55,10 @@ def run(args: Namespace) -> int:
         update=before,
     )
     suite |= {key: value for key, value in (("id", args.suite_id), ("name", args.name)) if value}
-    if suite != before:
+    if not before:
         write_json(args.out, suite)
+    elif suite != before:
+        update_json(args.out, suite)
     print_notes("Coverage, as rules with a case out of rules found:", map(str, coverage))
     print_notes("Notes:", notes)
     added = plural(len(suite["cases"]) - len(before["cases"] if before else ()), "case")
@@ -67,7 +70,7 @@ def _tools_and_calls(args: Namespace) -> tuple[list[Any], dict[str, list[Argumen
     if not args.from_session:
         return _listed_tools(args), {}
     with open_recording(args.from_session) as recording:
-        tools = _listed_tools(args) if names_a_server(args) else recording.origin.tools
+        tools = _listed_tools(args) if names_a_server(args) else recording.server.tools
         return tools, {name: recorded_arguments(recording, name) for name in named_tools(tools)}
 
 

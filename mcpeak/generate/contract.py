@@ -10,9 +10,10 @@ from mcpeak.generate.costs import MAX_VALUE_DEPTH, MAX_VALUE_SIZE
 from mcpeak.generate.document import Document
 from mcpeak.generate.places import Place, field_names
 from mcpeak.generate.probes import Probe, Prober
-from mcpeak.generate.real import Arguments, registered_in
+from mcpeak.generate.real import ALL_TOOLS, Arguments, Fixtures, registered_in
 from mcpeak.generate.samples import Sampler
 from mcpeak.generate.start import Start
+from mcpeak.generate.unique import UniqueNames, with_stand_in
 from mcpeak.problems import preview
 from mcpeak.schema import InvalidSchema
 from mcpeak_recorder.base.canonical import canonical
@@ -27,9 +28,11 @@ _UNSATISFIED = (
 
 
 class Contract:
-    """`calls` are real arguments, best first."""
+    """The probes of one tool. `calls` are real arguments, best first."""
 
-    def __init__(self, tool: dict[str, Any], fixtures: Arguments, calls: list[Arguments]) -> None:
+    def __init__(self, tool: dict[str, Any], fixtures: Fixtures, calls: list[Arguments]) -> None:
+        self.fields: set[str] = set()
+        self._tool = tool
         self.probes: list[Probe] = []
         self.unanswered: list[Probe] = []
         self.untested: list[Probe] = []
@@ -59,10 +62,14 @@ class Contract:
             counts[rule] = (done + (tester in in_suite), total + 1)
         return counts
 
-    def _derive(self, fixtures: Arguments, calls: list[Arguments]) -> None:
+    def _derive(self, fixtures: Fixtures, calls: list[Arguments]) -> None:
+        self.fields = {name for shape in self._document.root.shapes for name in shape.declared}
+        shared = fixtures.get(ALL_TOOLS, {})
+        own = {name: shared[name] for name in shared if name in self.fields}
+        own |= fixtures.get(self._tool["name"], {})
         accepted = sorted(self._mock.accepted, key=len) if self._mock else []
         sampler = Sampler()
-        start = Start(self._document, sampler, fixtures, calls + accepted)
+        start = Start(self._document, sampler, with_stand_in(own), calls + accepted)
         self.notes += start.faults
         if place := start.place():
             self._collect(self._probes(Prober(self._document, sampler), place))
@@ -90,14 +97,21 @@ class Contract:
     def _collect(self, probes: Iterator[Probe]) -> None:
         """Rules whose inputs are equal share the first one's case."""
         firsts: dict[tuple[str, bool], Probe] = {}
+        unique = UniqueNames(self._tool, self._document)
         for probe in probes:
             first = firsts.setdefault((canonical(probe.input), probe.is_valid), probe)
             self._testers.append((probe.rule, first))
             if probe.input is None:
                 self.untested.append(probe)
-            elif first is probe:
-                passes = not self._mock or self._mock.passes(probe.input, probe.is_valid)
-                (self.probes if passes else self.unanswered).append(probe)
+            elif first is not probe:
+                continue
+            elif not self._mock:
+                unique.apply(probe)
+                self.probes.append(probe)
+            elif self._mock.passes(probe.input, probe.is_valid):
+                self.probes.append(probe)
+            else:
+                self.unanswered.append(probe)
 
 
 def _registered(rule: str, arguments: Arguments) -> Probe:

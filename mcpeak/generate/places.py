@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mcpeak.generate.samples import Sample
-from mcpeak_recorder.base.jsonpath import JsonPath, format_path
+from mcpeak_recorder.base.jsonpath import JsonPath, format_path, value_at
 
 _NAMES_SHOWN = 5
 
@@ -54,12 +54,6 @@ def field_name(path: JsonPath) -> str:
 def field_names(paths: Sequence[JsonPath]) -> str:
     shown = ", ".join(map(field_name, paths[:_NAMES_SHOWN]))
     return f"{shown}, …" if len(paths) > _NAMES_SHOWN else shown
-
-
-def value_at(value: Any, path: JsonPath) -> Any:
-    for step in path:
-        value = value[step]
-    return value
 
 
 def _replaced(whole: Any, path: JsonPath, value: Any) -> Any:

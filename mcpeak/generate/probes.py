@@ -33,6 +33,7 @@ class Probe:
         self._label, self._words = change.label, change.words
         self.rule, self.path, self.input = change.rule, path, input
         self.is_valid = self.rule in VALID_RULES
+        self.made_up_paths = made_up
         if change.label.startswith(_FROM_THE_SCHEMA):
             made_up = [field for field in made_up if not is_within(field, path)]
         self.made_up = made_up if self.is_valid else ()

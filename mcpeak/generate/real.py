@@ -1,29 +1,28 @@
 """Values that are known to work: fixtures, recorded calls and a mock's registered arguments."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from mcpeak.files import FilePath, load_json
 from mcpeak.generate.cases import objects_in
 from mcpeak.mock.answers import OFFER_KEY
 from mcpeak.mock.arguments import includes
-from mcpeak.problems import InvalidFile, Problem
-from mcpeak.schema import Schema
+from mcpeak.validation import OBJECT, mapping_of, record, whole_number
 from mcpeak_recorder.base.canonical import canonical
+from mcpeak_recorder.model import CALL_TOOL
 from mcpeak_recorder.redaction import holds_placeholder
-from mcpeak_recorder.store.reader import Recording
+lazy from mcpeak_recorder.store.reader import Recording
 
 Arguments = dict[str, Any]
+Fixtures = Mapping[str, Arguments]
+"""By the name of a tool, or under `ALL_TOOLS`."""
+ALL_TOOLS = "*"
 DEFAULT_FIXTURES = "mcpeak.fixtures.json"
 MAX_RECORDED_CALLS = 50
 
-_FIXTURES = {
-    "type": "object",
-    "required": ["schemaVersion", "tools"],
-    "properties": {
-        "schemaVersion": {"const": 1},
-        "tools": {"type": "object", "additionalProperties": {"type": "object"}},
-    },
-}
+_FIXTURES = record(
+    {"schemaVersion": whole_number(1, 1, "1"), "tools": mapping_of(OBJECT)}, other_keys=True
+)
 
 
 class Registered(NamedTuple):
@@ -54,10 +53,11 @@ def registered_in(tool: dict[str, Any]) -> Registered | None:
 def recorded_arguments(recording: Recording, tool: str) -> list[Arguments]:
     """Of the first calls that succeeded, without the fields that were redacted."""
     found: dict[str, Arguments] = {}
-    for call in recording.all_tool_calls(tool=tool):
+    for call in recording.all_interactions(results=False, method=CALL_TOOL, name=tool):
         succeeded = call.duration is not None and not call.is_error and not call.error
-        if succeeded and isinstance(call.arguments, dict):
-            kept = dict(field for field in call.arguments.items() if not holds_placeholder(field))
+        arguments = call.operation.params
+        if succeeded and isinstance(arguments, dict):
+            kept = dict(field for field in arguments.items() if not holds_placeholder(field))
             found.setdefault(canonical(kept), kept)
         if len(found) == MAX_RECORDED_CALLS:
             break
@@ -66,7 +66,5 @@ def recorded_arguments(recording: Recording, tool: str) -> list[Arguments]:
 
 def load_fixtures(path: FilePath) -> dict[str, Arguments]:
     document = load_json(path, "fixtures file")
-    if violations := Schema(_FIXTURES).violations(document):
-        problems = [Problem(violation.path, violation.message) for violation in violations]
-        raise InvalidFile(f"The fixtures file {path}", problems)
+    _FIXTURES.require(document, f"The fixtures file {path}")
     return dict(document["tools"])

@@ -1,14 +1,13 @@
 """A schema seen as plain alternatives, with references and combinators taken apart."""
 
-import json
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
+from mcpeak.generate.budget import Budget
 from mcpeak.schema import Schema
+from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.canonical import canonical
-
-if TYPE_CHECKING:
-    from mcpeak.generate.document import Document
 
 Part = dict[str, Any]
 
@@ -37,10 +36,22 @@ _OWN_RULES = {
 _LARGEST_COUNT = 2**53
 
 
+class WholeSchema(Protocol):
+    """What a part needs of the `Document` around it."""
+
+    budget: Budget
+
+    def node(self, schemas: list[Any], name: str) -> Node: ...
+
+    def fits(self, schemas: list[Any], value: Any) -> bool: ...
+
+    def alternatives(self, schema: Part) -> Iterator[list[Part]]: ...
+
+
 class Node:
     """The schemas that all apply to one place in a value."""
 
-    def __init__(self, document: Document, schemas: list[Any], name: str) -> None:
+    def __init__(self, document: WholeSchema, schemas: list[Any], name: str) -> None:
         self.document, self.schemas, self.name = document, schemas, name
         self.joined = {"allOf": schemas}
 
@@ -172,7 +183,7 @@ def _without_flags(part: Part) -> Part:
 @lru_cache(maxsize=1024)
 def _compiled(schema: str) -> Schema:
     """Most fields have the same few rules."""
-    return Schema(json.loads(schema))
+    return Schema(jsontext.parse(schema))
 
 
 def _kinds(parts: list[Part]) -> list[str]:

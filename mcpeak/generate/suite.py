@@ -14,14 +14,16 @@ from mcpeak.generate.cases import (
     suite_of,
 )
 from mcpeak.generate.contract import Contract
-from mcpeak.generate.places import field_name, field_names, value_at
+from mcpeak.generate.places import field_name, field_names
 from mcpeak.generate.probes import Probe
-from mcpeak.generate.real import Arguments, registered_in
+from mcpeak.generate.real import ALL_TOOLS, Arguments, Fixtures, registered_in
+from mcpeak.generate.unique import has_stand_in, with_reference
 from mcpeak.generate.update import Existing
 from mcpeak.model.assertion_schemas import schema_problems
+from mcpeak.model.references import escaped
 from mcpeak.problems import preview, suggest
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.base.jsonpath import JsonPath
+from mcpeak_recorder.base.jsonpath import JsonPath, value_at
 from mcpeak_recorder.base.plural import plural
 
 _LENIENCIES = {
@@ -53,7 +55,7 @@ def generate_suite(
     *,
     suite_id: str = "contract",
     name: str = "Contract",
-    fixtures: Mapping[str, Arguments] | None = None,
+    fixtures: Fixtures | None = None,
     recorded: Mapping[str, list[Arguments]] | None = None,
     include_destructive: bool = False,
     update: dict[str, Any] | None = None,
@@ -67,10 +69,12 @@ def generate_suite(
     ids = Ids(case["id"] for case in cases)
     withheld = set() if include_destructive else {n for n in by_name if is_destructive(by_name[n])}
     coverage = {tool: Coverage(tool, 0, {}) for tool in by_name}
+    fields: set[str] = set()
     concerned: dict[str, list[str]] = {}
     for tool in (tool for tool in by_name if tool not in withheld):
         calls = existing.valid_inputs(tool) + sorted(recorded.get(tool, ()), key=len)
-        contract = Contract(by_name[tool], fixtures.get(tool, {}), calls)
+        contract = Contract(by_name[tool], fixtures, calls)
+        fields |= contract.fields
         is_mocked = registered_in(by_name[tool]) is not None
         held, new, absent = existing.split(tool, contract.probes, is_mocked=is_mocked)
         cases += [_case(ids, by_name[tool], probe) for probe in new]
@@ -79,6 +83,9 @@ def generate_suite(
         coverage[tool] = Coverage(tool, len(held + new), contract.rules(held + new))
     notes = [f"{', '.join(names)}: {note}" for note, names in concerned.items()]
     notes += [*_notes_on_all(by_name, withheld, fixtures), *existing.misfits(by_name, withheld)]
+    for field in sorted(fixtures.get(ALL_TOOLS, {}).keys() - fields):
+        notes.append(f"The fixture {preview(field)} names no tool's field.{suggest(field, fields)}")
+    _make_names_unique(cases, first_new=len(suite["cases"]))
     cases = cases or [listing_case("listed", by_name)]
     return Generated(suite | {"cases": cases}, notes, list(coverage.values()))
 
@@ -92,7 +99,20 @@ def _case(ids: Ids, tool: dict[str, Any], probe: Probe) -> Case:
     output = tool.get("outputSchema") if probe.rule == "success" else None
     if isinstance(output, dict) and not schema_problems(output):
         case["assertions"].append({"type": "structuredContentMatchesSchema", "schema": output})
+    if has_stand_in(probe.input):
+        # References are filled in only in steps.
+        step = {key: case.pop(key) for key in ("operation", "assertions")}
+        case["steps"] = [with_reference(escaped(step))]
     return case
+
+
+def _make_names_unique(cases: list[Case], first_new: int) -> None:
+    """Reports that know a case by its name would show only one of two."""
+    taken = {case["name"] for case in cases[:first_new]}
+    for case in cases[first_new:]:
+        if case["name"] in taken:
+            case["name"] += f" ({case['id']})"
+        taken.add(case["name"])
 
 
 def _notes_on(
@@ -103,7 +123,7 @@ def _notes_on(
     for probe in new:
         for path in probe.made_up:
             if path not in made_up:
-                made_up[path] = preview(value_at(probe.input, path), 40)
+                made_up[path] = preview(with_reference(value_at(probe.input, path)), 40)
     if made_up:
         yield f"made up {', '.join(f'{field_name(path)} = {made_up[path]}' for path in made_up)}."
     rules = {probe.rule for probe in new}
@@ -126,10 +146,10 @@ def _notes_on(
 
 
 def _notes_on_all(
-    tools: dict[str, dict[str, Any]], withheld: set[str], fixtures: Mapping[str, Arguments]
+    tools: dict[str, dict[str, Any]], withheld: set[str], fixtures: Fixtures
 ) -> Iterator[str]:
     for name in fixtures:
-        if name not in tools:
+        if name not in tools and name != ALL_TOOLS:
             yield f"The fixtures name no tool with {preview(name)}.{suggest(name, tools)}"
     if names := [name for name in tools if name in withheld]:
         yield f"Destructive, so not called without --include-destructive: {', '.join(names)}."

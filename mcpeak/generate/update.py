@@ -10,6 +10,8 @@ from mcpeak.generate.cases import Case, slug
 from mcpeak.generate.document import Document
 from mcpeak.generate.probes import Probe
 from mcpeak.generate.real import Arguments
+from mcpeak.generate.unique import with_stand_in
+from mcpeak.model.references import references_in
 from mcpeak.problems import preview
 from mcpeak.schema import InvalidSchema
 from mcpeak_recorder.base.canonical import canonical
@@ -21,12 +23,13 @@ _VIOLATION = re.compile(
 
 
 class Existing:
+    """Of a flow, only the tools are known: its inputs depend on earlier answers."""
+
     def __init__(self, cases: list[Case]) -> None:
         self._cases = cases
         self._calls: dict[str, list[Case]] = {}
-        for case in cases:
-            if tool := case["operation"].get("tool"):
-                self._calls.setdefault(tool, []).append(case)
+        for case in filter(None, map(_as_one_call, cases)):
+            self._calls.setdefault(case["operation"]["tool"], []).append(case)
 
     def valid_inputs(self, tool: str) -> list[Arguments]:
         """The first of them, which holds the values that someone may have corrected."""
@@ -50,17 +53,21 @@ class Existing:
                 held.append(probe)
             elif awaits_answer and probe.is_valid:
                 new.append(probe)
+            elif _without_indexes(probe.path) in fields:
+                absent.append(probe)
             else:
-                (absent if _without_indexes(probe.path) in fields else new).append(probe)
+                new.append(probe)
         return held, new, absent
 
     def misfits(self, tools: dict[str, dict[str, Any]], withheld: set[str]) -> Iterator[str]:
         for case in self._cases:
-            names = [part.get("tool") for part in (case["operation"], *case["assertions"])]
-            for name in filter(None, names):
-                if name not in tools:
+            steps = [*case.get("steps", [case]), *case.get("cleanup", ())]
+            called = [step["operation"].get("tool") for step in steps]
+            listed = [each.get("tool") for step in steps for each in step.get("assertions", ())]
+            for name in dict.fromkeys(filter(None, called + listed)):
+                if name not in tools and not any(references_in(name)):
                     yield f"{case['id']} no longer fits: there is no tool {preview(name)}."
-                elif name in withheld and name == names[0]:
+                elif name in withheld and name in called:
                     yield f"{case['id']} calls {name}, which is destructive."
         for name in (name for name in self._calls if name in tools):
             # The tool's own notes say what is wrong with such a schema.
@@ -69,6 +76,16 @@ class Existing:
                 for case in self._calls[name]:
                     if reason := _misfit(case, document):
                         yield f"{case['id']} no longer fits: {reason}."
+
+
+def _as_one_call(case: Case) -> Case | None:
+    """A case that calls one tool with a known input, with its operation at the top."""
+    if "steps" in case:
+        step, *others = with_stand_in(case["steps"])
+        if others or any(references_in(step["operation"])):
+            return None
+        case = {"id": case["id"], "assertions": []} | step
+    return case if "tool" in case["operation"] else None
 
 
 def _misfit(case: Case, document: Document) -> str:

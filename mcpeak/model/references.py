@@ -62,3 +62,12 @@ def escaped(value: Any) -> Any:
     if isinstance(value, list):
         return [escaped(item) for item in value]
     return _REFERENCE.sub(r"{{\g<0>", value) if isinstance(value, str) else value
+
+
+def replace_text(value: Any, old: str, new: str) -> Any:
+    """In every string and key."""
+    if isinstance(value, dict):
+        return {k.replace(old, new): replace_text(member, old, new) for k, member in value.items()}
+    if isinstance(value, list):
+        return [replace_text(item, old, new) for item in value]
+    return value.replace(old, new) if isinstance(value, str) else value

@@ -6,6 +6,7 @@ import tempfile
 from contextlib import suppress
 from typing import Any
 
+from mcpeak.model.references import replace_text
 from mcpeak.model.suite import Suite
 from mcpeak.output_redaction import OutputRedactor
 from mcpeak.process.tree import ProcessTree, describe_exit
@@ -15,7 +16,6 @@ from mcpeak.runner.events import CaseFinished, StepResult, Unstable
 from mcpeak.runner.rows import MAX_ROWS, difference_rows
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.jsondiff import Difference, differences
-from mcpeak_recorder.base.jsonpath import members
 
 
 def run_reset(command: str, output: OutputRedactor) -> ProcessTree:
@@ -45,7 +45,7 @@ def compare(
     found = differences({"status": first.status}, {"status": second.status})
     for one, other in zip(first.steps, second.steps, strict=True):
         ignore = [path for each in one.step.assertions for path in each.ignore or ()]
-        before, after = _parts(one), _renamed(_parts(other), second.unique, first.unique)
+        before, after = _parts(one), replace_text(_parts(other), second.unique, first.unique)
         for part in before:
             for path, *sides in differences(before[part], after[part], ignore, MAX_ROWS):
                 found.append(Difference((*one.path, part, *path), *sides))
@@ -71,12 +71,3 @@ def _parts(step: StepResult) -> dict[str, Any]:
     with suppress(NoBody):
         parts |= {"body": body_of(answer), "content": None}
     return parts
-
-
-def _renamed(value: Any, old: str, new: str) -> Any:
-    if isinstance(value, str):
-        return value.replace(old, new) if old else value
-    renamed = [(step, _renamed(member, old, new)) for step, member in members(value)]
-    if isinstance(value, dict):
-        return {_renamed(key, old, new): member for key, member in renamed}
-    return [member for _, member in renamed] if isinstance(value, list) else value

@@ -91,7 +91,7 @@ def test_fixtures_are_found_and_read_as_people_save_them(bench, encoding):
 
 def test_bad_input_gets_a_clear_error_and_writes_nothing(bench):
     bench.write("bad.json", {"schemaVersion": 1, "tools": {"t": 1}})
-    assert "tools.t: expected object" in bench.run(
+    assert "tools.t: expected an object" in bench.run(
         *GENERATE, "--fixtures", "bad.json", *MOCK, status=2
     )
     assert "Cannot read" in bench.run(*GENERATE, "--fixtures", "none.json", *MOCK, status=2)

@@ -99,3 +99,18 @@ def test_a_mock_that_accepts_what_its_schema_forbids():
     inputs, notes = passing_on(mock_of(WEATHER, {"args": {}}, {}))
     assert "t-missing-city" not in inputs
     assert "t: the mock answers {}, which breaks the schema." in notes
+
+
+def test_a_fixture_for_all_tools_goes_where_there_is_such_a_field():
+    tools = [WEATHER, tool_with({"city": TEXT}, name="u"), tool_with({"n": DAYS}, name="v")]
+    fixtures = {"*": {"city": "서울", "citi": "Oslo"}, "u": {"city": "Rome"}}
+    suite, notes, _ = judged(tools, fixtures=fixtures)
+    inputs = inputs_by_id(suite)
+    assert [inputs[f"{name}-success"] for name in "tuv"] == [
+        {"city": "서울"},
+        {"city": "Rome"},
+        {"n": 1},
+    ]
+    assert [note for note in notes if "fixture" in note] == [
+        'The fixture "citi" names no tool\'s field. Did you mean "city"?'
+    ]

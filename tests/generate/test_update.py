@@ -3,6 +3,7 @@ from copy import deepcopy
 from mcpeak.generate.cases import call_case, suite_of
 from mcpeak.generate.suite import generate_suite
 from tests.support.contracts import inputs_by_id, judged, tool_with
+from tests.support.suites import flow, step
 
 TEXT = {"type": "string"}
 DAYS = {"type": "integer", "maximum": 7}
@@ -75,3 +76,11 @@ def test_a_suite_written_by_hand_gains_the_contract():
     mine = call_case("seoul", "Seoul", "t", {"city": "서울"}, is_error=False)
     suite = judged([tool_with({"city": TEXT})], update=suite_of("s", "S", [mine])).suite
     assert list(inputs_by_id(suite)) == ["seoul", "t-missing-city", "t-type-city"]
+
+
+def test_flows_stay_and_are_named_when_their_tool_is_gone():
+    steps = [step("t", {"city": "a"}, save={"c": "city"}), step("old", {"city": "{{c}}"})]
+    before = suite_of("s", "S", [flow("mine", *steps)])
+    suite, notes, _ = generate_suite([tool_with({"city": TEXT})], update=before)
+    assert [case["id"] for case in suite["cases"]][:2] == ["mine", "t-success"]
+    assert 'mine no longer fits: there is no tool "old".' in notes
