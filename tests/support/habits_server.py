@@ -39,7 +39,7 @@ def say(request, body="", log="", noise="", **more):
 
 
 def typed(request, **result):
-    return {"content": [], **result}
+    return result if "content" in result else {"content": [], **result}
 
 
 def raw(request, line):
