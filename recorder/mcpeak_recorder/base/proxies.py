@@ -41,4 +41,5 @@ def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
-        return host.lower() == "localhost"
+        # RFC 6761 gives every name under localhost to the loopback address.
+        return f".{host.lower()}".removesuffix(".").endswith(".localhost")
