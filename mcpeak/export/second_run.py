@@ -58,6 +58,14 @@ class SecondRun:
         )
         return call.name in self._growing and not is_about_a_new_thing and not call.failed
 
+    def longer_text(self, position: int) -> str:
+        """For an answer in prose that grows. A lone line that names nothing says it is empty."""
+        text = self.answer(position, self._calls[position].body).strip()
+        names_an_item = any(each in text for made in self._flows.creations for each in made.texts)
+        if "\n" not in text and not names_an_item:
+            return VARIES
+        return re.sub(r"\d+", VARIES, text) + f" {VARIES}"
+
     def schema(self, position: int) -> Json:
         """For an answer that grows: it has each recorded item, and none that it had lost.
 

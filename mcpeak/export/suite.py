@@ -6,7 +6,7 @@ from typing import Any
 
 from mcpeak.export import names
 from mcpeak.export.calls import Answered, answered_calls, has_one_text, left_out
-from mcpeak.export.expectations import VARIES, content_assertions
+from mcpeak.export.expectations import content_assertions
 from mcpeak.export.flows import Flows, Origin
 from mcpeak.export.second_run import SecondRun
 from mcpeak.export.source import Exported, Source, nothing_to_export, read_recording
@@ -193,7 +193,7 @@ class _CaseWriter:
             return [{"type": f"{kind}MatchesSchema", "schema": schema}]
         again = self._second_run.answer(position, call.body)
         if grows:
-            again = re.sub(r"\d+|\bNo\b.*", VARIES, again) + f"\n{VARIES}"
+            again = self._second_run.longer_text(position)
         bodies = [again] if again != call.body else []
         assertions = content_assertions(call.result, [replayed] if replayed else [], bodies)
         if not assertions:
