@@ -1,6 +1,6 @@
 """The interactions that have an answer, as both exports take them."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,6 +24,7 @@ from mcpeak.mock.responses import (
 from mcpeak.problems import preview
 from mcpeak.protocol.results import text_result
 from mcpeak.protocol.revisions import INVALID_PARAMS, Json, member
+from mcpeak.runner.body import body_of, texts_of
 from mcpeak.schema import InvalidSchema, Schema
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.canonical import canonical
@@ -130,27 +131,15 @@ def placeholder_paths(value: Any) -> list[JsonPath]:
     return [path for path, leaf in leaves(value) if holds_placeholder([*path, leaf])]
 
 
-def texts_in(result: Json) -> Iterator[str]:
-    blocks = [*result.get("content", ()), *(each["content"] for each in result.get("messages", ()))]
-    for part in (*blocks, *result.get("contents", ())):
-        if isinstance(part.get("text"), str):
-            yield part["text"]
-
-
 def has_one_text(result: Json) -> bool:
-    parts = [part for key in ("content", "contents", "messages") for part in result.get(key, ())]
-    return len(parts) == 1 and len(list(texts_in(result))) == 1
+    blocks = [*result.get("content", ()), *(each["content"] for each in result.get("messages", ()))]
+    parts = [*blocks, *result.get("contents", ())]
+    return len(parts) == 1 and "text" in parts[0]
 
 
 def body_in(result: Json) -> Any:
-    """The one text, parsed if it is an object or a list; else the structured content, or None."""
-    if not has_one_text(result):
-        return result.get("structuredContent")
-    (text,) = texts_in(result)
-    try:
-        return jsontext.parse(text) if text.lstrip().startswith(("{", "[")) else text
-    except ValueError:
-        return text
+    """The body as a suite sees it; else the structured content, or None."""
+    return body_of(result) if has_one_text(result) else result.get("structuredContent")
 
 
 def _answered(
@@ -170,7 +159,7 @@ def _answered(
     tool = tools.get(name, {}) if kind == TOOL else {}
     if kind == TOOL and tools and not tool and (error or result.get("isError")):
         return "the server lists no such tool"
-    if _is_too_deep([arguments, result], texts_in(result)):
+    if _is_too_deep([arguments, result], texts_of(result)):
         return "it is nested too deeply"
     schema = tool.get("inputSchema")
     completed = with_defaults(arguments, schema) if isinstance(schema, dict) else arguments

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mcpeak.export.calls import body_in, has_one_text, texts_in
+from mcpeak.export.calls import body_in, has_one_text
 from mcpeak.generate.shapes import type_of
 from mcpeak.protocol.revisions import Json
+from mcpeak.runner.body import texts_of
 from mcpeak_recorder.base.jsondiff import ABSENT, differences
 from mcpeak_recorder.base.jsonpath import JsonPath, format_path
 from mcpeak_recorder.redaction import PLACEHOLDER, holds_placeholder
@@ -44,8 +45,8 @@ def content_assertions(answer: Json, others: list[Json], bodies: Sequence[Any] =
 
 
 def _passages_in(answer: Json, others: list[Json]) -> list[str]:
-    texts = ["\n".join(texts_in(other)) for other in others]
-    return [passage for text in texts_in(answer) for passage in _passages(text, texts)][
+    texts = ["\n".join(texts_of(other)) for other in others]
+    return [passage for text in texts_of(answer) for passage in _passages(text, texts)][
         :MAX_PASSAGES
     ]
 
