@@ -36,7 +36,7 @@ class Gap:
 
     path: Pattern = ()
     keyword: str
-    """`value` or `kind` for one that is refused, and `field` for one that may not be there."""
+    """Or what is refused: a `value`, a `kind`, a `field`, or the undeclared `others`."""
     narrow: Any = ABSENT
     wide: Any = ABSENT
     values: Callable[[], Iterator[Any]]
@@ -256,13 +256,16 @@ class Inclusion:
             gaps = self.gaps(shape.field(step).schemas, wide, step)
         else:
             gaps = self.gaps(_item_schemas(shape, step), wide, shape.node.name)
-        if wide is False and gaps:
-            gaps = [Gap(keyword="field", values=partial(_of_all, gaps))]
 
-        def whole(gap: Gap) -> Iterator[Any]:
-            return witnesses.holding(self._narrow.sampler, shape, step, gap.values())
+        def whole(*inner: Gap) -> Iterator[Any]:
+            values = (value for gap in inner for value in gap.values())
+            return witnesses.holding(self._narrow.sampler, shape, step, values)
 
-        return [replace(gap, path=(shown, *gap.path), values=partial(whole, gap)) for gap in gaps]
+        if wide is not False or not gaps:
+            return [replace(g, path=(shown, *g.path), values=partial(whole, g)) for g in gaps]
+        if shown is None:
+            return [Gap(keyword="others", narrow=step, values=partial(whole, *gaps))]
+        return [Gap(path=(shown,), keyword="field", values=partial(whole, *gaps))]
 
     def _gap(
         self, shape: Shape, schema: Any, keyword: str, narrow: Any = ABSENT, wide: Any = ABSENT
@@ -324,7 +327,3 @@ def _bound(shape: Shape, outward: int) -> Any:
 
 def _lacking(values: Callable[[], Iterator[Any]], name: str) -> Iterator[Any]:
     return (value for value in values() if name not in value)
-
-
-def _of_all(gaps: list[Gap]) -> Iterator[Any]:
-    return (value for gap in gaps for value in gap.values())

@@ -2,9 +2,10 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
-from itertools import groupby
 from typing import Any
 
 from mcpeak.diff.changes import HEADINGS, Change, Diff, Severity
@@ -14,6 +15,7 @@ from mcpeak.terminal import paint, printable, shorten
 _COLOURS: dict[Severity, str] = {"breaking": "red", "undecided": "yellow", "compatible": "green"}
 _COUNTED: dict[Severity, str] = {"wording": "in wording", "value": "in values"}
 _AREAS = {"api": "API", "answer": "answer of"}
+_FOLDED_FROM = 3
 _CONTEXT = 30
 _WIDTH = 400
 _MAX_WORDS = 2000
@@ -39,7 +41,7 @@ def as_json(diff: Diff) -> dict[str, Any]:
 def terminal_lines(diff: Diff) -> Iterator[str]:
     for severity, changes in diff.by_severity().items():
         yield paint(HEADINGS[severity], _COLOURS.get(severity, "bold"), sys.stdout)
-        for heading, group in groupby(changes, _heading):
+        for heading, group in grouped(changes):
             yield f"  {_one_line(heading)}"
             for change in group:
                 line = f"{change.path}: {change.message}" if change.path else change.message
@@ -56,7 +58,7 @@ def markdown_lines(diff: Diff) -> Iterator[str]:
         is_folded = severity not in ("breaking", "undecided")
         title = HEADINGS[severity]
         yield f"\n<details><summary>{title}</summary>\n" if is_folded else f"\n#### {title}\n"
-        for heading, group in groupby(changes, _heading):
+        for heading, group in grouped(changes):
             yield f"- {_code(heading)}"
             for change in group:
                 place = f"{_code(change.path)}: " if change.path else ""
@@ -67,6 +69,25 @@ def markdown_lines(diff: Diff) -> Iterator[str]:
         if is_folded:
             yield "\n</details>"
     yield from (f"\n{_prose(note)}" for note in diff.notes)
+
+
+def grouped(changes: Sequence[Change]) -> list[tuple[str, list[Change]]]:
+    """Under headings. What an upgrade does to many tools alike is said once, of them all."""
+    alike: dict[Change, list[str]] = defaultdict(list)
+    for change in filter(_may_be_shared, changes):
+        alike[replace(change, subject="")].append(change.subject)
+    groups: dict[str, list[Change]] = defaultdict(list)
+    for change in changes:
+        tools = alike[replace(change, subject="")] if _may_be_shared(change) else []
+        if len(tools) < _FOLDED_FROM:
+            groups[_heading(change)].append(change)
+        elif change.subject == tools[0]:
+            groups[f"tools {', '.join(tools)}"].append(change)
+    return list(groups.items())
+
+
+def _may_be_shared(change: Change) -> bool:
+    return change.area == "tool" and not change.has_witness
 
 
 def details(change: Change) -> Iterator[tuple[str, str]]:

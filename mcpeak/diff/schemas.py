@@ -169,7 +169,9 @@ def _describe(gap: Gap, wide_is_newer: bool) -> str:
         case "kind":
             return f"{can} be any {gap.narrow}"
         case "field":
-            return f"{can} be present" if gap.path[-1] is not None else f"{can} be added"
+            return f"{can} be present"
+        case "others":
+            return f"{can} have undeclared {'fields' if isinstance(gap.narrow, str) else 'items'}"
         case "required":
             return "is now required" if wide_is_newer else "is no longer required"
         case "enum":

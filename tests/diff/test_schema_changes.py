@@ -70,7 +70,7 @@ BREAKING = [
     (pets("cat", "dog", age=NUMBER), pets("cat", "dog", age=WHOLE), "a.age can no longer"),
     (*field({"additionalProperties": NUMBER}, {"additionalProperties": WHOLE}), "a[*] can no"),
     (*field({"items": obj(b=TEXT)}, {"items": obj("b", b=TEXT)}), "a[*].b is now required"),
-    (obj(a=TEXT), closed(a=TEXT), "[*] can no longer be added"),
+    (obj(a=TEXT), closed(a=TEXT), "can no longer have undeclared fields"),
     (obj(a=TEXT, b=TEXT), obj(a=TEXT, b=TEXT) | {"dependentRequired": {"a": ["b"]}}, "depend"),
 ]
 
