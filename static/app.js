@@ -156,6 +156,9 @@ const ui = (() => {
     }
   });
 
+  // A page that comes back from the browser's memory would show how things once stood.
+  addEventListener("pageshow", (event) => event.persisted && location.reload());
+
   root.dataset.theme = localStorage.theme ?? "";
   return { on, toast, ask };
 })();

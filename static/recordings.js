@@ -1,5 +1,5 @@
 // A growing recording is morphed in place, which must not undo folds or the selection.
-htmx.config.morphIgnore.push("aria-expanded", "aria-current");
+htmx.config.morphIgnore.push("aria-expanded", "aria-current", "open");
 
 ui.on("click", ".fold", (button) => {
   button.ariaExpanded = button.ariaExpanded !== "true";
@@ -18,7 +18,8 @@ ui.on("click", "[role=tab]", (chosen) => {
   tab = chosen.id;
 });
 
-htmx.onLoad(() => {
+htmx.onLoad((element) => {
+  if (element.id === "follower") htmx.trigger(document.body, "grown");
   document.getElementById(tab)?.click();
   const shown = document.querySelector("[data-shows]")?.dataset.shows;
   document.querySelector("#timeline [aria-current]")?.removeAttribute("aria-current");

@@ -11,7 +11,7 @@ from fastapi.responses import PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from mcpeak_dashboard import body_routes, home
+from mcpeak_dashboard import home
 from mcpeak_dashboard.assets import STATIC
 from mcpeak_dashboard.editing import routes as editing
 from mcpeak_dashboard.editing.editors import Editors
@@ -20,6 +20,7 @@ from mcpeak_dashboard.guard import Access, Guard
 from mcpeak_dashboard.mock import routes as mock
 from mcpeak_dashboard.mock.editor import MockEditor
 from mcpeak_dashboard.pages import Refused, is_htmx, render
+from mcpeak_dashboard.recordings import body_routes
 from mcpeak_dashboard.recordings import routes as recordings
 from mcpeak_dashboard.runs import routes as runs
 from mcpeak_recorder.base import jsontext

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 from collections import deque
 from collections.abc import Iterator
@@ -18,20 +19,22 @@ from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.settings import Settings
+from mcpeak_recorder.store.files import is_locked, size_of
 from mcpeak_recorder.store.reader import Recording, is_recording, open_recording
 
 Kind = Literal["recording", "mock", "suite"]
 
 ENDINGS: dict[Kind, tuple[str, ...]] = {
-    "recording": (".session.db", ".session.db.partial"),
+    "recording": (".session.db", ".session.db.partial", ".session", ".session.partial"),
     "mock": (".mock.json",),
     "suite": (".suite.json",),
 }
-DATABASE_ENDINGS = (".db", ".sqlite", ".sqlite3", ".partial")
+DATABASE_ENDINGS = (".db", ".sqlite", ".sqlite3", ".partial", ".session", ".new")
 SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages", "dist", "build", "target"}
 MAX_ENTRIES = 50_000
 MAX_INSPECTED_BYTES = 16 << 20
 _NOT_JSON = "Not valid JSON"
+log = logging.getLogger(__name__)
 
 
 class Found(NamedTuple):
@@ -81,10 +84,23 @@ class Folder:
     def settings(self) -> Settings:
         return load_config(self.root).recorder
 
-    def recording(self, name: str) -> Recording:
-        """A recording that was opened in progress is followed to its final name."""
-        path = self.path(name)
-        return open_recording(path if path.exists() else self.path(name.removesuffix(".partial")))
+    def recording(self, name: str, identity: str = "") -> Recording:
+        """`identity` is that of the recording which a page showed, if it names a call by id."""
+        recording = open_recording(self._recording_path(name))
+        if identity not in ("", recording.identity):
+            recording.close()
+            raise UserError(
+                f"{name} was replaced since this page was drawn, so its calls have other numbers.",
+                "Reload the page, and choose again.",
+            )
+        return recording
+
+    def revision(self, name: str) -> str:
+        """Differs once a recording has grown, been replaced or gone. It is not opened for this."""
+        path = self._recording_path(name)
+        parts = sorted(path.iterdir()) if path.is_dir() else [path, Path(f"{path}-wal")]
+        state = [(part.name, stamp(part)) for part in parts], is_locked(path)
+        return hashlib.sha256(ascii(state).encode()).hexdigest()[:16]
 
     def find(self, *kinds: Kind) -> list[Found]:
         """Files of these kinds, newest first."""
@@ -94,6 +110,11 @@ class Folder:
         )
         found = [file for file in files if file and file.kind in kinds]
         return sorted(found, key=lambda file: (-file.modified, file.name))
+
+    def _recording_path(self, name: str) -> Path:
+        """One that was opened in progress is followed to its final name."""
+        path = self.path(name)
+        return path if path.exists() else self.path(name.removesuffix(".partial"))
 
     def _walk(self) -> Iterator[os.DirEntry[str]]:
         """Nearest first, so that the limit cuts off only deep files."""
@@ -105,12 +126,13 @@ class Folder:
                         if entry.is_dir(follow_symlinks=False) and _may_hold_work(entry):
                             folders.append(entry.path)
                         yield entry
-            except OSError:
-                continue
+            except OSError as error:
+                log.debug("A folder is not listed: %s", error)
 
     def _identify(self, entry: os.DirEntry[str]) -> Found | None:
         try:
-            if not entry.is_file():
+            is_text_form = entry.is_dir() and is_recording(entry.path)
+            if not entry.is_file() and not is_text_form:
                 return None
             if entry.is_symlink():
                 self.path(entry.path)  # Refuses a link to elsewhere.
@@ -120,14 +142,15 @@ class Folder:
                 return None
             name = self.name(path := Path(entry.path))
             name.encode()  # No address could hold a name that is not text.
-        except UserError, OSError, UnicodeError:
+            return Found(name, path, kind, stat.st_mtime, size_of(path), contents)
+        except (UserError, OSError, UnicodeError) as error:
+            log.debug("%r is not listed: %s", entry.path, error)
             return None
-        return Found(name, path, kind, stat.st_mtime, stat.st_size, contents)
 
 
 def stem_of(name: str) -> str:
     """`a/weather.session.db` gives `a/weather`."""
-    stem = os.path.splitext(name.removesuffix(".partial"))[0]
+    stem = os.path.splitext(name.removesuffix(".partial").removesuffix(".new"))[0]
     return stem.removesuffix(".session").removesuffix(".suite").removesuffix(".mock")
 
 
@@ -142,6 +165,8 @@ def stamp(path: str | Path) -> tuple[int, ...] | None:
 
 def _may_hold_work(folder: os.DirEntry[str]) -> bool:
     if folder.name in SKIPPED_FOLDERS or (folder.name[0] == "." and folder.name != ".mcpeak"):
+        return False
+    if folder.name.endswith(".session") and is_recording(folder.path):
         return False
     return not os.path.exists(os.path.join(folder.path, "pyvenv.cfg"))
 

@@ -1,5 +1,6 @@
 """Showing where a recording hides a value."""
 
+import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import unquote
 
@@ -7,6 +8,7 @@ from markupsafe import Markup, escape
 
 from mcpeak_recorder.redaction import PLACEHOLDER, Hidden
 
+_ESCAPED_LETTERS = re.compile("(?:%[89A-Fa-f][0-9A-Fa-f])+")
 _MARK = Markup('<mark class="redacted">{}</mark>')
 _MARK_WITH_RULE = Markup(
     '<mark class="redacted" data-rule="{1}" title="Hidden by the {1} rule">{0}</mark>'
@@ -28,7 +30,17 @@ def rules_by_placeholder(notes: Iterable[Hidden]) -> dict[str, str]:
     return {found: note.rule for note in notes for found in PLACEHOLDER.findall(note.placeholder)}
 
 
+def readable_url(url: str) -> str:
+    """Letters are decoded. An escape that changes what the URL means, or would not show, stays."""
+
+    def decode(escapes: re.Match[str]) -> str:
+        text = unquote(escapes[0], errors="surrogateescape")
+        return text if text.isprintable() else escapes[0]
+
+    return _ESCAPED_LETTERS.sub(decode, url)
+
+
 def brief_url(url: str) -> Markup:
     """A URL for a list: without its scheme, and with dots for what is hidden."""
-    pieces = PLACEHOLDER.split(unquote(url[:300]).partition("://")[2])
+    pieces = PLACEHOLDER.split(readable_url(url[:600]).partition("://")[2])
     return Markup('<span class="label-dots" title="Hidden">•••</span>').join(pieces)

@@ -2,7 +2,7 @@
 
 import json
 from typing import Annotated, Any
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import quote, urlencode
 
 import jinja2
 from fastapi import Depends, Request
@@ -16,7 +16,7 @@ from mcpeak_dashboard import wording
 from mcpeak_dashboard.answers import blocks_of
 from mcpeak_dashboard.assets import STATIC, TEMPLATES
 from mcpeak_dashboard.folder import Folder, stem_of
-from mcpeak_dashboard.marks import brief_url, marked
+from mcpeak_dashboard.marks import brief_url, marked, readable_url
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.jsonpath import format_path
 from mcpeak_recorder.base.plural import plural
@@ -102,5 +102,5 @@ templates.filters.update(
     shell_join=shell_join,
     size=wording.size,
     stem=stem_of,
-    unquote=unquote,
+    readable_url=readable_url,
 )

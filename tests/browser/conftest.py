@@ -36,7 +36,12 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, dashboard):
+def console_errors():
+    return []
+
+
+@pytest.fixture
+def page(browser, dashboard, console_errors):
     """A signed-in page. Any error in its console fails the test."""
     with browser.new_context(
         base_url=dashboard.home,
@@ -44,7 +49,7 @@ def page(browser, dashboard):
         permissions=["clipboard-read", "clipboard-write"],
         reduced_motion="reduce",
     ) as context:
-        errors = []
+        errors = console_errors
         context.set_default_timeout(PATIENCE_MS)
         context.on("weberror", lambda event: errors.append(str(event.error)))
         context.on("console", lambda line: line.type == "error" and errors.append(line.text))
@@ -63,7 +68,7 @@ def check_page():
         page.wait_for_load_state()
         if not page.evaluate("'axe' in window"):
             page.evaluate(axe)
-        for width, scheme in ((800, "dark"), (1920, "light")):
+        for width, scheme in ((640, "dark"), (1920, "light")):
             page.set_viewport_size({"width": width, "height": 900})
             page.emulate_media(color_scheme=scheme)
             assert page.evaluate(SIDEWAYS_SCROLLERS) == [], f"at {width} px"

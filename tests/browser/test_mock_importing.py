@@ -77,7 +77,7 @@ def test_record_an_sdk_server_import_save_and_serve(page, project):
     press(page, "Add response")
     page.get_by_label("Arguments", exact=True).fill('{"city": "Oslo"}')
     press(page, "Use this part: current", within=picker(page))
-    expect(page.get_by_role("article").get_by_text(f"GET {api.url}/redacted-")).to_be_visible()
+    expect(page.get_by_role("article").get_by_text(f"GET {api.url}/")).to_be_visible()
     save(page)
 
     served = run_command(*test, "--", "mcpeak-mock", "w.mock.json", cwd=project)
@@ -204,7 +204,7 @@ def test_a_mock_is_made_from_chosen_calls_and_gains_more_later(page, project, ch
     expect(page.get_by_role("checkbox", name="서울")).to_be_visible()
     check_page(page)
     press(page, "Use all calls")
-    expect(page.locator("#notes")).to_contain_text("it repeats call")
+    expect(page.locator(".toast")).to_contain_text("The mock already answered 2 calls")
     save(page)
     answers = [answer(city, {"city": city, "tempC": 21.5}) for city in ("서울", "Quito", "Oslo")]
     assert read(project / "w.mock.json") == {"tools": [TOOL], "responses": answers}

@@ -204,7 +204,45 @@ def test_a_recording_in_progress_grows_live(page, project):
                 ask("Nairobi")
             page.focus("#call-15")
             expect(page.locator("#timeline .tool")).to_have_count(last)
-        expect(page.locator("#timeline [hx-trigger^=every]")).to_have_count(1)
+        page.keyboard.press("Escape")
+        expect(page.locator("#detail")).to_contain_text("Before you commit")
+        ask("Lisbon")
+        expect(page.locator("#totals")).to_contain_text("20 tool calls")
+        expect(page.locator("#detail")).to_contain_text("60 values hidden")
+        expect(page.locator("#timeline [hx-trigger^=grown]")).to_have_count(1)
         wrapper.communicate()
     expect(page.locator(".page-head .badge")).to_have_count(0)
-    expect(page.locator("#detail")).to_contain_text("lisbon-1")
+    expect(page.locator("#detail")).to_contain_text("60 values hidden")
+
+
+def test_an_open_page_says_when_its_recording_is_replaced_or_deleted(page, project):
+    path = project / "a.session.db"
+    record(path, cases={"first": [exchange(body="old words")]})
+    page.goto(VIEW)
+    page.click("#http-1")
+    expect(page.locator("#detail")).to_contain_text("old words")
+    old_link = page.url
+    path.rename(project / "aside")
+    expect(page.locator("#file-state")).to_have_text("Cannot be read")
+    expect(page.locator("#file-notice")).to_contain_text("There is no recording")
+    (project / "aside").rename(path)
+    expect(page.locator("#file-state")).to_be_empty()
+
+    secret = request("/a", headers=[("Authorization", "Bearer plum-7731-aa-fig")])
+    record(project / "b.db", cases={"second": [exchange(secret, "new words")], "third": []})
+    (project / "b.db").replace(path)
+    for _ in ("followed", "opened by an old link"):
+        expect(page.locator("#file-notice")).to_contain_text("was replaced")
+        expect(page.locator("#totals")).to_contain_text("2 tool calls")
+        expect(page.locator("#detail")).to_contain_text("Authorization")
+        page.goto(old_link)
+
+
+def test_a_download_that_fails_says_why(page, project, console_errors):
+    record(project / "a.session.db", exchange())
+    page.goto(VIEW)
+    (project / "a.session.db").unlink()
+    page.get_by_role("button", name="Export").click()
+    page.get_by_role("link", name="Download HAR").click()
+    expect(page.locator(".toast")).to_contain_text("There is no recording")
+    console_errors.clear()

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from mcpeak_dashboard import bodies
 from mcpeak_dashboard.folder import Folder
-from mcpeak_dashboard.tree import PAGE_ROWS, tree_of
+from mcpeak_dashboard.recordings import bodies
+from mcpeak_dashboard.recordings.tree import PAGE_ROWS, tree_of
 from tests.support.recordings import exchange, record
 
 SOURCE = bodies.Source("a.session.db", "response", 1)
@@ -19,7 +19,7 @@ def view_of(project, body, content_type="", **rest):
 
 def view(project, source=SOURCE):
     with Folder(project).recording(source.recording) as recording:
-        return bodies.view(recording, source)
+        return bodies.preview_of(recording, source)
 
 
 @pytest.mark.parametrize(
@@ -29,6 +29,9 @@ def view(project, source=SOURCE):
         ("서울".encode("euc-kr"), "text/html;charset=euc-kr", "서울"),
         ("서울".encode("utf-16"), "text/plain; charset=utf-16", "서울"),
         ("서울".encode("utf-8-sig"), "", "서울"),
+        ("<meta charset=euc-kr>서울".encode("euc-kr"), "text/html", "<meta charset=euc-kr>서울"),
+        (b"<?xml encoding='latin1'?>\xe9", "text/xml", "<?xml encoding='latin1'?>é"),
+        (b'{"error": 1}', "image/png", '{"error": 1}'),
         (b"plain", "text/plain; charset=none", "plain"),
         (b"abcd", "text/plain; charset=hex", "abcd"),
         (bytes(range(256)), "", None),

@@ -1,10 +1,13 @@
+import html
 import re
 
 import pytest
 
 from mcpeak_dashboard.recordings.timeline import Filters, page_of
 from mcpeak_recorder.model import CALL_TOOL, Operation
+from mcpeak_recorder.store.editing import convert
 from mcpeak_recorder.store.reader import open_recording
+from tests.support.editor import JSON, Screen, write_mock
 from tests.support.recordings import close, exchange, new_writer, record
 
 
@@ -74,3 +77,63 @@ def test_the_summary_says_when_it_leaves_hosts_out(client, project):
     record(project / "a.session.db", exchange(body=body))
     page = client.get("/recordings/view?file=a.session.db").text
     assert "More than 10 URLs left in bodies" in page and "There are more hosts" in page
+
+
+def shown(client, query=""):
+    page = client.get(f"/recordings/view?file=a.session.db&{query}").text
+    return html.unescape(re.sub("<[^>]*>", "", page))
+
+
+def test_every_status_and_host_has_a_chip(client, project):
+    statuses = [200, 201, 204, 301, 302, 304, 400, 404, 429, 500]
+    calls = [exchange(f"https://h{n}.test/", status=status) for n, status in enumerate(statuses)]
+    record(project / "a.session.db", *calls, exchange(state="failed"))
+    page = client.get("/recordings/view?file=a.session.db").text
+    chips = set(re.findall(r'type="checkbox" name="\w+" value="(.*?)"', page))
+    assert chips >= {*map(str, statuses), "failed", *(f"h{n}.test" for n in range(10))}
+
+
+def test_a_call_is_shown_as_it_went(client, project):
+    twice = exchange("/v1/users/41?q=a%26b%3Dc&city=%C3%A9", b'{"a": 1, "a": 2}', JSON)
+    record(project / "a.session.db", twice, exchange(body="hal", state="failed", failure="reset"))
+    page = shown(client, "http=1")
+    assert "/v1/users/41?q=a%26b%3Dc&city=é" in page and '{"a": 1, "a": 2}' in page
+    assert "200 cut off" in page
+
+
+def test_the_raw_view_gives_text_as_it_came_and_other_bytes_in_hex(client, project):
+    record(project / "a.session.db", exchange(body=b"[1,  2]"), exchange(body=b"PK\0\xff"))
+    raw = [client.get(f"/bodies/response/{n}/raw?recording=a.session.db").text for n in (1, 2)]
+    assert "[1,  2]" in raw[0] and "50 4b 00 ff" in raw[1]
+
+
+def test_an_answer_shows_its_structured_content_beside_its_text(client, project):
+    writer = new_writer(project / "a.session.db")
+    result = {"content": [{"type": "text", "text": "mild"}], "structuredContent": {"celsius": 21}}
+    writer.end(writer.begin(Operation(method=CALL_TOOL, name="weather")), result)
+    close(writer)
+    assert "mild" in shown(client, "call=1") and "celsius: 21" in shown(client, "call=1")
+    assert client.get("/bodies/result/1/download?recording=a.session.db").json() == result
+
+
+def test_a_recording_in_text_form_is_listed_and_opens(client, project):
+    convert(record(project.parent / "a.db", cases={"one": [exchange()]}), project / "a.session")
+    assert "a.session" in client.get("/").text
+    assert "done: one" in client.get("/recordings/view?file=a.session&call=1").text
+
+
+def test_no_id_is_looked_up_in_a_recording_that_was_replaced(client, project):
+    write_mock(project)
+    with open_recording(record(project / "a.session.db", cases={"one": [exchange()]})) as first:
+        query = {"identity": first.identity, "recording": "a.session.db", "file": "a.session.db"}
+    record(project / "b.db", cases={"two": [exchange()]}).replace(project / "a.session.db")
+    screen = Screen(client)
+    card = f"{screen.at}/cards/{screen.cards[1]}"
+    query |= {"call": 1, "after": 0, "scale": 1, "scope": "all", "body": "response"}
+    pages = ["/recordings/timeline", "/recordings/group", "/mock/calls"]
+    pages += [f"/bodies/response/1/{page}" for page in ("tree", "raw", "picture", "download")]
+    pages += [f"{card}/more-calls", f"{card}/preview"]
+    responses = [client.get(page, params=query) for page in pages]
+    for action in ("/mock/from-recording", f"{card}/use", f"{screen.at}/answers"):
+        responses.append(client.post(action, params=query, data=query | screen.held))
+    assert [response.url for response in responses if "was replaced" not in response.text] == []

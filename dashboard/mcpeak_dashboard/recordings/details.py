@@ -1,15 +1,15 @@
-"""What the pane beside the timeline shows: a tool call, an HTTP call, or the whole recording."""
+"""What the pane beside the timeline shows: an interaction, an HTTP call, or the whole recording."""
 
 from typing import Any
 from urllib.parse import parse_qsl
 
-from mcpeak_dashboard import bodies
-from mcpeak_dashboard.bodies import Source
 from mcpeak_dashboard.marks import rules_by_placeholder
-from mcpeak_dashboard.recordings.timeline import without_answer
+from mcpeak_dashboard.recordings import bodies
+from mcpeak_dashboard.recordings.bodies import Part, Preview, Source
 from mcpeak_recorder.store.reader import Recording
 
 SHOWN_HOSTS = 10
+_PLAIN_KEYS = {"content", "isError", "resultType"}
 
 
 def detail_of(
@@ -18,7 +18,7 @@ def detail_of(
     if http is not None:
         return _http_call(recording, file, http)
     if call is not None:
-        return _tool_call(recording, file, call)
+        return _interaction(recording, file, call)
     urls = recording.remaining_urls(SHOWN_HOSTS + 1)
     return {
         "kind": "summary",
@@ -37,15 +37,25 @@ def _http_call(recording: Recording, file: str, call_id: int) -> dict[str, Any]:
         "query": parse_qsl(exchange.request.url.partition("?")[2], keep_blank_values=True),
         "hidden": hidden,
         "rules": rules_by_placeholder(hidden),
-        "request": bodies.view(recording, Source(file, "request", call_id)),
-        "response": bodies.view(recording, Source(file, "response", call_id)),
+        "request": _preview(recording, file, "request", call_id),
+        "response": _preview(recording, file, "response", call_id),
     }
 
 
-def _tool_call(recording: Recording, file: str, call_id: int) -> dict[str, Any]:
+def _interaction(recording: Recording, file: str, id: int) -> dict[str, Any]:
+    call = recording.interaction(id, results=False)
+    if not bodies.has_large_answer(recording, id):
+        call = recording.interaction(id)
+    result = call.result or {}
+    has_more = bodies.only_text(result) is not None and bool(result.keys() - _PLAIN_KEYS)
     return {
         "kind": "call",
-        "call": without_answer(recording, call_id),
-        "arguments": bodies.view(recording, Source(file, "arguments", call_id)),
-        "answer": bodies.view(recording, Source(file, "answer", call_id)),
+        "call": call,
+        "arguments": _preview(recording, file, "arguments", id),
+        "answer": _preview(recording, file, "answer", id),
+        "result": _preview(recording, file, "result", id) if has_more else None,
     }
+
+
+def _preview(recording: Recording, file: str, part: Part, id: int) -> Preview:
+    return bodies.preview_of(recording, Source(file, part, id, recording.identity))

@@ -13,16 +13,15 @@ class Listed(NamedTuple):
     origin: Origin | None = None
     counts: Counts | None = None
     in_progress: bool = False
+    can_be_mocked: bool = False
     problem: str = ""
-
-    @property
-    def can_be_mocked(self) -> bool:
-        return bool(self.origin and self.counts and (self.origin.tools or self.counts.tool_calls))
 
 
 def listed(file: Found) -> Listed:
     try:
         with open_recording(file.path) as recording:
-            return Listed(file, recording.origin, recording.counts(), recording.in_progress)
+            counts = recording.counts()
+            can_be_mocked = bool(recording.server.tools or counts.tool_calls)
+            return Listed(file, recording.origin, counts, recording.in_progress, can_be_mocked)
     except UserError as error:
         return Listed(file, problem=error.message.replace(str(file.path), file.name))

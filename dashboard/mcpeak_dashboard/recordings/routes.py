@@ -1,4 +1,4 @@
-"""Browsing and exporting recordings. They are only read."""
+"""Browsing and exporting recordings."""
 
 import posixpath
 from collections.abc import Iterator
@@ -13,17 +13,19 @@ from mcpeak.export.mock import mock_from_recording
 from mcpeak.export.suite import suite_from_recording
 from mcpeak.files import write_json
 from mcpeak_dashboard.folder import Folder, stem_of
-from mcpeak_dashboard.pages import InFolder, RowId, attachment, render
+from mcpeak_dashboard.pages import InFolder, RowId, attachment, redirect, render, url
 from mcpeak_dashboard.recordings.details import detail_of
 from mcpeak_dashboard.recordings.listing import listed
 from mcpeak_dashboard.recordings.timeline import (
     Filters,
+    cause_of,
     group_of,
     page_of,
     page_showing,
-    without_answer,
 )
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.har import har_chunks
+from mcpeak_recorder.review.routes import Routes
 from mcpeak_recorder.store.reader import Recording
 
 HAR_ENTRIES_A_CHUNK = 16
@@ -53,10 +55,16 @@ def view(
     filters: Filtered,
     call: RowId | None = None,
     http: RowId | None = None,
+    identity: str = "",
 ) -> Response:
     """The whole page, or the one pane that htmx asks for."""
     pane = request.headers.get("hx-target", "").partition("#")[2]
+    revision = folder.revision(file)
     with folder.recording(file) as recording:
+        if was_replaced := identity not in ("", recording.identity):
+            if pane:
+                return redirect(request, _address(file, filters, identity))
+            call = http = None
         context = _context(folder, recording, filters)
         if pane == "timeline":
             page = page_of(recording, filters)
@@ -64,8 +72,36 @@ def view(
         detail = detail_of(recording, context["file"], call, http)
         if pane == "detail":
             return render(request, "recordings/detail.html", detail=detail, **context)
+        context |= {"revision": revision, "was_replaced": was_replaced}
         page = page_showing(recording, filters, call, http)
-    return render(request, "recordings/view.html", page=page, detail=detail, **context)
+        return render(request, "recordings/view.html", page=page, detail=detail, **context)
+
+
+@router.get("/follow")
+def follow(
+    request: Request,
+    folder: InFolder,
+    file: str,
+    filters: Filtered,
+    identity: str,
+    revision: str,
+    was_growing: bool = False,
+) -> Response:
+    """What has become of a recording since an open page last asked."""
+    if (latest := folder.revision(file)) == revision:
+        return Response(status_code=204)
+    asked: dict[str, Any] = {"revision": latest, "identity": identity}
+    try:
+        recording = folder.recording(file)
+    except UserError as error:
+        return render(request, "recordings/gone.html", file=file, problem=error.message, **asked)
+    with recording:
+        if recording.identity != identity:
+            return redirect(request, _address(file, filters, identity))
+        if was_growing and not recording.in_progress:
+            return Response(headers={"HX-Refresh": "true"})
+        context = _context(folder, recording, filters) | asked
+    return render(request, "recordings/grown.html", **context)
 
 
 @router.get("/timeline")
@@ -74,17 +110,17 @@ def timeline(
     folder: InFolder,
     file: str,
     filters: Filtered,
+    identity: str = "",
     after: RowId = 0,
     scale: Seconds = 0,
-    live: bool = False,
+    only_groups: bool = False,
 ) -> Response:
-    """A later page, or the last page again while the recording grows."""
-    with folder.recording(file) as recording:
-        if live and not recording.in_progress:
-            return Response(headers={"HX-Refresh": "true"})
+    """A later page, or one that is drawn again while the recording grows."""
+    template = "recordings/groups.html" if only_groups else "recordings/timeline.html"
+    with folder.recording(file, identity) as recording:
         context = _context(folder, recording, filters)
         page = page_of(recording, filters, after)
-    return render(request, "recordings/timeline.html", page=page, scale=scale, live=live, **context)
+        return render(request, template, page=page, scale=scale, **context)
 
 
 @router.get("/group")
@@ -92,17 +128,17 @@ def group(
     request: Request,
     folder: InFolder,
     file: str,
+    filters: Filtered,
     call: RowId,
     after: RowId,
     scale: Seconds,
-    search: str = "",
+    identity: str = "",
 ) -> Response:
-    """More of the HTTP calls that one tool call caused."""
-    with folder.recording(file) as recording:
-        more = group_of(recording, without_answer(recording, call) if call else None, search, after)
-    return render(
-        request, "recordings/group.html", file=file, group=more, scale=scale, search=search
-    )
+    """More of the HTTP calls that one interaction caused."""
+    with folder.recording(file, identity) as recording:
+        more = group_of(recording, cause_of(recording, call), filters.search, after)
+        context = _context(folder, recording, filters)
+        return render(request, "recordings/group.html", group=more, scale=scale, **context)
 
 
 @router.get("/har")
@@ -134,10 +170,17 @@ def export(
     )
 
 
+def _address(file: str, filters: Filters, identity: str) -> str:
+    return url("recordings/view", file=file, identity=identity, **filters.given())
+
+
 def _context(folder: Folder, recording: Recording, filters: Filters) -> dict[str, Any]:
     return {
         "file": folder.name(Path(recording.path)),
+        "identity": recording.identity,
+        "routes": Routes(recording),
         "origin": recording.origin,
+        "server": recording.server,
         "in_progress": recording.in_progress,
         "counts": recording.counts(),
         "filters": filters,

@@ -1,11 +1,11 @@
-"""A page of a recording's timeline: tool calls, each with the HTTP calls that it caused."""
+"""A page of a recording's timeline: interactions, each with the HTTP calls that it caused."""
 
 from collections.abc import Callable
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from mcpeak_recorder.model import STARTUP
-from mcpeak_recorder.store.models import HttpCall, ToolCall
+from mcpeak_recorder.model import STARTUP, Interaction
+from mcpeak_recorder.store.models import HttpCall
 from mcpeak_recorder.store.reader import Recording
 
 PAGE = 15
@@ -23,9 +23,9 @@ class Filters(NamedTuple):
 
 
 class Group(NamedTuple):
-    """Without a `call`, these are HTTP calls that began outside any tool call."""
+    """Without a `call`, these are HTTP calls that began outside any interaction."""
 
-    call: ToolCall | None
+    call: Interaction | None
     http_calls: list[HttpCall]
     next: int | None = None
 
@@ -42,11 +42,16 @@ class Page(NamedTuple):
         calls = (call for group in self.groups for call in (group.call, *group.http_calls) if call)
         return max((call.duration or 0 for call in calls), default=0)
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether it stays as it is while the recording grows."""
+        return all(group.call and group.call.duration is not None for group in self.groups)
+
 
 def page_of(recording: Recording, filters: Filters, after: int = 0) -> Page:
     if _goes_by_http_call(recording, filters):
         return _page_of_http_calls(recording, filters, after)
-    calls, following = paged(recording.tool_calls, PAGE, search=filters.search, after=after)
+    calls, following = paged(recording.interactions, PAGE, search=filters.search, after=after)
     groups = [group_of(recording, call, filters.search) for call in calls]
     if not after and (outside := group_of(recording, None, filters.search)).http_calls:
         groups.insert(0, outside)
@@ -60,31 +65,31 @@ def page_showing(
     if _goes_by_http_call(recording, filters):
         chosen = http or 0
     else:
-        chosen = recording.http_call(http).tool_call if http else call or 0
+        chosen = recording.http_call(http).interaction if http else call or 0
     first = page_of(recording, filters)
     return page_of(recording, filters, chosen - 1) if first.next and chosen > first.next else first
 
 
-def group_of(recording: Recording, call: ToolCall | None, search: str, after: int = 0) -> Group:
+def group_of(recording: Recording, call: Interaction | None, search: str, after: int = 0) -> Group:
     limit = 2 * PAGE if after else HTTP_CALLS_PER_GROUP
     cause = call.id if call else STARTUP
-    return Group(
-        call, *paged(recording.http_calls, limit, tool_call=cause, search=search, after=after)
+    calls, following = paged(
+        recording.http_calls, limit, interaction=cause, search=search, after=after
     )
+    return Group(call, calls, following)
 
 
-def paged[Call: (ToolCall, HttpCall)](
-    list_calls: Callable[..., list[Call]], size: int, **filters: Any
-) -> tuple[list[Call], int | None]:
+def paged[Listed: (Interaction, HttpCall)](
+    list_calls: Callable[..., list[Listed]], size: int, **filters: Any
+) -> tuple[list[Listed], int | None]:
     """A page of calls and, if another follows, the id after which that starts."""
     calls = list_calls(**filters, limit=size + 1)
     return calls[:size], calls[size - 1].id if len(calls) > size else None
 
 
-def without_answer(recording: Recording, call_id: int) -> ToolCall:
-    """Spares reading an answer, which may be large. An unknown id gets the reader's error."""
-    found = recording.tool_calls(after=call_id - 1, before=call_id + 1)
-    return found[0] if found else recording.tool_call(call_id)
+def cause_of(recording: Recording, interaction: int) -> Interaction | None:
+    """Without its result, which may be large."""
+    return None if interaction == STARTUP else recording.interaction(interaction, results=False)
 
 
 def _goes_by_http_call(recording: Recording, filters: Filters) -> bool:
@@ -94,7 +99,7 @@ def _goes_by_http_call(recording: Recording, filters: Filters) -> bool:
 def _page_of_http_calls(recording: Recording, filters: Filters, after: int) -> Page:
     calls, following = paged(recording.http_calls, PAGE, **filters.given(), after=after)
     groups = [
-        Group(without_answer(recording, call_id) if call_id else None, list(caused))
-        for call_id, caused in groupby(calls, lambda call: call.tool_call)
+        Group(cause_of(recording, interaction), list(caused))
+        for interaction, caused in groupby(calls, lambda call: call.interaction)
     ]
     return Page(groups, after, following)

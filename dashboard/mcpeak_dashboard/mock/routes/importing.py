@@ -16,7 +16,7 @@ from mcpeak_dashboard.live import Posted
 from mcpeak_dashboard.mock.editor import MockEditor, MockVisit
 from mcpeak_dashboard.mock.merging import add_answers
 from mcpeak_dashboard.pages import InFolder, RowId, redirect, render
-from mcpeak_dashboard.recordings.timeline import paged, without_answer
+from mcpeak_dashboard.recordings.timeline import paged
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.store.reader import is_recording
 
@@ -38,8 +38,10 @@ def list_calls(
     q: str = "",
     after: RowId = 0,
     call: Annotated[list[RowId] | None, Query()] = None,
+    identity: str = "",
 ) -> Response:
-    return render(request, "mock/call_rows.html", **_calls(folder, recording, q, after, call or ()))
+    listing = _calls(folder, recording, q, after, call or (), identity)
+    return render(request, "mock/call_rows.html", **listing)
 
 
 @router.post("/mock/from-recording")
@@ -75,17 +77,23 @@ def recording_names(visit: MockVisit) -> list[str]:
 
 
 def _calls(
-    folder: Folder, name: str, search: str = "", after: int = 0, ticked: Sequence[int] = ()
+    folder: Folder,
+    name: str,
+    search: str = "",
+    after: int = 0,
+    ticked: Sequence[int] = (),
+    identity: str = "",
 ) -> dict[str, Any]:
     """Ticked calls stay in the list whatever the search."""
     try:
-        with folder.recording(name) as recording:
-            calls, following = paged(recording.tool_calls, PAGE_CALLS, search=search, after=after)
-            kept = [] if after else [without_answer(recording, id) for id in ticked]
+        with folder.recording(name, identity) as recording:
+            calls, following = paged(recording.interactions, PAGE_CALLS, search=search, after=after)
+            kept = [] if after else [recording.interaction(id, results=False) for id in ticked]
     except UserError as error:
         return {"recording": name, "failure": str(error)}
     calls = kept + [call for call in calls if call.id not in ticked]
-    return {"recording": name, "calls": calls, "ticked": ticked, "after": after, "next": following}
+    listing = {"calls": calls, "ticked": ticked, "after": after, "next": following}
+    return listing | {"recording": name, "identity": recording.identity}
 
 
 def _export(folder: Folder, form: FormData) -> tuple[str, Exported]:
@@ -94,7 +102,7 @@ def _export(folder: Folder, form: FormData) -> tuple[str, Exported]:
     if form.get("calls") == "ticked" and not ids:
         raise UserError("No call is ticked.", "Tick some, or use them all.")
     chosen = ids if ids and form.get("calls") != "all" else None
-    with folder.recording(name) as recording:
+    with folder.recording(name, str(form.get("identity", "")) if chosen else "") as recording:
         return name, mock_from_recording(recording, chosen)
 
 

@@ -4,8 +4,6 @@ from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Depends, Response
 
-from mcpeak_dashboard import bodies
-from mcpeak_dashboard.bodies import Source
 from mcpeak_dashboard.editing.card import Card
 from mcpeak_dashboard.editing.draft import edit
 from mcpeak_dashboard.forms.text import Text
@@ -14,11 +12,15 @@ from mcpeak_dashboard.mock.editor import MockVisit
 from mcpeak_dashboard.mock.routes.importing import recording_names
 from mcpeak_dashboard.mock.shaping import ticked_in
 from mcpeak_dashboard.pages import RowId
-from mcpeak_dashboard.recordings.timeline import paged, without_answer
+from mcpeak_dashboard.recordings import bodies
+from mcpeak_dashboard.recordings.bodies import Source
+from mcpeak_dashboard.recordings.timeline import cause_of, paged
+from mcpeak_dashboard.wording import clipped
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.jsonpath import format_path, value_at
 from mcpeak_recorder.base.plural import plural
+from mcpeak_recorder.review.routes import Routes
 from mcpeak_recorder.store.models import HttpCall
 from mcpeak_recorder.store.reader import Recording
 
@@ -32,8 +34,8 @@ class Group(NamedTuple):
     next: int | None
 
 
-async def _source(recording: str, body: bodies.Part, call: RowId) -> Source:
-    return Source(recording, body, call)
+async def _source(recording: str, body: bodies.Part, call: RowId, identity: str = "") -> Source:
+    return Source(recording, body, call, identity)
 
 
 Chosen = Annotated[Source, Depends(_source)]
@@ -54,17 +56,24 @@ def list_calls(visit: MockVisit, id: int, recording: str, q: str = "") -> Respon
 
 @router.get("/more-calls")
 def more_calls(
-    visit: MockVisit, id: int, recording: str, scope: str, after: RowId, q: str = ""
+    visit: MockVisit,
+    id: int,
+    recording: str,
+    scope: str,
+    after: RowId,
+    q: str = "",
+    identity: str = "",
 ) -> Response:
     card = visit.card(id)
-    with visit.folder.recording(recording) as opened:
+    with visit.folder.recording(recording, identity) as opened:
         group = _group(opened, card, scope, q, after)
-    return visit.render("mock/picker_more.html", card=card, recording=recording, q=q, group=group)
+    listing = {"recording": recording, "identity": identity, "q": q, "group": group}
+    return visit.render("mock/picker_more.html", card=card, **listing)
 
 
 @router.get("/preview")
-def preview(visit: MockVisit, id: int, recording: str, call: RowId) -> Response:
-    with visit.folder.recording(recording) as opened:
+def preview(visit: MockVisit, id: int, recording: str, call: RowId, identity: str = "") -> Response:
+    with visit.folder.recording(recording, identity) as opened:
         shown = _preview(opened, recording, opened.http_call(call))
     return visit.render("mock/picker_preview.html", card=visit.card(id), **shown)
 
@@ -81,9 +90,9 @@ def use(visit: MockVisit, id: int, source: Chosen) -> Response:
     value, part = _chosen(visit, source)
     origin = {"recording": source.recording, "part": part}
     if source.part == "response":
-        with visit.folder.recording(source.recording) as recording:
+        with visit.folder.recording(source.recording, source.identity) as recording:
             call = recording.http_call(source.id)
-        origin["request"] = f"{call.method} {call.url[:300]}"
+            origin["request"] = f"{call.method} {clipped(Routes(recording).url(call), 300)}"
     fields = result_fields(value) | {"source": Text.of(origin)}
     visit.draft.change("import", edit(visit.card(id), fields))
     visit.fields["recording"] = source.recording
@@ -113,7 +122,12 @@ def _listing(visit: MockVisit, card: Card, name: str, search: str = "") -> dict[
             shown = _preview(recording, name, usable[0]) if usable else {}
     except UserError as error:
         return {"recording": name, "failure": str(error)}
-    return {"recording": name, "q": search, "groups": groups} | shown
+    return {
+        "recording": name,
+        "identity": recording.identity,
+        "q": search,
+        "groups": groups,
+    } | shown
 
 
 def _groups(recording: Recording, card: Card, search: str) -> list[Group]:
@@ -139,11 +153,12 @@ def _group(recording: Recording, card: Card, scope: str, search: str, after: int
 
 
 def _preview(recording: Recording, name: str, call: HttpCall) -> dict[str, Any]:
-    sources = [Source(name, "response", call.id)]
-    if call.tool:
-        sources.append(Source(name, "answer", call.tool_call))
+    sources = [Source(name, "response", call.id, recording.identity)]
+    if cause := cause_of(recording, call.interaction):
+        sources.append(Source(name, "answer", cause.id, recording.identity))
     return {
         "call": call,
-        "is_error": call.tool and without_answer(recording, call.tool_call).is_error,
-        "views": [bodies.view(recording, source, pick=True) for source in sources],
+        "address": Routes(recording).url(call),
+        "is_error": cause and cause.is_error,
+        "views": [bodies.preview_of(recording, source, pick=True) for source in sources],
     }
