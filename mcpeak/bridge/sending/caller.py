@@ -18,7 +18,7 @@ from mcpeak.net.addresses import origin_of, request_target, resolve
 from mcpeak.net.connections import NETWORK_ERRORS, Connections, Response, describe
 from mcpeak.net.cookies import Jar
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.proxy.bodies import BODY_LIMIT, Body
+from mcpeak_recorder.proxy.bodies import BODY_LIMIT, BodyBuffer
 
 MAX_REDIRECTS = 10
 MAX_CONNECTED_ORIGINS = 32
@@ -132,7 +132,7 @@ def _connections_to(origin: str) -> Connections:
 
 
 def _body(response: Response) -> bytes:
-    body = Body()
+    body = BodyBuffer()
     for chunk in response.chunks():
         body.add(chunk)
         if body.size > BODY_LIMIT:

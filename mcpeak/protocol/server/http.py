@@ -26,6 +26,7 @@ from mcpeak.protocol.server.core import Server, encode_response, malformed_respo
 from mcpeak.protocol.server.http_checks import PATH, Refusal
 from mcpeak.protocol.server.peer import Channel, Fault, Session
 from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.http_framing import FramingError, read_body
 
 MAX_SESSIONS = 1000
 
@@ -243,16 +244,12 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.core.subscriptions.remove(stream, subscription)
 
     def _read_body(self) -> bytes:
-        if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
-            return self.rfile.read(_length(self.headers.get("Content-Length", "0"), 10))
-        body = bytearray()
-        while size := _length(self.rfile.readline(1024).partition(b";")[0], 16):
-            requests.check_size(len(body) + size)
-            body += self.rfile.read(size)
-            self.rfile.readline(2)
-        while self.rfile.readline(1024).strip():
-            pass
-        return bytes(body)
+        encoding = self.headers.get("Transfer-Encoding", "")
+        length = self.headers.get("Content-Length", "")
+        try:
+            return b"".join(read_body(self.rfile, encoding, length, requests.check_size))
+        except FramingError as error:
+            raise RpcError(INVALID_REQUEST, str(error)) from None
 
     def _reply(self, status: HTTPStatus, body: bytes, session_id: str = "") -> None:
         headers = {"Content-Length": str(len(body))}
@@ -277,11 +274,3 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         """Standard error belongs to the command."""
-
-
-def _length(text: str | bytes, base: int) -> int:
-    with suppress(ValueError):
-        if (size := int(text, base)) >= 0:
-            requests.check_size(size)
-            return size
-    raise RpcError(INVALID_REQUEST, "The length of the body is not a number.")

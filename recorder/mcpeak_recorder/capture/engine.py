@@ -18,11 +18,10 @@ from mitmproxy.proxy.layer import Layer
 from mitmproxy.proxy.layers.http import HTTPMode
 
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.capture.adjustments import OPTIONS, HttpWithoutTls
-from mcpeak_recorder.capture.failures import explain
 from mcpeak_recorder.capture.flows import Flows
+from mcpeak_recorder.capture.internals import OPTIONS, HttpWithoutTls
 from mcpeak_recorder.capture.link import Link
-from mcpeak_recorder.capture.upstream import Destination, Upstream
+from mcpeak_recorder.capture.upstream import Destination, Upstream, explain_failure
 from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import HTTP2_PREFACE, Address, looks_like_http
 from mcpeak_recorder.replay.http1 import serialise
@@ -34,6 +33,8 @@ _DIAL_ERRORS = (OSError, EOFError, ValueError, asyncio.LimitOverrunError, UserEr
 
 
 class Engine:
+    """Carries the calls of one of the server's connections, with the connections that they need."""
+
     def __init__(self, client: Client, flows: Flows, upstream: Upstream, notes: Notes) -> None:
         self._client, self._flows, self._upstream, self._notes = client, flows, upstream, notes
         nowhere = ("", 0)
@@ -55,12 +56,8 @@ class Engine:
                 return
             self._layer = self._first_layer(event.data)
             self._events.append(events.Start())
-        if (
-            self._dials
-            and isinstance(event, events.DataReceived)
-            and event.connection is self._peer
-        ):
-            self.link.hold_back(len(event.data))
+        if isinstance(event, events.DataReceived) and event.connection is self._peer:
+            self._limit_upload(len(event.data))
         self._events.append(event)
         try:
             while self._events:
@@ -77,7 +74,7 @@ class Engine:
         if link := self._links.pop(peer, None):
             link.resume_writing()
         if error and isinstance(peer, connection.Server) and peer.address:
-            explain(error, Address(*peer.address), self._notes)
+            explain_failure(error, Address(*peer.address), self._notes)
         if peer is self._peer:
             self._flows.abandon(peer)
             for dial in self._dials:
@@ -88,6 +85,10 @@ class Engine:
         for other in self._links.values():
             if other is not link and (transport := other.open_transport):
                 action(transport)
+
+    def _limit_upload(self, size: int) -> None:
+        if self._dials:
+            self.link.hold_back(size)
 
     def _send(self) -> None:
         for link in list(self._links.values()):
@@ -118,21 +119,22 @@ class Engine:
                 asyncio.get_running_loop().call_later(decision.delay, self.handle, done)
             else:
                 self._events.append(done)
-        elif (
-            isinstance(command, commands.OpenConnection)
-            and command.connection.address in self._replies
-        ):
-            self._play_api(command)
         elif isinstance(command, commands.OpenConnection):
-            dial = asyncio.create_task(self._open(command))
-            self._dials.add(dial)
-            dial.add_done_callback(self._dials.discard)
+            self._connect(command)
         elif isinstance(command, commands.ConnectionCommand) and command.connection in self._links:
             link = self._links[command.connection]
             if isinstance(command, commands.SendData):
                 link.outgoing.append(command.data)
             else:
                 link.close(only_writing=getattr(command, "half_close", False))
+
+    def _connect(self, command: commands.OpenConnection) -> None:
+        if command.connection.address in self._replies:
+            self._play_api(command)
+            return
+        dial = asyncio.create_task(self._open(command))
+        self._dials.add(dial)
+        dial.add_done_callback(self._dials.discard)
 
     def _divert(self, flow: http.HTTPFlow, reply: Reply) -> None:
         """Give a flow that has its reply an address of its own, which is never dialled."""
@@ -190,13 +192,14 @@ class Engine:
             if server.timestamp_end:
                 raise ConnectionResetError
         except _DIAL_ERRORS as error:
-            failure = explain(error, address, self._notes)
+            failure = explain_failure(error, address, self._notes)
             self.handle(events.OpenConnectionCompleted(command, failure))
             return
         finally:
             self.link.stop_holding_back()
         secured = link.transport.get_extra_info("ssl_object")
-        if secured.selected_alpn_protocol() == "h2" if tls else http2:
+        speaks_http2 = secured.selected_alpn_protocol() == "h2" if tls else http2
+        if speaks_http2:
             server.alpn = b"h2"
         if not self._upstream.proxy_for(to):
             server.peername = link.transport.get_extra_info("peername")

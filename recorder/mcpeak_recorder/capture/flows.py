@@ -8,7 +8,7 @@ from mitmproxy import connection, http
 
 from mcpeak_recorder.capture.upstream import Destination, Upstream
 from mcpeak_recorder.model import Exchange, Request, Response, State
-from mcpeak_recorder.proxy.bodies import TOO_LARGE, Body
+from mcpeak_recorder.proxy.bodies import TOO_LARGE, BodyBuffer
 from mcpeak_recorder.proxy.messages import (
     PROXY_HEADERS,
     Address,
@@ -27,7 +27,7 @@ class _Copy(NamedTuple):
     decision: Decision
     request: Request
     request_not_kept: str
-    body: Body
+    body: BodyBuffer
 
 
 class Flows:
@@ -111,7 +111,7 @@ class Flows:
             return None
         method, target = sent.data.method.decode("latin-1"), sent.data.path.decode("latin-1")
         url = request_url(sent.scheme, sent.authority or str(address), target, headers)
-        body = Body()
+        body = BodyBuffer()
         body.add(sent.raw_content or b"")
         request, not_kept = build_request(method, url, headers, body)
         if sent.stream:
@@ -122,7 +122,7 @@ class Flows:
         decision = self._responders.decide(request, is_whole=not sent.stream)
         if not decision.reply:
             id = self._transcript.begin_http_call(decision.cause, request)
-            self._open[flow] = _Copy(id, decision, request, not_kept, Body())
+            self._open[flow] = _Copy(id, decision, request, not_kept, BodyBuffer())
         return decision
 
     def _route(self, sent: http.Request) -> None:

@@ -3,23 +3,31 @@
 import asyncio
 import contextlib
 import time
-from typing import TYPE_CHECKING, cast
+from collections.abc import Callable
+from typing import Protocol, cast
 
 from mitmproxy import connection
 from mitmproxy.connection import ConnectionState
 from mitmproxy.proxy import events
 
-if TYPE_CHECKING:
-    from mcpeak_recorder.capture.engine import Engine
-
 _MOST_HELD_BACK = 2**20
+
+
+class Listener(Protocol):
+    """What a link tells of its socket."""
+
+    def handle(self, event: events.Event) -> None: ...
+
+    def forget(self, peer: connection.Connection, error: Exception | None) -> None: ...
+
+    def to_the_others(self, link: Link, action: Callable[[asyncio.Transport], None]) -> None: ...
 
 
 class Link(asyncio.Protocol):
     transport: asyncio.Transport | None = None
 
     def __init__(
-        self, engine: Engine, peer: connection.Connection, already_read: bytes = b""
+        self, engine: Listener, peer: connection.Connection, already_read: bytes = b""
     ) -> None:
         self._engine, self._peer, self._already_read = engine, peer, already_read
         self.outgoing: list[bytes] = []

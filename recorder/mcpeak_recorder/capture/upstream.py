@@ -2,16 +2,30 @@
 
 import asyncio
 import functools
+import socket
+import ssl
 from collections.abc import Mapping
 from typing import NamedTuple, cast
 
+from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.proxies import Proxy, proxy_for
 from mcpeak_recorder.proxy.messages import Address
 from mcpeak_recorder.proxy.trust import Trust
+from mcpeak_recorder.summary import Notes
 
 
 class ProxyError(OSError):
-    pass
+    """The user's own proxy gave no connection."""
+
+
+_KINDS = {
+    ProxyError: "proxy refused",
+    ssl.SSLCertVerificationError: "certificate not trusted",
+    ssl.SSLError: "TLS failed",
+    socket.gaierror: "name not found",
+    TimeoutError: "timed out",
+    ConnectionResetError: "connection reset",
+}
 
 
 class Destination(NamedTuple):
@@ -80,3 +94,23 @@ async def _ask_for_tunnel(
     status = (await replies.readuntil(b"\r\n\r\n")).partition(b" ")[2][:3].decode("latin-1")
     if not status.startswith("2"):
         raise ProxyError(f"it answered {status}")
+
+
+def explain_failure(error: Exception, address: Address, notes: Notes) -> str:
+    """The kind of failure, which is all that a recording keeps of it."""
+    if isinstance(error, ssl.SSLCertVerificationError):
+        notes.problems.add(
+            f"The certificate of {address} is not trusted: {error.verify_message}. If it comes "
+            "from a private authority, name that as ca_file under [upstream] in mcpeak.toml."
+        )
+    elif isinstance(error, ssl.SSLError) and "ALERT" in str(error):
+        notes.problems.add(
+            f"{address} ended the TLS handshake ({error.reason}). If it wants a client "
+            "certificate, name one as client_certificate under [upstream] in mcpeak.toml."
+        )
+    elif isinstance(error, UserError):
+        notes.problems.add(str(error))
+    elif isinstance(error, ProxyError):
+        notes.problems.add(f"Your proxy gave no connection to {address}: {error}.")
+    kinds = (kind for cause, kind in _KINDS.items() if isinstance(error, cause))
+    return next(kinds, "could not connect")

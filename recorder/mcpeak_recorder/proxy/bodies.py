@@ -4,6 +4,10 @@ import contextlib
 import io
 import zlib
 from collections.abc import Callable, Iterator
+lazy import gzip
+lazy from compression import zstd
+
+lazy import brotli  # type: ignore[import-untyped]
 
 from mcpeak_recorder.model import Headers, header
 
@@ -12,7 +16,7 @@ TOO_LARGE = f"larger than {BODY_LIMIT // 2**20} MiB"
 _MOST_ENCODINGS = 5
 
 
-class Body:
+class BodyBuffer:
     """Collects chunks up to the limit, and past it lets them go."""
 
     def __init__(self) -> None:
@@ -47,13 +51,13 @@ class Body:
 def _decode(data: bytes, encoding: str) -> tuple[bytes, str]:
     if encoding not in _DECODERS:
         return b"", "in an unknown content encoding"
-    plain = Body()
+    plain = BodyBuffer()
     try:
         for chunk in _DECODERS[encoding](data):
             plain.add(chunk)
             if plain.size > BODY_LIMIT:
                 break
-    except Exception:  # Each codec has an error class of its own, and is imported on demand.
+    except OSError, zlib.error, zstd.ZstdError, brotli.error:
         return b"", f"not valid {encoding}"
     return plain.decode([])
 
@@ -65,14 +69,10 @@ def _read_all(file: io.BufferedIOBase) -> Iterator[bytes]:
 
 
 def _gzip(data: bytes) -> Iterator[bytes]:
-    import gzip
-
     return _read_all(gzip.GzipFile(fileobj=io.BytesIO(data)))
 
 
 def _zstd(data: bytes) -> Iterator[bytes]:
-    from compression import zstd
-
     return _read_all(zstd.ZstdFile(io.BytesIO(data)))
 
 
@@ -83,8 +83,6 @@ def _deflate(data: bytes) -> Iterator[bytes]:
 
 
 def _brotli(data: bytes) -> Iterator[bytes]:
-    import brotli  # type: ignore[import-untyped]
-
     # A dozen bytes can stand for 16 MiB, so small steps are what keeps to the limit.
     decompressor, step = brotli.Decompressor(), 64
     for start in range(0, len(data), step):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.urls import DEFAULT_PORTS
 from mcpeak_recorder.model import Headers, Request, header
-from mcpeak_recorder.proxy.bodies import Body
+from mcpeak_recorder.proxy.bodies import BodyBuffer
 
 HEAD_LIMIT = 2**20
 HTTP2_PREFACE = b"PRI * HTTP/2.0"
@@ -84,7 +84,7 @@ def request_url(scheme: str, authority: str, target: str, headers: Headers) -> s
     return f"{scheme}://{host}{target if target.startswith('/') else '/' + target}"
 
 
-def build_request(method: str, url: str, headers: Headers, body: Body) -> tuple[Request, str]:
+def build_request(method: str, url: str, headers: Headers, body: BodyBuffer) -> tuple[Request, str]:
     """The request, and why its body was not kept, if so."""
     content, not_kept = body.decode(headers)
     end_to_end = [field for field in headers if field[0].lower() not in PROXY_HEADERS]

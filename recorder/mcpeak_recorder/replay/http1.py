@@ -3,7 +3,8 @@
 import time
 from io import BufferedReader
 
-from mcpeak_recorder.proxy.bodies import Body
+from mcpeak_recorder.base.http_framing import read_body
+from mcpeak_recorder.proxy.bodies import BodyBuffer
 from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import (
     HEAD_LIMIT,
@@ -20,7 +21,7 @@ def serve_http1(client: Client, incoming: BufferedReader, answer: Answer) -> Non
     while True:
         # Some clients send a blank line after a body.
         while not head:
-            head = _read_fields(incoming)
+            head = _read_head(incoming)
         method, target, version, headers, by_name = parse_head(head)
         if by_name.get("expect", "").lower() == "100-continue":
             client.socket.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
@@ -38,39 +39,23 @@ def serve_http1(client: Client, incoming: BufferedReader, answer: Answer) -> Non
         head = b""
 
 
-def _read_line(incoming: BufferedReader, already: int = 0) -> bytes:
-    line = incoming.readline(HEAD_LIMIT + 1 - already)
-    if not line.endswith(b"\n"):
-        limit_head(already + len(line))
-        raise ConnectionResetError
-    return line
+def _read_head(incoming: BufferedReader) -> bytes:
+    """The lines up to a blank one."""
+    head = bytearray()
+    while (line := incoming.readline(HEAD_LIMIT + 1 - len(head))) != b"\r\n":
+        head += line
+        limit_head(len(head))
+        if not line.endswith(b"\n"):
+            raise ConnectionResetError
+    return bytes(head)
 
 
-def _read_fields(incoming: BufferedReader) -> bytes:
-    """The lines up to a blank one: a head, or trailers."""
-    lines = bytearray()
-    while (line := _read_line(incoming, len(lines))) != b"\r\n":
-        lines += line
-    return bytes(lines)
-
-
-def _read_body(incoming: BufferedReader, by_name: dict[str, str]) -> Body:
-    body = Body()
-    if "chunked" not in by_name.get("transfer-encoding", "").lower():
-        _copy(incoming, int(by_name.get("content-length") or 0), body)
-        return body
-    while size := int(_read_line(incoming).partition(b";")[0], 16):
-        _copy(incoming, size, body)
-        _read_line(incoming)
-    _read_fields(incoming)
+def _read_body(incoming: BufferedReader, by_name: dict[str, str]) -> BodyBuffer:
+    body = BodyBuffer()
+    framing = by_name.get("transfer-encoding", ""), by_name.get("content-length", "")
+    for piece in read_body(incoming, *framing):
+        body.add(piece)
     return body
-
-
-def _copy(incoming: BufferedReader, size: int, body: Body) -> None:
-    while size:
-        if size < 0 or not (data := incoming.read(min(size, 2**20))):
-            raise ValueError("The body is not as long as its request says.")
-        size -= len(body.add(data))
 
 
 def serialise(method: str, reply: Reply, closes: bool = False) -> bytes:

@@ -12,7 +12,7 @@ from h2.errors import ErrorCodes
 from h2.exceptions import H2Error
 
 from mcpeak_recorder.model import Headers
-from mcpeak_recorder.proxy.bodies import Body
+from mcpeak_recorder.proxy.bodies import BodyBuffer
 from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import as_bytes, as_text, build_request, request_url
 from mcpeak_recorder.replay.reply import Answer, Reply, has_body, headers_to_send
@@ -33,7 +33,7 @@ class _Streams:
     def __init__(self, client: Client, answer: Answer) -> None:
         self._client, self._answer = client, answer
         self._lock = threading.Lock()
-        self._incoming: dict[int, tuple[Headers, Body]] = {}
+        self._incoming: dict[int, tuple[Headers, BodyBuffer]] = {}
         self._outgoing: dict[int, tuple[memoryview, str]] = {}
         self._h2 = H2Connection(H2Configuration(client_side=False, normalize_inbound_headers=False))
         self._h2.initiate_connection()
@@ -46,7 +46,7 @@ class _Streams:
 
     def _handle(self, event: events.Event) -> None:
         if isinstance(event, events.RequestReceived):
-            self._incoming[event.stream_id] = as_text(event.headers), Body()
+            self._incoming[event.stream_id] = as_text(event.headers), BodyBuffer()
         elif isinstance(event, events.DataReceived):
             self._incoming[event.stream_id][1].add(event.data)
             self._h2.acknowledge_received_data(event.flow_controlled_length, event.stream_id)

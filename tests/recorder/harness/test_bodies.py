@@ -20,7 +20,7 @@ LINES = b"".join(b"data: %d\n\n" % number**3 for number in range(50_000))
 
 
 def decode(encoding, data):
-    body = bodies.Body()
+    body = bodies.BodyBuffer()
     body.add(data)
     return body.decode([("Content-Encoding", encoding)])
 
@@ -54,7 +54,7 @@ def test_encodings_upon_encodings():
 
 
 def test_small_chunks_take_no_more_memory_than_their_bytes():
-    body = bodies.Body()
+    body = bodies.BodyBuffer()
     tracemalloc.start()
     for number in range(50_000):
         body.add(number.to_bytes(2))

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -110,11 +111,31 @@ def test_node_over_http2(node):
     check_http2(node, ("nodeHttp2", {}), cleartext=True)
 
 
+def compile_java(folder):
+    """Gives the JDK's `java` and `keytool`."""
+    javac = shutil.which("javac") or conda_packages("openjdk=17") / "bin" / "javac"
+    subprocess.run([javac, "-d", folder, SERVERS / "Post.java"], check=True)
+    return [str(Path(javac).resolve().with_name(name)) for name in ("java", "keytool")]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ["JKS", "PKCS12"])
+def test_java_with_a_trust_store_of_its_own(python, kind):
+    java, keytool = compile_java(python.folder)
+    with serve_api(echo, tls=True) as api:
+        store = ["-keystore", "own", "-storetype", kind, "-storepass", "orchard"]
+        adding = [keytool, "-importcert", "-noprompt", "-file", api.ca_file, *store]
+        subprocess.run(adding, cwd=python.folder, check=True)
+        options = ["-Djavax.net.ssl.trustStore=own", "-Djavax.net.ssl.trustStorePassword=orchard"]
+        python.command += options
+        command = [java, *options, "Post", "HttpClient"]
+        python.calls(("program", {"command": command, "url": f"{api.url}/?n=1"}))
+        assert python.round_trip(api).answers == ["1 hello"]
+
+
 @pytest.mark.full
 def test_java(python):
-    home = conda_packages("openjdk=17") / "bin" if not shutil.which("javac") else None
-    javac, java = (str(home / name) if home else name for name in ("javac", "java"))
-    subprocess.run([javac, "-d", python.folder, SERVERS / "Post.java"], check=True)
+    java, _ = compile_java(python.folder)
     kinds = ("HttpClient", "HttpURLConnection")
     check_http1(python, *[("program", {"command": [java, "Post", kind]}) for kind in kinds])
 

@@ -1,6 +1,7 @@
 """Trust, company proxies, the proxy's own lock, and traffic that is not recorded."""
 
 import base64
+import os
 import ssl
 
 import pytest
@@ -22,6 +23,21 @@ def test_an_untrusted_api_is_refused_until_its_authority_is_named(project):
         saved_on_windows = api.ca_file.read_text().replace("\n", "\r\n").encode("utf-16")
         (project.folder / "company.pem").write_bytes(saved_on_windows)
         assert project.record("--force").answers == [[200, "{}"]]
+
+
+def test_an_authority_in_ssl_cert_dir_is_trusted(project):
+    with serve_api(lambda _: {}, tls=True) as api:
+        project.sends(api.url)
+        folders = os.pathsep.join(["missing", str(api.ca_file.parent)])
+        assert project.record(env={"SSL_CERT_DIR": folders}).answers == [[200, "{}"]]
+
+
+def test_an_anchor_need_not_be_a_root(project):
+    """The API's own certificate stands here for an intermediate authority's."""
+    with serve_api(lambda _: {}, tls=True) as api:
+        project.sends(api.url)
+        anchor = api.ca_file.with_name("chain.pem")
+        assert project.record(env={"SSL_CERT_FILE": anchor}).answers == [[200, "{}"]]
 
 
 def test_a_certificate_for_another_name_is_refused(project):

@@ -1,5 +1,6 @@
 """What goes over the wire reaches the API unchanged, and comes back the same in replay."""
 
+import base64
 import gzip
 import hashlib
 import threading
@@ -245,3 +246,22 @@ def test_bodies_are_kept_up_to_the_limit_and_pass_beyond_it(project):
     download, upload = project.exchanges()
     assert "128 MiB" in download.response_not_kept and "128 MiB" in upload.request_not_kept
     assert project.recording.stat().st_size < 2**20
+
+
+def test_a_checksum_is_replayed_only_where_it_still_holds(project):
+    project.python("""
+        def get(url):
+            headers = urllib.request.urlopen(url).headers
+            return [name for name in ("Content-MD5", "x-goog-hash") if name in headers]
+    """)
+    bodies = {"/secret": b'{"access_token":"kiwi-88310-plum-20984-fig"}', "/plain": b'{"a":1}'}
+
+    def handler(request):
+        md5 = base64.b64encode(hashlib.md5(bodies[request.path]).digest()).decode()
+        headers = [("Content-MD5", md5), ("x-goog-hash", f"md5={md5}")]
+        return 200, headers, iter([bodies[request.path]])
+
+    with serve_api(handler) as api:
+        project.calls(*[("get", {"url": api.url + path}) for path in bodies])
+        project.record()
+    assert project.replay().answers == [[], ["Content-MD5", "x-goog-hash"]]

@@ -1,12 +1,9 @@
 """Nothing finished is lost, and no process or secret is left, however a recording ends."""
 
 import gzip
-import itertools
 import os
 import random
 import signal
-import socket
-import struct
 import threading
 import time
 
@@ -235,46 +232,3 @@ def test_a_slow_start_of_the_recorder_is_over_before_the_first_call(project):
     project.python("def is_loaded(): return os.path.exists('loaded')")
     project.calls(("is_loaded", {}))
     assert project.record(env={"PYTHONPATH": "slow"}).answers == [True]
-
-
-def test_resets_and_refusals_break_the_same_way_in_replay(project):
-    def reset(request):
-        request.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-
-    def half():
-        yield b"half"
-        raise ConnectionError
-
-    with (
-        serve_api(lambda r: reset(r) if r.path == "/reset" else (200, [], half())) as api,
-        socket.socket() as closed,
-    ):
-        closed.bind(("127.0.0.1", 0))
-        refusing = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        project.calls(
-            *[
-                ("send", {"url": url, "method": "POST", "body": "x"})
-                for url in (f"{api.url}/reset", f"{api.url}/half", refusing)
-            ]
-        )
-        answers = project.round_trip(api).answers
-    raised = [answer["raised"] for answer in answers]
-    assert raised == ["RemoteDisconnected", "IncompleteRead", "RemoteDisconnected"]
-    assert [(exchange.state, exchange.failure) for exchange in project.exchanges()] == [
-        ("failed", "connection reset"),
-        ("unfinished", "connection reset"),
-        ("failed", "could not connect"),
-    ]
-
-
-def test_a_stream_without_end_replays_what_was_read(project):
-    project.python("""
-        def first_three(url):
-            with urllib.request.urlopen(url) as stream:
-                return [stream.readline().decode() for _ in range(3)]
-    """)
-    endless = (b"data: %d\n" % number for number in itertools.count())
-    with serve_api(lambda _: (200, [("Content-Type", "text/event-stream")], endless)) as api:
-        project.calls(("first_three", {"url": api.url}))
-        assert project.round_trip(api).answers == [["data: 0\n", "data: 1\n", "data: 2\n"]]
-    assert [exchange.state for exchange in project.exchanges()] == ["unfinished"]
