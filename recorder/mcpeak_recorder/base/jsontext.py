@@ -170,6 +170,8 @@ def _nests_past(outline: bytes, levels: int) -> bool:
     brackets = outline.replace(b":", b"")
     for _ in range(levels):
         brackets = brackets.replace(b"[]", b"")
+        if not brackets:
+            return False
     return bool(brackets)
 
 

@@ -14,7 +14,6 @@ from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.model import Exchange
 from mcpeak_recorder.redaction import Hidden, Redactor
 from mcpeak_recorder.store import files
-from mcpeak_recorder.store.folder_writer import FolderWriter
 from mcpeak_recorder.store.merging import Unchanged
 from mcpeak_recorder.store.opening import Unreadable
 from mcpeak_recorder.store.reader import open_recording
@@ -23,6 +22,7 @@ from mcpeak_recorder.store.saving import is_occupied, save
 from mcpeak_recorder.store.schema import SCHEMA, first_meta, migrate
 from mcpeak_recorder.store.scrub import Scrubber, scrub_all
 from mcpeak_recorder.store.tables import Statements, Tables
+lazy from mcpeak_recorder.store.folder_writer import FolderWriter
 
 Mode = Literal["new", "extend", "append"]
 """`new` writes F.partial, and `extend` a copy of F in F.partial. `append` keeps F up to date."""

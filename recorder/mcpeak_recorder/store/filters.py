@@ -1,15 +1,11 @@
 """The SQL that picks one page of a list of calls."""
 
-import json
 from typing import Any
 
-from mcpeak_recorder.redaction.placeholders import label
-from mcpeak_recorder.redaction.text import to_bytes
 from mcpeak_recorder.store.rows import arguments_key, storable
+lazy from mcpeak_recorder.store.search import Search
 
-_MAX_SEARCH = 1000
-_LITERAL = str.maketrans({character: "\\" + character for character in "\\%_"})
-_TOOL_CALL = ("t.tool", "t.case_id", "t.arguments")
+_OPERATION = ("t.tool", "t.case_id", "t.arguments")
 
 
 class Filter:
@@ -26,18 +22,19 @@ class Filter:
             self.parameters[name] = storable(value) if isinstance(value, str) else value
             self._conditions.append(f"{column} = :{name}")
 
-    def search_interactions(self, text: str | None, salt: bytes) -> None:
-        if spellings := self._bind_search(text, salt):
-            own = _holds(spellings, *_TOOL_CALL, "t.answer", "t.error")
-            caused = f"h.tool_call = t.id AND ({_http_call_holds(spellings)})"
+    def search_interactions(self, search: Search | None) -> None:
+        if search:
+            own = search.holds(*_OPERATION, "t.answer", "t.error")
+            caused = f"h.tool_call = t.id AND ({search.in_http_call()})"
             self._conditions.append(
                 f"({own} OR EXISTS (SELECT 1 FROM http_calls h WHERE {caused}))"
             )
+            self.parameters |= search.parameters
 
-    def search_http_calls(self, text: str | None, salt: bytes) -> None:
-        if spellings := self._bind_search(text, salt):
-            cause = _holds(spellings, *_TOOL_CALL)
-            self._conditions.append(f"({cause} OR {_http_call_holds(spellings)})")
+    def search_http_calls(self, search: Search | None) -> None:
+        if search:
+            self._conditions.append(f"({search.holds(*_OPERATION)} OR {search.in_http_call()})")
+            self.parameters |= search.parameters
 
     def page(
         self, order: str, bound: str, after: int, before: int | None, limit: int | None
@@ -54,28 +51,3 @@ class Filter:
             self._conditions.append(f"({order}) < ({bound.format(':before')})")
             order = order.replace(",", " DESC,") + " DESC"
         return f"WHERE {' AND '.join(self._conditions)} ORDER BY {order} LIMIT :limit"
-
-    def _bind_search(self, text: str | None, salt: bytes) -> list[str]:
-        """Gives a parameter for each spelling. A hidden path is found by its labels."""
-        if not (text := storable(text or "").strip()[:_MAX_SEARCH]):
-            return []
-        from urllib.parse import quote, quote_plus
-
-        segments = text.strip("/").split("/")
-        self.parameters["path"] = "/".join(label(salt, to_bytes(part)) for part in segments)
-        spellings = {text, json.dumps(text)[1:-1], quote(text), quote_plus(text)}
-        patterns = {f"text{n}": f"%{each.translate(_LITERAL)}%" for n, each in enumerate(spellings)}
-        self.parameters |= patterns
-        return list(patterns)
-
-
-def _holds(spellings: list[str], *columns: str) -> str:
-    pairs = ((column, name) for column in columns for name in spellings)
-    return " OR ".join(f"{column} LIKE :{name} ESCAPE '\\'" for column, name in pairs)
-
-
-def _http_call_holds(spellings: list[str]) -> str:
-    line = _holds(spellings, "h.method || ' ' || h.url")
-    message = _holds(spellings, "m.headers", "CAST(m.body AS TEXT)")
-    return f"""{line} OR instr(h.url, :path) OR EXISTS (
-        SELECT 1 FROM messages m WHERE m.id BETWEEN 2 * h.id AND 2 * h.id + 1 AND ({message}))"""

@@ -11,6 +11,7 @@ from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.redaction.placeholders import highest_number
 from mcpeak_recorder.store import folder_files
 from mcpeak_recorder.store.files import MAIN_FILE
 from mcpeak_recorder.store.folder_files import Entry
@@ -50,6 +51,7 @@ class StoredPart(NamedTuple):
     position: float
     part: Part
     files: set[str]
+    data: bytes
 
 
 class _Found(NamedTuple):
@@ -85,7 +87,7 @@ def read_folder(path: str, entries: dict[str, Entry]) -> tuple[dict[str, Any], l
             first = cases.setdefault((part.case.suite, part.case.id), name) if part.case else name
             if first != name:
                 raise Slip(("case",), f"{first} holds this case too")
-        parts.append(StoredPart(name, position, part, reader.files))
+        parts.append(StoredPart(name, position, part, reader.files, file.data))
     return meta, parts
 
 
@@ -176,6 +178,6 @@ def _fill(tables: Tables, meta: dict[str, Any], parts: list[Part]) -> None:
     http_calls = [each for part in parts for each in part.http_calls]
     tables.add([part.case for part in parts if part.case], interactions, http_calls)
     hidden = " ".join(note.placeholder for _, notes in interactions + http_calls for note in notes)
-    numbers = [*map(int, re.findall(r"secret-(\d{8})", hidden)), *meta["variable_numbers"].values()]
-    tables.set_meta(meta | {"numbered": max(numbers, default=0)})
+    numbered = max([highest_number(hidden), *meta["variable_numbers"].values()])
+    tables.set_meta(meta | {"numbered": numbered})
     tables.commit()

@@ -39,6 +39,16 @@ class _Written(NamedTuple):
     digest: bytes
     sizes: dict[str, int]
     """Of the file itself, and those beside it."""
+    found: Part | None = None
+    """What the file held when this writer began."""
+
+    def holds(self, data: bytes) -> bool:
+        """A person's own layout and line ends stay, while the file says the same."""
+        if self.digest == _digest(data):
+            return True
+        return bool(
+            self.found and _part_files(self.found, self.name, self.position)[self.name] == data
+        )
 
 
 class FolderWriter:
@@ -79,8 +89,8 @@ class FolderWriter:
             part = parts.get(stem) or load_part(tables, outline)
             name = old.name if old else self._free_name(stem)
             own = _part_files(part, name, position)
-            if old and old.digest == _digest(own[name]):
-                written[stem] = old
+            if old and old.holds(own[name]):
+                written[stem] = old._replace(found=None, digest=_digest(own[name]))
             else:
                 sizes = {file: len(data) for file, data in own.items()}
                 written[stem] = _Written(name, position, _digest(own[name]), sizes)
@@ -139,10 +149,8 @@ def _filled(kept: dict[int, float], count: int, has_startup: bool) -> list[float
 
 
 def _known(stored: StoredPart, entries: dict[str, Entry]) -> _Written:
-    """The digest is of the file as we would write it, so that a person's own layout stays."""
-    digest = _digest(_part_files(stored.part, stored.name, stored.position)[stored.name])
-    names = [name for name in (stored.name, *stored.files) if name in entries]
-    return _Written(stored.name, stored.position, digest, {n: entries[n].size for n in names})
+    sizes = {name: entries[name].size for name in (stored.name, *stored.files) if name in entries}
+    return _Written(stored.name, stored.position, _digest(stored.data), sizes, stored.part)
 
 
 def _part_files(part: Part, name: str, position: float) -> dict[str, bytes]:

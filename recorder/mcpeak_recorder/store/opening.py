@@ -7,9 +7,10 @@ from contextlib import contextmanager
 
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.store import files
-from mcpeak_recorder.store.folder_reader import connect_to_folder
 from mcpeak_recorder.store.schema import APPLICATION_ID, VERSION, too_new, view_as_current
 from mcpeak_recorder.store.tables import Tables
+lazy from mcpeak_recorder.store.folder_reader import connect_to_folder
+lazy from mcpeak_recorder.store.typescript import converted
 
 
 class Unreadable(UserError):
@@ -84,8 +85,6 @@ def _checked(path: files.FilePath, database: sqlite3.Connection) -> Tables:
         return Tables(database)
     if not is_typescript(database):
         raise _foreign(path)
-    from mcpeak_recorder.store.typescript import converted
-
     tables = converted(path, database)
     database.close()
     return tables

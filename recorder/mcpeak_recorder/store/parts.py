@@ -37,10 +37,6 @@ class Outline:
     http_calls: list[int] = field(default_factory=list)
 
 
-def parts_of(tables: Tables) -> Iterator[Part]:
-    return (load_part(tables, outline) for outline in outlines_of(tables))
-
-
 def outlines_of(tables: Tables) -> list[Outline]:
     caused: dict[int, list[int]] = {}
     for id, cause in tables.database.execute("SELECT id, tool_call FROM http_calls ORDER BY id"):

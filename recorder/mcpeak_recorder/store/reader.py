@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.model import CALL_TOOL, Exchange, Facts, Interaction, RecordedCase, Request
@@ -27,9 +27,7 @@ from mcpeak_recorder.store.opening import explained, is_typescript, opening
 from mcpeak_recorder.store.schema import APPLICATION_ID, version_of
 from mcpeak_recorder.store.tables import Tables
 from mcpeak_recorder.store.totals import MAX_EXAMPLES
-
-T = TypeVar("T")
-Call = TypeVar("Call", Interaction, HttpCall)
+lazy from mcpeak_recorder.store.search import Search
 
 MAX_SUMMARY_LINES = 200
 
@@ -166,7 +164,7 @@ class Recording:
         where = filters.Filter(name, params)
         for column, value in (("t.method", method), ("t.case_id", case), ("t.suite", suite)):
             where.equal(column, value)
-        where.search_interactions(search, self.salt)
+        where.search_interactions(self._search(search))
         ending = "t.exchanges, t.answer" if results else "'[]', 'null'"
         page = where.page("t.id", "{}", after, before, limit)
         query = f"SELECT {rows.INTERACTION_COLUMNS}, {ending} FROM tool_calls t {page}"
@@ -226,7 +224,7 @@ class Recording:
         where.equal("h.tool_call", tool_call)
         for column, value in (("host", host), ("method", method), ("outcome", str(status or ""))):
             where.equal(f"{unindexed}h.{column}", value)
-        where.search_http_calls(search, self.salt)
+        where.search_http_calls(self._search(search))
         if by_tool:
             # Walking the tool's calls in their order stops at the page's end, with no sorting.
             bound = "SELECT tool_call, id FROM http_calls WHERE id = {}"
@@ -298,6 +296,9 @@ class Recording:
             for id, case, method, url, headers, body in self._tables.database.execute(query):
                 yield id, case, Request(method, url, rows.headers_from(headers), body)
 
+    def _search(self, text: str | None) -> Search | None:
+        return Search(text, self.salt, self._tables.database) if text and text.strip() else None
+
     def _http_calls(self, source: str, parameters: dict[str, Any]) -> list[HttpCall]:
         query = f"SELECT {_HTTP_CALL_COLUMNS} FROM {source}"
         return self._select(query, parameters, _http_call_from)
@@ -312,7 +313,7 @@ class Recording:
         bounds = [start, f"{start}~", MAX_EXAMPLES]
         return self._select(query, bounds, lambda row: json.loads(row[0])[1])
 
-    def _select(self, query: str, parameters: Any, convert: Callable[[Any], T]) -> list[T]:
+    def _select[T](self, query: str, parameters: Any, convert: Callable[[Any], T]) -> list[T]:
         with explained(self.path):
             return list(map(convert, self._tables.database.execute(query, parameters)))
 
@@ -332,9 +333,9 @@ def _http_call_from(row: rows.Row) -> HttpCall:
     return HttpCall._make((*columns, rows.from_json(params), bool(link_uncertain)))
 
 
-def _pages[Call: (Interaction, HttpCall)](
-    list_calls: Callable[..., list[Call]],
-) -> Iterator[list[Call]]:
+def _pages[Row: (Interaction, HttpCall)](
+    list_calls: Callable[..., list[Row]],
+) -> Iterator[list[Row]]:
     after = 0
     while page := list_calls(after=after, limit=200):
         yield page

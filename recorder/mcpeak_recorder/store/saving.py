@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager
 
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.store import files
-from mcpeak_recorder.store.folder_writer import FolderWriter
 from mcpeak_recorder.store.reader import open_recording
 from mcpeak_recorder.store.schema import SCHEMA, migrate
 from mcpeak_recorder.store.tables import Tables
+lazy from mcpeak_recorder.store.folder_writer import FolderWriter
 
 
 def save(tables: Tables, path: str) -> None:

@@ -172,3 +172,34 @@ def test_a_typescript_recording_is_shown_but_not_replayed(tmp_path, version, giv
 def test_a_newer_typescript_recording(tmp_path):
     with pytest.raises(UserError, match="store version 3"):
         open_recording(typescript_recording(tmp_path / "ts.db", 3, API))
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        (f"{API}/v1/users/41?full=1&api_key=fig-20984-bb", [1]),
+        (f"GET {API}/v1/users/41?full=1#top", [1]),
+        (f"{API.partition('//')[2]}/v1/users/41", [1, 2]),
+        ("/v1/users/41?full=0", [2]),
+        ("https://elsewhere.test/v1/users/41", []),
+        ("/v1/%EC%84%9C%EC%9A%B8", [3]),
+        ("x-served-by: Cache-7", [1]),
+        ("X-Served-By:cache", [1]),
+        ("émile", [2, 3]),
+        ("ÉMILE", [2, 3]),
+        ("맑음", [4, 5]),
+        ("흐림", []),
+    ],
+)
+def test_search_finds_what_a_person_pastes_or_types(tmp_path, text, ids):
+    korean = "오늘은 맑음".encode("euc-kr")
+    path = record(
+        tmp_path / "a.db",
+        exchange("/v1/users/41?api_key=fig-20984-bb&full=1", "", [("X-Served-By", "cache-7")]),
+        exchange("/v1/users/41?full=0", "Émile Zola"),
+        exchange("/v1/서울", json.dumps({"name": "Émile"})),
+        exchange("/a", korean, [("Content-Type", "text/plain; charset=EUC-KR")]),
+        exchange("/b", b'<meta charset="euc-kr">' + korean),
+    )
+    with open_recording(path) as recording:
+        assert [call.id for call in recording.http_calls(search=text)] == ids
