@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mcpeak.files import FilePath, read_text
 from mcpeak.problems import Problem
-from mcpeak.validation import BOOLEAN, SECRET, STRING, Shape, list_of, mapping_of, record
+from mcpeak.validation import BOOLEAN, SECRET, STRING, TEXT, Shape, list_of, mapping_of, record
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.jsonpath import JsonPath
 from mcpeak_recorder.settings import Settings
@@ -23,6 +23,11 @@ def _check_pattern(pattern: str, path: JsonPath) -> Iterator[Problem]:
 
 
 _STRINGS = list_of(STRING, "a list of strings")
+_ALLOWANCE = record(
+    {"tool": TEXT, "reason": TEXT},
+    {"verdict": TEXT, "fault": TEXT, "route": TEXT},
+    expected="a table",
+)
 
 SECTIONS: dict[str, dict[str, Shape]] = {
     "redaction": {
@@ -32,6 +37,7 @@ SECTIONS: dict[str, dict[str, Shape]] = {
         "show_paths": _STRINGS,
     },
     "matching": {"ignore": _STRINGS},
+    "faults": {"allow": list_of(_ALLOWANCE, "each entry under [[faults.allow]]")},
     "upstream": {"ca_file": STRING, "client_certificate": STRING},
     "suite": {
         "files": STRING,
@@ -53,6 +59,7 @@ class Config(NamedTuple):
     folder: str
     recorder: Settings = Settings()
     suites: tuple[dict[str, Any], ...] = ()
+    allowed_faults: tuple[dict[str, Any], ...] = ()
 
 
 def load_config(start: FilePath = ".") -> Config:
@@ -67,7 +74,8 @@ def load_config(start: FilePath = ".") -> Config:
     lists = document.get("redaction", {}) | document.get("matching", {})
     files = {key: os.path.join(folder, name) for key, name in document.get("upstream", {}).items()}
     values: dict[str, Any] = {key: tuple(items) for key, items in lists.items()} | files
-    return Config(folder, Settings(**values), tuple(document.get("suite", ())))
+    allowed = tuple(document.get("faults", {}).get("allow", ()))
+    return Config(folder, Settings(**values), tuple(document.get("suite", ())), allowed)
 
 
 def _read(path: str) -> dict[str, Any]:

@@ -17,6 +17,7 @@ PAGES = {
 README = PAGES[ROOT / "README.md"]
 MANUALS = {
     "mcpeak.cli.test": ["suites"],
+    "mcpeak.cli.faults": ["faults", "suites"],
     "mcpeak.cli.generate": ["generate"],
     "mcpeak.cli.lint": ["lint"],
     "mcpeak.cli.record": ["export"],

@@ -1,110 +1,111 @@
-"""The object that an adapter's author works with."""
+"""The object that an adapter's author works with, and the command line that it gets."""
 
-import inspect
+import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+import threading
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import NoReturn
 
-from mcpeak.adapter.credentials import Credentials
-from mcpeak.adapter.declaration import Policy, Tool, Writes
-from mcpeak.adapter.routing import Router
-from mcpeak.adapter.state import State, default_folder
-from mcpeak.files import FilePath
-from mcpeak.problems import suggest
-from mcpeak.protocol.server.core import Server
-from mcpeak.protocol.server.methods import tool_methods
-from mcpeak.protocol.server.stdio import serve_stdio
+from mcpeak.adapter import grants
+from mcpeak.adapter.toolset import Toolset
+from mcpeak.entry import run
 from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.plural import plural
 
-if TYPE_CHECKING:
-    from mcpeak.protocol.server.http import HttpServer
-
-Action = TypeVar("Action", bound=Callable[..., Any])
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_STATE_HELP = "keep tasks, grants, traces and files in this folder"
 
 
-class Adapter:
-    """`credentials` names the environment variables that hold them."""
-
-    def __init__(
-        self,
-        name: str,
-        version: str = "0.0.0",
-        *,
-        credentials: Iterable[str] = (),
-        state: FilePath | None = None,
-    ) -> None:
-        self.name = name
-        self.state = State(Path(state) if state else default_folder(name))
-        self.credentials = Credentials(credentials)
-        self.router = Router(self.state, self.credentials)
-        self._server = Server(name, version, tool_methods(self.list_tools, self.call))
-
-    def tool(
-        self,
-        input_schema: Mapping[str, Any] = {},
-        *,
-        name: str | None = None,
-        writes: Writes = False,
-        retries: int = 0,
-        timeout: float = 30,
-        tasks: bool = True,
-        lint_exceptions: Mapping[str, str] = {},
-    ) -> Callable[[Action], Action]:
-        """Declare `function(call, **arguments)` as a tool. Its docstring describes it."""
-        policy = Policy(writes, retries, timeout, tasks, lint_exceptions)
-
-        def declare(function: Action) -> Action:
-            description = inspect.cleandoc(function.__doc__ or "")
-            self._add(Tool(name or function.__name__, description, input_schema, function, policy))
-            return function
-
-        return declare
-
-    def allow_writes(self, *names: str) -> None:
-        """Enable the named writing tools in this process, or all that are declared."""
-        for name in names:
-            self.check_writer(name)
-        self.router.writers.update(names or self.router.tools)
-
-    def check_writer(self, name: str) -> None:
-        writers = [tool.name for tool in self.router.tools.values() if tool.policy.writes]
-        if name not in writers:
-            raise UserError(
-                f"{self.name} has no writing tool named {name}.{suggest(name, writers)}",
-                f"Its writing tools are: {', '.join(writers) or 'none'}.",
-            )
-
-    def list_tools(self) -> list[dict[str, Any]]:
-        return [tool.listing for tool in self.router.tools.values()]
-
-    def call(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        """The MCP result that a client would get."""
-        return self.router.route(name, arguments)
-
-    def serve_stdio(self) -> None:
-        self.credentials.guard_output()
-        serve_stdio(self._server)
-
-    def serve_http(self, port: int = 0) -> HttpServer:
-        """Serves on loopback in the background, until the returned server is closed."""
-        from mcpeak.protocol.server.http import HttpServer
-
-        return HttpServer(self._server, port)
+class Adapter(Toolset):
+    """An MCP server whose tools are whole business actions."""
 
     def main(self) -> NoReturn:
         """Run as a command: serve, or record the operator's grants."""
-        from mcpeak.adapter.command import build_parser
-        from mcpeak.entry import run
+        sys.exit(run(partial(build_parser, self)))
 
-        sys.exit(run(lambda: build_parser(self)))
 
-    def _add(self, tool: Tool) -> None:
-        if tool.name in self.router.tools:
-            raise UserError(f"The tool {tool.name} is declared twice.", "Rename one of them.")
-        if self.credentials.hide_in(tool.listing) != tool.listing:
-            raise UserError(
-                f"The declaration of {tool.name} holds a credential.",
-                "Take it out, and read it with `call.credential(NAME)`.",
-            )
-        self.router.tools[tool.name] = tool
+def build_parser(adapter: Toolset) -> ArgumentParser:
+    parser = ArgumentParser(description=f"The MCP server {adapter.name}.")
+    add_serving_options(parser)
+    parser.add_argument(
+        "--allow-tool", action="append", metavar="NAME", help="enable one writing tool"
+    )
+    parser.set_defaults(run=partial(_run, adapter), action=_serve)
+    commands = parser.add_subparsers(metavar="COMMAND")
+    allow = commands.add_parser("allow", help="allow writing for one task or a limited time")
+    allow.add_argument("--tool", metavar="NAME", help="only this tool")
+    allow.add_argument("--task", metavar="ID", help="only calls with this task_id")
+    allow.add_argument(
+        "--for", dest="seconds", type=duration, metavar="TIME", help="only this long, as in 15m"
+    )
+    revoke = commands.add_parser("revoke", help="take back all that `allow` granted")
+    for command, action in ((allow, _allow), (revoke, _revoke)):
+        command.add_argument(
+            "--state", type=Path, default=SUPPRESS, metavar="DIR", help=_STATE_HELP
+        )
+        command.set_defaults(action=action)
+    return parser
+
+
+def add_serving_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--allow-writes", action="store_true", help="let agents change things")
+    parser.add_argument("--http", action="store_true", help="serve HTTP on loopback, not stdio")
+    parser.add_argument("--port", type=int, default=0, help="the port for --http (default: any)")
+    parser.add_argument("--no-token", action="store_true", help="let any local user use --http")
+    parser.add_argument("--state", type=Path, metavar="DIR", help=_STATE_HELP)
+
+
+def serve(adapter: Toolset, args: Namespace) -> None:
+    if args.allow_writes:
+        adapter.allow_writes()
+    if not args.http:
+        adapter.serve_stdio()
+        return
+    # Redaction would take the token out of the URL.
+    write_in_clear = sys.stderr.write
+    adapter.credentials.guard_output()
+    with closing(adapter.serve_http(args.port, needs_token=not args.no_token)) as server:
+        write_in_clear(f"Serving {adapter.name} at {server.url}\n")
+        sys.stderr.flush()
+        # An endless wait would not see Ctrl-C on Windows.
+        while not threading.Event().wait(1):
+            pass
+
+
+def duration(text: str) -> float:
+    if not (match := re.fullmatch(r"([0-9]{1,5}(?:\.[0-9]+)?)([smhd])", text)):
+        raise ArgumentTypeError("expected a number and s, m, h or d, as in 15m")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+def _run(adapter: Toolset, args: Namespace) -> int:
+    adapter.state.folder = args.state or adapter.state.folder
+    args.action(adapter, args)
+    return 0
+
+
+def _serve(adapter: Toolset, args: Namespace) -> None:
+    if args.allow_tool:
+        adapter.allow_writes(*args.allow_tool)
+    serve(adapter, args)
+
+
+def _allow(adapter: Toolset, args: Namespace) -> None:
+    if args.task is None and args.seconds is None:
+        raise UserError(
+            "A grant needs --task or --for.",
+            "To allow writing for good, start the server with --allow-writes or --allow-tool.",
+        )
+    if args.tool is not None:
+        adapter.check_writer(args.tool)
+    grants.grant(adapter.state, args.tool, args.task, args.seconds)
+    task = "" if args.task is None else f" in the task {args.task}"
+    time = "" if args.seconds is None else f" for {args.seconds:g} s"
+    print(f"{args.tool or 'Every tool'} may write{task}{time}.")
+
+
+def _revoke(adapter: Toolset, args: Namespace) -> None:
+    print(f"Took back {plural(grants.revoke(adapter.state), 'grant')}.")

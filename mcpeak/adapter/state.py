@@ -1,5 +1,6 @@
 """The private folder in which an adapter keeps tasks, grants, traces and files."""
 
+import os
 import re
 import sqlite3
 import threading
@@ -13,6 +14,7 @@ _TABLES = """
 CREATE TABLE IF NOT EXISTS tasks (
     tool TEXT, id TEXT, digest TEXT, deadline REAL, result BLOB, PRIMARY KEY (tool, id));
 CREATE TABLE IF NOT EXISTS grants (tool TEXT, task TEXT, until REAL);
+CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT);
 """
 
 
@@ -42,6 +44,16 @@ class State:
                 yield connection
         except (sqlite3.Error, OSError) as error:
             raise self.unavailable(error) from None
+
+    def http_token(self) -> str:
+        """Made once, so that a client's configuration outlasts a restart."""
+        with self.database() as database:
+            new = ("http_token", os.urandom(16).hex())
+            database.execute("INSERT OR IGNORE INTO settings VALUES (?,?)", new)
+            [token] = database.execute(
+                "SELECT value FROM settings WHERE name = ?", new[:1]
+            ).fetchone()
+        return str(token)
 
     def _connect(self) -> sqlite3.Connection:
         path = self.make() / "state.db"

@@ -6,7 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mcpeak.adapter.command import add_serving_options, serve
+from mcpeak.adapter.adapter import add_serving_options, serve
 from mcpeak.bridge import settings as stored
 from mcpeak.bridge import setup, views
 from mcpeak.bridge.settings import Settings, absolute

@@ -9,6 +9,7 @@ from mcpeak.entry import run
 
 COMMANDS = {
     "test": "run suites against a server: live, recording or replaying",
+    "faults": "find how a server fails when its API does",
     "generate": "derive a contract suite from a server's tool schemas",
     "lint": "find what trips up agents in a server's tools",
     "record": "record a server while an MCP client uses it",

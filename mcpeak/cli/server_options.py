@@ -43,7 +43,7 @@ def add_server_options(parser: ArgumentParser) -> None:
     add(
         "--start-timeout",
         metavar="SECONDS",
-        type=_seconds,
+        type=seconds,
         default=START_SECONDS,
         help="how long the server may take to give its first answer (default: %(default).0f)",
     )
@@ -120,7 +120,13 @@ def _header_variable(text: str) -> tuple[str, str]:
     return header, _variable(variable)
 
 
-def _seconds(text: str) -> float:
+def positive_count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise ArgumentTypeError("give a whole number, 1 or more")
+    return int(text)
+
+
+def seconds(text: str) -> float:
     if not text.replace(".", "", 1).isdecimal() or not 0 < float(text) <= _MAX_SECONDS:
         raise ArgumentTypeError(f"give a number of seconds above 0, up to {_MAX_SECONDS}")
     return float(text)

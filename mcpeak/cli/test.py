@@ -10,6 +10,7 @@ from functools import partial
 from mcpeak.cli.server_options import (
     add_server_options,
     names_a_server,
+    positive_count,
     server_words,
     target_from,
     unicode_text,
@@ -72,7 +73,7 @@ def build_parser() -> ArgumentParser:
         default=[],
         help="pick the case with exactly this id",
     )
-    add("-j", "--jobs", metavar="N", type=_jobs, default=1, help="run N suites at once")
+    add("-j", "--jobs", metavar="N", type=positive_count, default=1, help="run N suites at once")
     add("--update", action="store_true", help="write what came into failed bodyEquals assertions")
     add("--determinism", action="store_true", help="run twice and report what differs")
     add("--reset-cmd", metavar="CMD", help="a shell command to run before each pass")
@@ -281,12 +282,6 @@ def _rerun_command(args: Namespace, suite: Suite, case: Case, output: OutputReda
     if args.reset_cmd:
         words += ["--reset-cmd", output.text(args.reset_cmd)]
     return shell_join([*words, *server_words(args, output)])
-
-
-def _jobs(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise ArgumentTypeError("give a whole number, 1 or more")
-    return int(text)
 
 
 def _count(text: str) -> int:

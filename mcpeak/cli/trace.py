@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mcpeak.adapter import traces
-from mcpeak.adapter.command import duration
+from mcpeak.adapter.adapter import duration
 from mcpeak.adapter.state import default_folder
 from mcpeak.files import write_atomic, write_json
 from mcpeak.model.suite import load_suite_json

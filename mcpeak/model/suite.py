@@ -24,6 +24,7 @@ METHODS = {
     "complete": "completion/complete",
 }
 _OPERATION_TYPES = {method: kind for kind, method in METHODS.items()}
+_ABOUT_HTTP = ("httpSent", "failsSafely")
 _NAME_KEYS = {"callTool": "tool", "getPrompt": "name"}
 _EXPECTED_KEYS = {
     "toolExists": "tool",
@@ -42,13 +43,13 @@ class Assertion:
     @classmethod
     def from_json(cls, value: Json) -> Assertion:
         kind = value["type"]
-        if kind == "httpSent":
+        if kind in _ABOUT_HTTP:
             return cls(type=kind, expected=_without_type(value))
         expected = value[_EXPECTED_KEYS.get(kind, "expected")]
         return cls(type=kind, expected=expected, ignore=value.get("ignore"))
 
     def to_json(self) -> Json:
-        if self.type == "httpSent":
+        if self.type in _ABOUT_HTTP:
             return {"type": self.type, **self.expected}
         written = {"type": self.type, _EXPECTED_KEYS.get(self.type, "expected"): self.expected}
         return written if self.ignore is None else written | {"ignore": list(self.ignore)}
@@ -97,6 +98,8 @@ class Case:
     is_flow: bool = False
     """It is written with `steps`, whose references are filled in. Otherwise it has one step."""
     skip: str | None = None
+    replays_as: str | None = None
+    """The case whose recorded calls answer this one in a replay."""
     client: Json = field(default_factory=dict)
     api: Sequence[Json] = ()
     """As a step's, with the HTTP requests of all steps numbered together."""
@@ -113,6 +116,7 @@ class Case:
             cleanup=tuple(map(Step.from_json, value.get("cleanup", ()))),
             is_flow="steps" in value,
             skip=value.get("skip"),
+            replays_as=value.get("replaysAs"),
             client=value.get("client", {}),
             api=tuple(value.get("api", ())),
             timeout_ms=_milliseconds(value.get("timeoutMs")),
@@ -121,7 +125,7 @@ class Case:
     def to_json(self) -> Json:
         steps = [step.to_json() for step in self.steps]
         head = _present(id=self.id, name=self.name, skip=self.skip, timeoutMs=self.timeout_ms)
-        head |= _present(client=self.client, api=list(self.api))
+        head |= _present(replaysAs=self.replays_as, client=self.client, api=list(self.api))
         cleanup = _present(cleanup=[step.to_json() for step in self.cleanup])
         if self.is_flow:
             return head | {"steps": steps} | cleanup
@@ -135,7 +139,7 @@ class Case:
     @property
     def checks_http(self) -> bool:
         steps = (*self.steps, *self.cleanup)
-        return any(each.type == "httpSent" for step in steps for each in step.assertions)
+        return any(each.type in _ABOUT_HTTP for step in steps for each in step.assertions)
 
     def variables(self) -> Iterator[str]:
         """The variables of the environment that it refers to."""

@@ -63,7 +63,7 @@ def _check_override(override: dict[str, Any], path: JsonPath) -> Iterator[Proble
         yield Problem((*path, "call"), "missing; expected the number of an HTTP request, from 1.")
     if "fault" in override and override.keys() & {"status", "headers", "body"}:
         yield Problem((*path, "fault"), "give a fault, or a status, headers and body, not both.")
-    elif not override.keys() - {"call", "route"}:
+    elif not override.keys() - {"call", "route", "times"}:
         yield Problem(path, "give a status, a fault or delayMs.")
 
 
@@ -93,6 +93,7 @@ _ASSERTIONS = {
     "structuredContentMatchesSchema": record({"schema": _SCHEMA}),
     "textContains": record({"expected": TEXT}),
     "resultIncludes": record({"expected": OBJECT}),
+    "failsSafely": record(),
     "httpSent": record(
         optional={
             "method": TEXT,
@@ -118,6 +119,7 @@ _OVERRIDE = record(
     optional={
         "call": whole_number(1, MAX_TIMEOUT_MS, "the number of an HTTP request, from 1"),
         "route": TEXT,
+        "times": whole_number(1, MAX_TIMEOUT_MS),
         "status": whole_number(200, 599),
         "headers": mapping_of(STRING),
         "body": ANYTHING,
@@ -135,7 +137,7 @@ _STEP = record(
     {"assertions": list_of(_ASSERTION), "save": _SAVE, **_ON_CASE_OR_STEP},
 )
 _NAMED = {"id": TEXT, "name": TEXT}
-_ON_ANY_CASE = {**_ON_CASE_OR_STEP, "cleanup": list_of(_STEP), "skip": TEXT}
+_ON_ANY_CASE = {**_ON_CASE_OR_STEP, "cleanup": list_of(_STEP), "skip": TEXT, "replaysAs": TEXT}
 _FLOW = record({**_NAMED, "steps": list_of(_STEP, may_be_empty=False)}, _ON_ANY_CASE)
 _SINGLE = record(
     {**_NAMED, "operation": _OPERATION, "assertions": list_of(_ASSERTION, may_be_empty=False)},

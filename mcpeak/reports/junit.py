@@ -33,7 +33,7 @@ class JunitReport:
             case Unstable(newly_failing=True):
                 lines = ["It passed only once.", *row_lines(event.rows, plain, ("first", "second"))]
                 case = self._add_case(f"{event.case_name} (second pass)", event.case_id)
-                _add_fault(case, "failure", "UNSTABLE", lines)
+                add_fault(case, "failure", "UNSTABLE", lines)
             case RunFinished():
                 self._add_run_faults(event)
                 self._write()
@@ -43,7 +43,7 @@ class JunitReport:
         case.set("time", f"{result.seconds:.3f}")
         if diagnostics := result.diagnostics:
             kind = "error" if result.deciding_step.operation_fault else "failure"
-            _add_fault(case, kind, diagnostics[0].code, list(failure_lines(result)))
+            add_fault(case, kind, diagnostics[0].code, list(failure_lines(result)))
         elif result.status != "passed":
             reason = self._outputs[-1].text(result.skip_reason) or "The run was stopped."
             SubElement(case, "skipped", message=reason)
@@ -52,10 +52,10 @@ class JunitReport:
         """CI reads this file in place of the exit status, so a failed run must show in it."""
         if stop := run.stop_reason:
             lines = [*stop.message.splitlines(), stop.hint]
-            _add_fault(self._add_case("(run)"), "error", stop.code, lines)
+            add_fault(self._add_case("(run)"), "error", stop.code, lines)
         elif not run.passed and self._root.find("*/*/*[@type]") is None:
             lines = [line for each in run.recordings for line in each.warnings or each.lines]
-            _add_fault(self._add_case("(replay)"), "failure", "REPLAY_MISS", lines)
+            add_fault(self._add_case("(replay)"), "failure", "REPLAY_MISS", lines)
 
     def _add_case(self, name: str, case_id: str = "") -> Element:
         """GitLab drops a case whose class and name it has seen before."""
@@ -67,22 +67,28 @@ class JunitReport:
         return SubElement(self._root[-1], "testcase", classname=self._suite_id, name=name)
 
     def _write(self) -> None:
-        for group in (self._root, *self._root):
-            for attribute, tag in _COUNTED.items():
-                group.set(attribute, str(sum(1 for _ in group.iter(tag))))
-            seconds = sum(float(case.get("time", 0)) for case in group.iter("testcase"))
-            group.set("time", f"{seconds:.3f}")
         for fault in self._root.iterfind("*/*/*[@type]"):
             for output in set(self._outputs):
                 fault.text = output.scrub(fault.text)
-            fault.set("message", _headline(fault.text or ""))
-        indent(self._root)
-        text = _NOT_IN_XML.sub("\ufffd", tostring(self._root, encoding="unicode"))
-        os.makedirs(os.path.dirname(os.path.abspath(self._path)), exist_ok=True)
-        write_atomic(self._path, f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'.encode())
+        write_junit(self._path, self._root)
 
 
-def _add_fault(case: Element, kind: str, code: str, lines: list[str]) -> None:
+def write_junit(path: str, root: Element) -> None:
+    """Adds the totals, and a message to each fault."""
+    for group in (root, *root):
+        for attribute, tag in _COUNTED.items():
+            group.set(attribute, str(sum(1 for _ in group.iter(tag))))
+        seconds = sum(float(case.get("time", 0)) for case in group.iter("testcase"))
+        group.set("time", f"{seconds:.3f}")
+    for fault in root.iterfind("*/*/*[@type]"):
+        fault.set("message", _headline(fault.text or ""))
+    indent(root)
+    text = _NOT_IN_XML.sub("\ufffd", tostring(root, encoding="unicode"))
+    os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
+    write_atomic(path, f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'.encode())
+
+
+def add_fault(case: Element, kind: str, code: str, lines: list[str]) -> None:
     SubElement(case, kind, type=code).text = "\n".join(lines)
 
 

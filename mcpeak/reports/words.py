@@ -39,7 +39,7 @@ def failure_lines(result: CaseFinished, paint: Paint = plain) -> Iterator[str]:
     failed = [step for step in result.steps if step.diagnostics]
     for step in failed[:-1]:
         yield from _step_explanation(result, step, paint)
-        yield from _sections(_evidence(step), paint)
+        yield from sections(_evidence(step), paint)
         yield ""
     if failed:
         yield from _step_explanation(result, failed[-1], paint)
@@ -48,7 +48,7 @@ def failure_lines(result: CaseFinished, paint: Paint = plain) -> Iterator[str]:
     for fault in result.faults:
         yield from _diagnostic_lines(fault, paint)
     evidence = _evidence(failed[-1]) if failed else {}
-    yield from _sections(
+    yield from sections(
         evidence | {"Stderr": result.stderr, "Rerun": result.rerun.splitlines()}, paint
     )
 
@@ -61,10 +61,10 @@ def _evidence(step: StepResult) -> dict[str, Sequence[str]]:
     }
 
 
-def _sections(sections: dict[str, Sequence[str]], paint: Paint) -> Iterator[str]:
-    if any(sections.values()):
+def sections(labelled: dict[str, Sequence[str]], paint: Paint) -> Iterator[str]:
+    if any(labelled.values()):
         yield ""
-    for label, lines in sections.items():
+    for label, lines in labelled.items():
         for index, line in enumerate(lines):
             yield paint(("" if index else label).ljust(_LABEL_WIDTH), "dim") + printable(line)
 

@@ -194,7 +194,8 @@ class ServerUnderTest:
     def begin_case(self, suite: Suite, case: Case) -> str:
         """Gives what `{{unique}}` stands for."""
         if self.harness:
-            return self.harness.begin_case(case.id, suite.id)
+            recorded_id = case.replays_as if self.is_replaying and case.replays_as else case.id
+            return self.harness.begin_case(recorded_id, suite.id)
         return f"u{os.urandom(5).hex()[:9]}"
 
     def perform(

@@ -27,6 +27,7 @@ from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.jsonpath import format_path
 from mcpeak_recorder.model import CALL_TOOL, Operation
 from mcpeak_recorder.redaction import holds_placeholder
+lazy from mcpeak.runner.conduct import credentials_in, harmful_retries, leaks
 lazy from mcpeak.runner.http_sent import judge_http_sent
 lazy from mcpeak.runner.update import Acceptance
 
@@ -137,9 +138,24 @@ class StepJudge:
         return replace(written, expected=self._values.fill(written.expected))
 
     def _verdict(self, written: Assertion, filled: Assertion, answer: Json) -> Diagnostic | None:
+        if written.type == "failsSafely":
+            return self._harm(answer)
         if written.type != "httpSent":
             return judge(filled, answer, self._output)
         return judge_http_sent(filled.expected, written.expected, self._outcome.sent, self._output)
+
+    def _harm(self, answer: Json) -> Diagnostic | None:
+        sent = self._outcome.http.sent if self._outcome.http else []
+        credentials = credentials_in(each.request for each in sent)
+        harms = [
+            *leaks(credentials, jsontext.compact(answer), "in its answer"),
+            *leaks(credentials, self._outcome.stderr, "on stderr"),
+            *harmful_retries(sent),
+        ]
+        if not harms:
+            return None
+        message = f"The server did not fail safely. {' '.join(harm.reason for harm in harms)}"
+        return Diagnostic("UNSAFE_FAILURE", message, "`mcpeak faults` gives the usual fix.")
 
     def _accept(
         self, index: int, filled: Assertion, verdict: Diagnostic, answer: Json
@@ -197,12 +213,10 @@ class StepJudge:
         return self._described(result)
 
     def _described(self, result: StepResult) -> StepResult:
-        called = _called(self._operation, self._output)
+        called = operation_in_words(self._operation, self._output)
         if result.answer is None or self._operation.method == "tools/list":
             return replace(result, called=called)
-        answer = self._output.value(result.answer)
-        answered = shorten(text_of(answer) or jsontext.compact(answer), PASSAGE_WIDTH)
-        return replace(result, called=called, answered=answered)
+        return replace(result, called=called, answered=answer_in_words(result.answer, self._output))
 
 
 def _can_accept(assertion: Assertion, verdict: Diagnostic | None) -> bool:
@@ -233,7 +247,12 @@ def _blame_hidden_value(verdict: Diagnostic) -> Diagnostic:
     )
 
 
-def _called(operation: Operation, output: OutputRedactor) -> str:
+def answer_in_words(answer: Json, output: OutputRedactor) -> str:
+    redacted = output.value(answer)
+    return shorten(text_of(redacted) or jsontext.compact(redacted), PASSAGE_WIDTH)
+
+
+def operation_in_words(operation: Operation, output: OutputRedactor) -> str:
     if operation.method.endswith("/list"):
         return ""
     if operation.method == "resources/read":

@@ -38,8 +38,8 @@ class SentRequest:
     request: Request
     at: float
     """By `time.monotonic`."""
-    overridden: bool
-    """An override answered it."""
+    override: Override | None
+    """The override that answered it, if one did."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

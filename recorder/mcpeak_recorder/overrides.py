@@ -50,6 +50,8 @@ class Override:
     """Only the request with this number, from 1. With a `route`, only that route's are counted."""
     route: str = ""
     """Such as `GET /v1/users/*`. The method may be left out, and a host may precede the path."""
+    times: int | None = None
+    """Without a `call`, how many requests it answers at most."""
     reply: Reply | None = None
     """None leaves the answer to the recording or the API."""
     delay: float = 0.0
@@ -66,6 +68,7 @@ class Override:
         return cls(
             call=int(item["call"]) if "call" in item else None,
             route=item.get("route", ""),
+            times=item.get("times"),
             reply=reply,
             delay=int(item.get("delayMs", 0)) / 1000,
         )

@@ -74,8 +74,8 @@ class Responders:
             return None
         with self._lock:
             override = next((o for o in cause.overrides if _applies(o, request, cause)), None)
-            overridden = bool(override and override.reply)
-            sent = SentRequest(request=request, at=time.monotonic(), overridden=overridden)
+            answering = override if override and override.reply else None
+            sent = SentRequest(request=request, at=time.monotonic(), override=answering)
             cause.sent.append(sent)
         return override
 
@@ -83,6 +83,8 @@ class Responders:
 def _applies(override: Override, request: Request, cause: RunningOperation) -> bool:
     if not override.covers(request):
         return False
-    if override.call is None:
-        return True
-    return override.call == 1 + sum(override.covers(each.request) for each in cause.sent)
+    if override.call is not None:
+        return override.call == 1 + sum(override.covers(each.request) for each in cause.sent)
+    return override.times is None or override.times > sum(
+        s.override is override for s in cause.sent
+    )

@@ -7,11 +7,12 @@ import shutil
 import time
 from pathlib import Path
 
+import httpx
 import pytest
 
 from mcpeak import Adapter
 from mcpeak_recorder.base import jsontext
-from tests.support.adapters import AS_A_USER, body_of, on_a_full_disk, stdio_server
+from tests.support.adapters import AS_A_USER, body_of, on_a_full_disk, running, stdio_server
 from tests.support.commands import run_command
 
 
@@ -97,3 +98,19 @@ def test_the_tasks_and_traces_of_the_first_release_open(tmp_path):
 
     repeated = adapter.call("order", jsontext.parse('{"price": 1.10, "task_id": "t1"}'))
     assert body_of(repeated) == {"ok": True, "number": 41}
+
+
+def test_http_needs_a_token_that_outlasts_a_restart(server):
+    def status(url, **headers):
+        ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+        return httpx.post(url, json=ping, headers=headers, trust_env=False).status_code
+
+    with running(*server, "--http") as first:
+        url = first.stderr.readline().split()[-1]
+        endpoint, _, token = url.rpartition("/")
+        assert [status(endpoint), status(f"{endpoint}/{token[::-1]}")] == [401, 401]
+        assert [status(url), status(endpoint, Authorization=f"Bearer {token}")] == [200, 200]
+    with running(*server, "--http") as second:
+        assert second.stderr.readline().strip().endswith(token)
+    with running(*server, "--http", "--no-token") as open_to_all:
+        assert status(open_to_all.stderr.readline().split()[-1]) == 200
