@@ -17,6 +17,10 @@ STATUSES: tuple[Status, ...] = ("passed", "failed", "timedOut", "skipped", "canc
 RejectionBasis = Literal["notApplicable", "verified", "unverified"]
 ReplayCause = Literal["askedSomethingElse", "answeredDifferently", "cannotReplay"]
 
+# A dataclass loads whatever its fields name, but does not look into an alias.
+type HttpReport = OperationReport | None
+type Summaries = Sequence[Summary]
+
 
 class Row(NamedTuple):
     """One place where things differ, in words. The path of a whole value is empty."""
@@ -66,7 +70,7 @@ class StepResult:
     updates: Sequence[Update] = ()
     replay_cause: ReplayCause | None = None
     """Why it failed, in a replay."""
-    http: OperationReport | None = None
+    http: HttpReport = None
     """What the harness saw, with the real requests."""
     stderr: str = ""
     """What the server wrote during the step, unredacted."""
@@ -173,7 +177,7 @@ class Unstable:
 class RunFinished:
     counts: Counter[str]
     passed: bool
-    recordings: Sequence[Summary] = ()
+    recordings: Summaries = ()
     uncalled_tools: Sequence[str] = ()
     """Known only after a whole run."""
     compared: int | None = None

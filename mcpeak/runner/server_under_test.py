@@ -12,7 +12,7 @@ from mcpeak.protocol.client.answers import Answers
 from mcpeak.protocol.client.client import START_SECONDS, STDERR_LINES, Client
 from mcpeak.protocol.client.transport import ClientError, ConnectionLost, RequestTimeout
 from mcpeak.protocol.revisions import RpcError
-from mcpeak.runner.events import Diagnostic, Notice
+from mcpeak.runner.events import Diagnostic, HttpReport, Notice
 from mcpeak.runner.server_log import ServerLog
 from mcpeak.target_secrets import redactor_for
 from mcpeak_recorder.base.errors import UserError
@@ -63,7 +63,7 @@ class Outcome:
 
     interaction: Interaction
     error: ClientError | RpcError | None
-    http: OperationReport | None
+    http: HttpReport
     stderr: str
 
     @property
@@ -181,6 +181,8 @@ class ServerUnderTest:
 
     def variables(self, names: Collection[str]) -> Mapping[str, str]:
         """The values of `{{env.NAME}}`. Raises UserError."""
+        if not names:
+            return {}
         known = {**(self.harness.stand_ins if self.harness else {}), **os.environ}
         if unset := [name for name in names if name not in known]:
             raise UserError(
@@ -207,22 +209,24 @@ class ServerUnderTest:
         running = self.harness.begin(operation, overrides) if self.harness else None
         started = monotonic()
         self._may_be_stuck = True
-        interaction, error = Interaction(operation=operation, error="It was interrupted."), None
         try:
             answered = client.perform(operation, answers, timeout)
-            error = answered.error
-            interaction = Interaction(
-                operation=operation,
-                exchanges=answered.exchanges,
-                result=answered.result,
-                error=error.message if error else None,
-                error_code=error.code if isinstance(error, RpcError) else None,
-                is_error=bool(answered.result and answered.result.get("isError")),
-                id=(running and running.row) or 0,
-                duration=monotonic() - started,
-            )
-        finally:
-            http = self._end(running, interaction) if running else None
+        except KeyboardInterrupt:
+            if running:
+                self._end(running, Interaction(operation=operation, error="It was interrupted."))
+            raise
+        error = answered.error
+        interaction = Interaction(
+            operation=operation,
+            exchanges=answered.exchanges,
+            result=answered.result,
+            error=error.message if error else None,
+            error_code=error.code if isinstance(error, RpcError) else None,
+            is_error=bool(answered.result and answered.result.get("isError")),
+            id=(running and running.row) or 0,
+            duration=monotonic() - started,
+        )
+        http = self._end(running, interaction) if running else None
         self._raise_if_interrupted()
         self._may_be_stuck = isinstance(error, RequestTimeout)
         self._is_gone = isinstance(error, ConnectionLost)

@@ -24,13 +24,16 @@ lazy from mcpeak_recorder.harness import Harness, Mode
 
 SUITE_SUFFIX = ".suite.json"
 
+type RecordingMode = Mode
+"""An alias, so that the recorder is loaded only when there is a recording."""
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Setup:
     target: Target
     settings: Settings
     recording: str | None = None
-    mode: Mode = "replay"
+    mode: RecordingMode = "replay"
     """What is done with the recording."""
     force: bool = False
     allow_network: bool = False

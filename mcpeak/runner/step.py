@@ -54,11 +54,14 @@ class StepJudge:
         self._output = server.output
 
     def result(self) -> StepResult:
-        outcome = self._outcome
-        answer = self._answer()
+        outcome, answer = self._outcome, self._answer()
+        interaction = outcome.interaction
+        if answer is not interaction.result:
+            interaction = replace(interaction, result=answer)
         result = replace(
             self._pending,
-            interaction=replace(outcome.interaction, result=answer),
+            status="passed",
+            interaction=interaction,
             faults=outcome.replay_faults,
             http=outcome.http,
             stderr=outcome.stderr,
@@ -70,7 +73,6 @@ class StepJudge:
             result = self._judged(result, answer)
         if result.diagnostics:
             return self._failed(result)
-        result = replace(result, status="passed")
         return self._described(result) if result.rejection_basis == "unverified" else result
 
     def _answer(self) -> Json | None:

@@ -125,7 +125,7 @@ def test_a_passing_run_loads_nothing_heavy(tmp_path):
     done = run_command(sys.executable, "-X", "importtime", *words, cwd=tmp_path)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "mcpeak.runner.case" in loaded
-    assert not loaded & {"asyncio", "httpx"}
+    assert not loaded & {"asyncio", "httpx", "cryptography", "sqlite3"}
 
 
 def test_a_server_from_the_server_list_and_one_at_a_url(tmp_path):
