@@ -11,6 +11,7 @@ from mcpeak.validation import BOOLEAN, SECRET, STRING, TEXT, Shape, list_of, map
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.jsonpath import JsonPath
 from mcpeak_recorder.settings import Settings
+lazy from mcpeak_recorder.matching.rules import Rule
 
 FILE_NAME = "mcpeak.toml"
 
@@ -20,6 +21,14 @@ def _check_pattern(pattern: str, path: JsonPath) -> Iterator[Problem]:
         re.compile(pattern)
     except re.error as error:
         yield Problem(path, f"not a regular expression: {error}.")
+
+
+def _check_rule(rule: str, path: JsonPath) -> Iterator[Problem]:
+    try:
+        Rule(rule)
+    except ValueError:
+        examples = '"query.at" or "POST /v1/orders body.items[*].at"'
+        yield Problem(path, f"not a rule. It names a field, as in {examples}.")
 
 
 _STRINGS = list_of(STRING, "a list of strings")
@@ -36,8 +45,11 @@ SECTIONS: dict[str, dict[str, Shape]] = {
         "keep": _STRINGS,
         "show_paths": _STRINGS,
     },
-    "matching": {"ignore": _STRINGS},
     "faults": {"allow": list_of(_ALLOWANCE, "each entry under [[faults.allow]]")},
+    "matching": {
+        "ignore": list_of(STRING.then(_check_rule), _STRINGS.expected),
+        "background": _STRINGS,
+    },
     "upstream": {"ca_file": STRING, "client_certificate": STRING},
     "suite": {
         "files": STRING,

@@ -12,6 +12,8 @@ from typing import Any, Literal
 from mcpeak_recorder.base.interrupts import deferred_interrupts
 from mcpeak_recorder.child.environment import OFFLINE_LAUNCHERS
 from mcpeak_recorder.child.launcher import Launcher
+from mcpeak_recorder.child.preload_link import PreloadLink
+from mcpeak_recorder.child.zones import zone_of
 from mcpeak_recorder.matching import Miss
 from mcpeak_recorder.model import (
     CALL_TOOL,
@@ -32,6 +34,8 @@ from mcpeak_recorder.summary import Notes, Summary, summarise
 from mcpeak_recorder.transcript import Transcript
 lazy from mcpeak_recorder.capture.forwarder import Forwarder
 lazy from mcpeak_recorder.capture.upstream import Upstream
+lazy from mcpeak_recorder.matching.clock import ServerClock
+lazy from mcpeak_recorder.matching.evidence import Evidence
 lazy from mcpeak_recorder.replay.replayer import Replayer
 lazy from mcpeak_recorder.replay.source import Source
 lazy from mcpeak_recorder.store.writer import Writer
@@ -55,6 +59,7 @@ class Harness:
 
     Cases run one at a time. Operations outside a case may overlap, from several threads.
     In the mode `live` there is no recording, and `path` is None.
+    A replay with `learning` is the second run of a recording, which adds to that evidence.
     """
 
     def __init__(
@@ -67,6 +72,7 @@ class Harness:
         settings: Settings,
         force: bool = False,
         allow_network: bool = False,
+        learning: Evidence | None = None,
     ) -> None:
         self._path = os.fspath(path or "")
         self._discards_failures = mode == "record-missing"
@@ -92,32 +98,36 @@ class Harness:
                 held.enter_context(source.recording)
                 self.stand_ins = source.stand_ins
             self.redactor.learn_environment({**forwarded, **self.stand_ins})
-            self._replayer = None
-            if source:
-                self._replayer = Replayer(
-                    source.recording,
-                    settings,
-                    self.redactor,
-                    self._notes,
-                    records_missing=mode == "record-missing",
-                )
-            self._responders = Responders(
-                self._operations, self.redactor, self._replayer, self._notes
-            )
             self._gate = Gate(self._notes, relays=not sealed)
             held.callback(self._gate.close)
             addresses = source.recording.addresses() if source and mode == "replay" else {}
             self._launcher = Launcher(self._gate, self._trust, addresses)
             held.callback(self._launcher.close)
+            self._link = PreloadLink(self._launcher.folder)
+            self._zone = zone_of(self._environ)
+            self._replayer = None
+            if source:
+                self._replayer = self._open_replayer(source, settings, learning)
+            self._responders = Responders(
+                self._operations, self.redactor, self._replayer, self._notes
+            )
             self._writer, inherited = self._open_writer(command, forwarded, force)
-            self._transcript = Transcript(self._writer, self.redactor, inherited)
+            self.evidence = None
+            """While recording: what is known of the values that the server generates."""
+            if self._writer:
+                self._link.watch_draws()
+                given = (*command, *forwarded.values())
+                self.evidence = Evidence(self.redactor, self._link.new_draws, given)
+            self._transcript = Transcript(self._writer, self.redactor, inherited, self.evidence)
             self._held = held.pop_all()
 
     def spawn(
         self, command: Sequence[str], env: Mapping[str, str], **options: Any
     ) -> subprocess.Popen[Any]:
         """Start the server, or start it again. `options` are those of `subprocess.Popen`."""
-        offline = OFFLINE_LAUNCHERS if self.mode == "replay" else {}
+        offline = {**OFFLINE_LAUNCHERS, "TZ": self._zone} if self.mode == "replay" else {}
+        if self._replayer:
+            self._replayer.start_server()
         process = self._launcher.spawn(command, {**env, **self.stand_ins, **offline}, **options)
         # Only now, so that mitmproxy is imported while the server starts.
         self._start_serving()
@@ -131,6 +141,8 @@ class Harness:
         """Name every case of each suite of this run, also those that are not selected."""
         if self._writer:
             self._writer.set_suites(suites)
+        if self._replayer:
+            self._replayer.suites = set(suites)
 
     def describe_server(self, server: Any, tools: Any = None) -> None:
         if tools is not None:
@@ -145,7 +157,9 @@ class Harness:
         unique = recorded.unique if recorded else ""
         if self._case_is_new:
             unique = f"u{os.urandom(5).hex()[:9]}"
-        self._case = RecordedCase(id=case, suite=suite, unique=unique)
+        self._case = RecordedCase(
+            id=case, suite=suite, unique=unique, facts={"timeZone": self._zone}
+        )
         if self._writer and self._case_is_new:
             self._writer.begin_case(self._case)
         return unique
@@ -187,7 +201,7 @@ class Harness:
     def end_case(self, passed: bool) -> CaseReport:
         case, self._case = self._case, None
         assert case, "No case has begun."
-        findings = self._replayer.end_case(passed) if self._replayer else []
+        findings = self._replayer.end_case() if self._replayer else []
         discarded = self._discards_failures and self._case_is_new and not passed
         if discarded and self._writer:
             _log.debug("The new case %s failed, and is not kept.", case.id)
@@ -210,11 +224,6 @@ class Harness:
             self.end_case(passed=True)
         return report
 
-    def rewind(self) -> None:
-        """Offer every recorded answer again."""
-        if self._replayer:
-            self._replayer.rewind()
-
     def close(self, finished: bool) -> Summary:
         """Only a `finished` recording takes the place of an older one."""
         if not self._summary:
@@ -227,6 +236,24 @@ class Harness:
                 finally:
                     self._summary = self._summarise(finished)
         return self._summary
+
+    def _open_replayer(
+        self, source: Source, settings: Settings, learning: Evidence | None
+    ) -> Replayer:
+        # A run that may reach the real API keeps the real time.
+        clock = ServerClock(zone=self._zone)
+        if self.mode == "replay":
+            self._zone = source.zone or self._zone
+            clock = ServerClock(self._link, self._zone, is_second_run=learning is not None)
+        return Replayer(
+            source.recording,
+            settings,
+            self.redactor,
+            self._notes,
+            clock=clock,
+            records_missing=self.mode == "record-missing",
+            evidence=learning,
+        )
 
     def _open_writer(
         self, command: Sequence[str], forwarded: Mapping[str, str], force: bool
@@ -246,6 +273,8 @@ class Harness:
             forwarded=named,
             force=force,
         )
+        if self.mode == "append":
+            writer.add_facts({"timeZone": self._zone})
         return writer, {name: value for name, value in forwarded.items() if name not in named}
 
     def _start_serving(self) -> None:
@@ -273,7 +302,7 @@ class Harness:
         bypassed.update(self._launcher.direct_connections())
         try:
             if self._replayer:
-                self._replayer.finish(note_unused=finished)
+                self._replayer.finish(self._operations.outside, is_complete=finished)
         finally:
             if self._writer:
                 self._close_writer(self._writer, finished)

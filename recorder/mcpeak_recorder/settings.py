@@ -9,5 +9,6 @@ class Settings(NamedTuple):
     keep: tuple[str, ...] = ()
     show_paths: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    background: tuple[str, ...] = ()
     ca_file: str | None = None
     client_certificate: str | None = None

@@ -29,6 +29,8 @@ class Notes:
         """What the writer has to say of a recording that was there before."""
         self.set_aside = ""
         self.unused_examples: list[str] = []
+        self.varied: list[str] = []
+        """What a replay allowed to vary, and why, as sentences."""
         self.misses: list[Miss] = []
         self.stray_misses: list[Miss] = []
         self.not_http: set[str] = set()
@@ -120,6 +122,7 @@ def _replayed(notes: Notes, path: str) -> Iterator[str]:
     yield f"Replayed {plural(notes.replayed, 'HTTP call')} from {path}{missed}."
     if notes.stand_ins:
         yield f"Stand-ins took the place of {', '.join(sorted(notes.stand_ins))}."
+    yield from notes.varied
     if notes.unused:
         unused = _listed(notes.unused_examples, notes.unused)
         yield f"{plural(notes.unused, 'recorded call')} went unused: {unused}."

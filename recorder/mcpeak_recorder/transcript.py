@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from mcpeak_recorder.model import Exchange, Request
 from mcpeak_recorder.operations import RunningOperation
 from mcpeak_recorder.redaction import Redactor
+lazy from mcpeak_recorder.matching.evidence import Evidence
 lazy from mcpeak_recorder.store.writer import Writer
 
 _SHORTEST_SETTING = 4
@@ -21,9 +22,13 @@ class Transcript:
     """
 
     def __init__(
-        self, writer: Writer | None, redactor: Redactor, inherited: Mapping[str, str]
+        self,
+        writer: Writer | None,
+        redactor: Redactor,
+        inherited: Mapping[str, str],
+        evidence: Evidence | None,
     ) -> None:
-        self._writer, self._redactor = writer, redactor
+        self._writer, self._redactor, self._evidence = writer, redactor, evidence
         self._next_id = writer.next_id if writer else itertools.count(1).__next__
         self._lock = threading.Lock()
         values = {name: value.rstrip("/") for name, value in inherited.items()}
@@ -49,7 +54,11 @@ class Transcript:
     def end_http_call(self, cause: RunningOperation, exchange: Exchange) -> None:
         if self._writer:
             assert cause.row is not None
-            cause.finished(self._writer.add(exchange._replace(interaction=cause.row)))
+            stored = self._writer.add(exchange._replace(interaction=cause.row))
+            cause.finished(stored)
+            case = None if cause.case is None else (cause.suite, cause.case)
+            if self._evidence and (facts := self._evidence.examine(stored, cause.operation, case)):
+                self._writer.add_facts(facts, http_call=stored.id)
         else:
             cause.finished(self._redactor.exchange(exchange)[0])
 

@@ -19,8 +19,8 @@ def quote(url, token):
 def login(password):
     return f"{password} is wrong"
 
-def cache_busting(url):
-    return send(f"{url}/?now={time.time_ns()}")
+def versioned(url):
+    return send(f"{url}/?version=1")
 """
 
 
@@ -62,8 +62,10 @@ def test_an_answer_may_echo_a_short_argument_with_a_secret_name(bench):
 
 
 def test_a_miss_is_named_and_loosens_nothing(bench):
-    output = bench.run(*EXPORT, "--", *recorded(bench, "cache_busting"))
-    assert "case-0 fails in replay" in output and "query.now" in output
+    server = recorded(bench, "versioned")
+    Project(bench.folder).python(TOOLS.replace("version=1", "version=2"))
+    output = bench.run(*EXPORT, "--", *server)
+    assert "case-0 fails in replay" in output and "query.version" in output
     assert bench.read("s.json")["cases"][-1]["assertions"][1].keys() == {"type", "expected"}
 
 

@@ -1,189 +1,278 @@
-"""Gives each live request the recorded call that answers it."""
+"""Gives each live request the recorded answer that is true for it, or says why there is none."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import islice
+import logging
+import threading
+import time
+from typing import NamedTuple
 
-from mcpeak_recorder.matching.bodies import Fields, body_fields
-from mcpeak_recorder.matching.holes import Mask, fits, has_holes, mask_of
-from mcpeak_recorder.matching.key import Keys
-from mcpeak_recorder.matching.miss import Difference, Miss, ignore_rule
-from mcpeak_recorder.model import Exchange, Request
-from mcpeak_recorder.redaction import Redactor, placeholders
-from mcpeak_recorder.redaction.text import json_bytes
+from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.base.urls import split_url
+from mcpeak_recorder.matching.answers import with_later_expiry
+from mcpeak_recorder.matching.choice import Choice, Chooser
+from mcpeak_recorder.matching.clock import ServerClock
+from mcpeak_recorder.matching.comparison import Comparison, LiveRequest
+from mcpeak_recorder.matching.counterparts import Counterparts
+from mcpeak_recorder.matching.evidence import Evidence
+from mcpeak_recorder.matching.explanations import Explanations
+from mcpeak_recorder.matching.headers import is_request_id
+from mcpeak_recorder.matching.index import CaseKey, Index, RecordedCall, RecordedInteraction
+from mcpeak_recorder.matching.miss import Miss
+from mcpeak_recorder.matching.pairs import Pairs
+from mcpeak_recorder.matching.progress import Progress
+from mcpeak_recorder.matching.turn import Turn
+from mcpeak_recorder.model import Exchange, Operation, RecordedCase, Request, Response, header
+from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import Recording
 
-_ANY_CASE = object()
-_MAX_CANDIDATES = 20
+_log = logging.getLogger(__name__)
+
+GRACE_SECONDS = 1.0
+"""How long past its recorded moment a call is waited for, in case it is sent concurrently."""
+_LONGEST_WAIT_SECONDS = 10
+
+
+class Answer(NamedTuple):
+    stored: Exchange
+    response: Response | None
+    """The stored one, made to fit this run."""
+    finding: Miss | None = None
+    """The request was answered, and still shows that the server changed."""
 
 
 class Matcher:
-    """Keeps only hashes and ids in memory. For one thread at a time."""
+    """Safe across threads. With `evidence`, this is a second run that learns what is generated.
 
-    def __init__(self, recording: Recording, redactor: Redactor, settings: Settings) -> None:
+    Unless it `waits`, it holds no request back, and so cannot judge the order of requests.
+    """
+
+    def __init__(
+        self,
+        recording: Recording,
+        redactor: Redactor,
+        settings: Settings,
+        *,
+        clock: ServerClock | None = None,
+        evidence: Evidence | None = None,
+        waits: bool = True,
+    ) -> None:
         recording.require_ours("replayed")
         recording.freeze()
         redactor.resume(recording.salt, recording.numbered, recording.variable_numbers)
-        self._recording = recording
-        self._redactor = redactor
-        self._settings = settings
-        self._keys = Keys(redactor.paths, settings.ignore)
-        self.cases: set[str | None] = set()
-        self._ids: list[int] = []
-        self._queues: dict[int, list[int]] = defaultdict(list)
-        self._masks: dict[int, set[Mask]] = defaultdict(set)
-        self._holes: dict[int, tuple[str, ...]] = {}
-        self._neighbours: dict[int, list[int]] = defaultdict(list)
-        self._ahead: dict[int, Exchange] = {}
-        self.rewind()
-        for id, case, fields in self._recorded():
-            self._index(id, case, fields)
-
-    def rewind(self) -> None:
-        self._used: set[int] = set()
-        self._positions: dict[int, int] = {}
-
-    def unused(self) -> list[int]:
-        return [id for id in self._ids if id not in self._used]
-
-    def match(
-        self, request: Request, case: str | None = None, arguments: object = None
-    ) -> Exchange | Miss:
-        """`case` and `arguments` are those of the tool call that is running."""
-        redacted = self._redactor.request(request)
-        fields = self._keys.fields(redacted)
-        id = self._choose(fields, case, may_repeat=request.method == "GET")
-        if id is None:
-            return self._miss(redacted, fields, case, arguments)
-        self._used.add(id)
-        return self._read(id)
-
-    def _read(self, id: int) -> Exchange:
-        """Calls mostly come in recorded order, and a row costs far less in a batch than alone."""
-        if id not in self._ahead and id - 1 in self._used and id + 1 not in self._used:
-            self._ahead = self._recording.small_exchanges(id)
-        return self._ahead.get(id) or self._recording.exchange(id)
-
-    def _recorded(self) -> Iterator[tuple[int, str | None, Fields]]:
-        for id, case, request in self._recording.requests():
-            yield id, case, self._stored_fields(request)
-
-    def _stored_fields(self, request: Request) -> Fields:
-        # Names and patterns may have been added since, and they change the live request too.
-        has_rules = self._settings.names or self._settings.patterns
-        return self._keys.fields(self._redactor.request(request) if has_rules else request)
-
-    def _index(self, id: int, case: str | None, fields: Fields) -> None:
-        self._ids.append(id)
-        self.cases.add(case)
-        keys = [_key(fields)]
-        if mask := mask_of(fields):
-            self._masks[hash(frozenset(fields))].add(mask)
-            self._holes[id] = tuple(fields[name] for name in mask)
-            keys.append(_key(fields, mask))
-        for key in keys:
-            self._queues[hash((key, case))].append(id)
-            self._queues[hash((key, _ANY_CASE))].append(id)
-
-    def _choose(self, fields: Fields, case: str | None, *, may_repeat: bool) -> int | None:
-        """Calls of the same case come first, and among them those with the same placeholders."""
-        exact = _key(fields)
-        own = hash((exact, case))
-        if id := next(self._unused_in(own), None):
-            return id
-        masks: list[Mask] = [()]
-        if not (may_repeat and own in self._queues):
-            masks += sorted(self._masks.get(hash(frozenset(fields)), ()))
-        queues = [
-            (hash((_key(fields, mask), scope)), mask)
-            for scope in (case, _ANY_CASE)
-            for mask in masks
-        ]
-        for queue, mask in queues:
-            if id := self._first_fit(self._unused_in(queue), mask, fields):
-                return id
-        for queue, mask in queues if may_repeat else ():
-            if id := self._first_fit(reversed(self._queues.get(queue, ())), mask, fields):
-                return id
-        return None
-
-    def _unused_in(self, queue: int) -> Iterator[int]:
-        ids = self._queues.get(queue, ())
-        position = self._positions.get(queue, 0)
-        while position < len(ids) and ids[position] in self._used:
-            position = self._positions[queue] = position + 1
-        return (ids[at] for at in range(position, len(ids)) if ids[at] not in self._used)
-
-    def _first_fit(self, ids: Iterable[int], mask: Mask, fields: Fields) -> int | None:
-        tried = set()
-        for id in ids:
-            if (holes := self._holes[id] if mask else ()) not in tried:
-                pairs = zip(holes, mask, strict=True)
-                if all(fits(recorded, fields[name], self._redactor) for recorded, name in pairs):
-                    return id
-                tried.add(holes)
-        return None
-
-    def _miss(self, request: Request, fields: Fields, case: str | None, arguments: object) -> Miss:
-        given = None if arguments is None else _json_fields(self._redactor.value(arguments))
-        misses = (self._beside(id, request, fields, given) for id in self._candidates(fields, case))
-        return min(misses, key=self._distance, default=Miss(request, None, [], ""))
-
-    def _beside(self, id: int, request: Request, fields: Fields, arguments: Fields | None) -> Miss:
-        exchange = self._recording.exchange(id)
-        differences = self._differences(self._stored_fields(exchange.request), fields)
-        # Ignoring what follows from the arguments would give one question another's answer.
-        if arguments is not None and self._had_other_arguments(id, arguments):
-            return Miss(request, exchange, differences, "", has_other_arguments=True)
-        return Miss(request, exchange, differences, ignore_rule(differences, self._settings.ignore))
-
-    def _distance(self, miss: Miss) -> tuple[int, ...]:
-        names = [difference.field for difference in miss.differences]
-        route = (
-            "origin" in names,
-            any(name.startswith("path[") for name in names),
-            "method" in names,
+        self._redactor, self._evidence, self._waits = redactor, evidence, waits
+        self._clock = clock or ServerClock()
+        self._changed = threading.Condition()
+        self.index = index = Index(recording, redactor, settings)
+        self.pairs = Pairs(redactor)
+        self._progress = progress = Progress(index)
+        self._comparison = Comparison(index, progress, self.pairs, redactor, self._clock)
+        self._counterparts = Counterparts(index, progress, self.pairs, redactor)
+        self._chooser = Chooser(index, progress, self._comparison)
+        self._explain = Explanations(
+            index, progress, self._comparison, self._counterparts, redactor
         )
-        is_used = miss.closest is not None and miss.closest.id in self._used
-        return *route, len(names), miss.has_other_arguments, is_used
+        self.outside = self._last = Turn(counterpart=index.outside)
+        self._running: set[Turn] = set()
+        self._case: str | None = None
+        self._recorded_case: CaseKey | None = None
+        self._steps_left: list[RecordedInteraction] = []
+        self._turns_of_case: list[Turn] = []
 
-    def _had_other_arguments(self, id: int, given: Fields) -> bool:
-        call = self._recording.http_call(id)
-        return bool(call.tool and self._differences(_json_fields(call.arguments or {}), given))
+    def start_server(self) -> None:
+        with self._changed:
+            self._progress.start_server()
+            self.pairs.forget_process()
+            self._clock.start_server(self.index.started_at)
 
-    def _candidates(self, fields: Fields, case: str | None) -> Iterable[int]:
-        """A bounded number, from the narrowest circles around the request that have any."""
-        if not self._neighbours:
-            for id, its_case, recorded in self._recorded():
-                for circle in _circles(recorded, its_case):
-                    self._neighbours[circle].append(id)
-        equal = self._queues.get(hash((_key(fields), _ANY_CASE)), [])[-1:]
-        near = (id for circle in _circles(fields, case) for id in self._neighbours.get(circle, ()))
-        return dict.fromkeys([*equal, *islice(near, _MAX_CANDIDATES)])
+    def begin_case(self, case: str, suite: str = "") -> RecordedCase | None:
+        """None when the recording lacks it."""
+        with self._changed:
+            key = self._counterparts.case_key(*self._redactor.value([case, suite]))
+            self._case, self._recorded_case, self._turns_of_case = case, key, []
+            self._steps_left = self._counterparts.steps_of(key) if key else []
+            self._progress.offer_again(self._steps_left)
+            return self.index.cases[key] if key else None
 
-    def _differences(self, recorded: Fields, live: Fields) -> list[Difference]:
-        pairs = (Difference(name, recorded.get(name), live.get(name)) for name in recorded | live)
-        return [pair for pair in pairs if not self._agree(*pair)]
+    def begin(self, operation: Operation, *, is_scripted: bool = False) -> Turn:
+        with self._changed:
+            turn = self._last = Turn(
+                operation=operation,
+                arguments=jsontext.compact(operation.params),
+                case=self._case,
+                recorded_case=self._recorded_case,
+                counterpart=self._counterpart_of(operation),
+                is_scripted=is_scripted,
+            )
+            recorded = turn.counterpart
+            if recorded:
+                self._progress.begin(recorded)
+            if not self._running:
+                at = recorded.started_at if recorded else None
+                self._clock.start_operation(at, recorded.zone if recorded else "")
+            self._running.add(turn)
+            if self._case is not None:
+                self._turns_of_case.append(turn)
+            return turn
 
-    def _agree(self, name: str, recorded: str | None, live: str | None) -> bool:
-        if recorded == live or recorded is None or live is None:
-            return recorded == live
-        return has_holes(name, recorded) and fits(recorded, live, self._redactor)
+    def repeats_recording(self, turn: Turn) -> bool:
+        """Whether the recording has this operation, with the same arguments."""
+        with self._changed:
+            recorded, operation = turn.counterpart, turn.operation
+            return bool(recorded and operation and self._counterparts.is_equal(recorded, operation))
 
+    def match(self, request: Request, turn: Turn | None = None) -> Answer | Miss:
+        turn = turn or self.outside
+        live = self._read(request, turn)
+        with self._changed:
+            if choice := self._choose(live, turn) or self._learn(live, turn):
+                return self._answer(choice, live, turn)
+            turn.has_missed |= not self.index.is_background(live.url)
+            return self._explain.no_answer(live, turn)
 
-def _key(fields: Fields, mask: Mask = ()) -> int:
-    if mask:
-        return hash((mask, frozenset((fields | dict.fromkeys(mask, "")).items())))
-    return hash(frozenset(fields.items()))
+    def find(self, request: Request, turn: Turn | None = None) -> Answer | None:
+        """For a request that may go to the real API."""
+        turn = turn or self.outside
+        live = self._read(request, turn)
+        with self._changed:
+            choice = self._choose(live, turn)
+            return self._answer(choice, live, turn) if choice else None
 
+    def cannot_replay(self, redacted: Request, reason: str, next_step: str) -> Miss:
+        with self._changed:
+            return self._explain.cannot_replay(redacted, reason, next_step)
 
-def _json_fields(value: object) -> Fields:
-    return body_fields(json_bytes(value), "json")
+    def end(self, turn: Turn) -> list[Miss]:
+        """The writes that it no longer sent. Those of a case wait for the case's end."""
+        with self._changed:
+            self._running.discard(turn)
+            self._changed.notify_all()
+            return self._unsent_writes(turn) if turn.case is None else []
 
+    def end_case(self) -> list[Miss]:
+        with self._changed:
+            turns, self._turns_of_case = self._turns_of_case, []
+            self._case = self._recorded_case = None
+            # After a miss the server is off the recorded path, and the miss says why.
+            if any(turn.has_missed or turn.is_scripted for turn in turns):
+                return []
+            return [miss for turn in turns for miss in self._unsent_writes(turn)]
 
-def _circles(fields: Fields, case: str | None) -> list[int]:
-    names = (name for name in fields if name in ("method", "origin") or name.startswith("path["))
-    route = placeholders.SECRET.sub("", " ".join(fields[name] for name in names))
-    circles = [(route, case), (route,), (fields.get("origin"), case), (fields.get("origin"),), ()]
-    return list(map(hash, circles))
+    def unsent_startup_writes(self) -> list[Miss]:
+        """Of the writes before the first operation."""
+        with self._changed:
+            first = next(iter(self.index.interactions.values()), None)
+            if not first or not self._progress.begun or self.outside.has_missed:
+                return []
+            unsent = self._progress.unsent_writes(self.index.outside)
+            calls = [call for call in unsent if call.started_at < first.started_at]
+            return [self._explain.unsent(call, self.outside) for call in calls]
+
+    def unused(self) -> list[RecordedCall]:
+        with self._changed:
+            used = self._progress.sent.keys() | self._progress.lent
+            calls = self.index.calls.values()
+            return [call for call in calls if call not in used and not call.is_background]
+
+    def _read(self, request: Request, turn: Turn) -> LiveRequest:
+        redacted = self._redactor.request(request)
+        fields, url = self.index.reader.read(redacted), split_url(redacted.url)
+        return LiveRequest(request=redacted, url=url, fields=fields, arguments=turn.arguments)
+
+    def _counterpart_of(self, operation: Operation) -> RecordedInteraction | None:
+        if not self._recorded_case:
+            return self._counterparts.without_case(operation, is_new_case=self._case is not None)
+        step = self._counterparts.among_steps(operation, self._steps_left)
+        if step:
+            self._steps_left.remove(step)
+        return step
+
+    def _choose(self, live: LiveRequest, turn: Turn) -> Choice | None:
+        """A request that is ahead of its turn is held back, to see if the others are under way."""
+        while choice := self._chooser.choose(live, turn, self._last):
+            if choice.use == "early":
+                # Only a call that its operation does not wait for can have been recorded late.
+                seconds = GRACE_SECONDS if self._waits else 0
+                has_ended = self._changed.wait_for(lambda: turn not in self._running, seconds)
+                is_free = choice.call not in self._progress.sent
+                return choice if has_ended and is_free else None
+            earlier = self._progress.awaited_by(choice.call) if choice.use == "in-turn" else None
+            if not earlier or not self._judges_order(turn):
+                return choice
+            self._wait_for(earlier, turn)
+        return None
+
+    def _judges_order(self, turn: Turn) -> bool:
+        return self._waits and not (turn.is_scripted or turn.has_missed)
+
+    def _wait_for(self, call: RecordedCall, turn: Turn) -> None:
+        due = turn.began + call.started_at - call.interaction.started_at - time.monotonic()
+        seconds = min(max(due, 0), _LONGEST_WAIT_SECONDS) + GRACE_SECONDS
+        if not self._changed.wait_for(lambda: call in self._progress.sent, seconds):
+            _log.debug("Call %d did not come in %.1f s.", call.id, seconds)
+            self._progress.give_up_on(call.interaction)
+
+    def _learn(self, live: LiveRequest, turn: Turn) -> Choice | None:
+        if not self._evidence or not turn.counterpart:
+            return None
+        found = self._explain.closest_unsent(live, turn)
+        if not found:
+            return None
+        call, differing = found
+        if call.started_at < self._evidence.began_at:
+            return None  # Other code may have recorded it.
+        recorded = self.index.fields_of(self.index.exchange(call.id).request)
+        for name in differing:
+            learnt = self._evidence.changed(name, recorded[name], live.fields[name], self._redactor)
+            call.variations = [each for each in call.variations if each.field != name] + learnt
+            call.loose[name] = recorded[name]
+        self._evidence.learnt[call.id] = call.variations
+        return Choice(call, self._comparison.pairs_if_same(call, live) or [], "in-turn")
+
+    def _answer(self, choice: Choice, live: LiveRequest, turn: Turn) -> Answer:
+        call, finding = choice.call, None
+        _log.debug("Call %d answers %s %s (%s).", call.id, call.method, live.url, choice.use)
+        if choice.use == "borrowed":
+            self._progress.lent.add(call)
+        else:
+            later = self._progress.overtaken_by(call)
+            if later and self._judges_order(turn):
+                finding = self._explain.out_of_order(call, later, turn)
+            self._take_turn(call, turn)
+        self.pairs.add(choice.pairs, call.id)
+        if self._evidence and call.started_at >= self._evidence.began_at:
+            self._evidence.drop_unconfirmed(call.id, call.variations, choice.pairs)
+        stored = self.index.exchange(call.id)
+        self._echo_request_ids(stored.request, live.request)
+        response = stored.response
+        if response:
+            response = self._redactor.restore(self.pairs.echoed(response, choice.pairs))
+            if stored.started_at and not self._clock.is_recorded_time:
+                age = int(time.time() - stored.started_at)
+                response = with_later_expiry(response, age, is_login=self.index.is_login(call))
+            self._comparison.note_answer(stored._replace(response=response))
+        return Answer(stored, response, finding)
+
+    def _take_turn(self, call: RecordedCall, turn: Turn) -> None:
+        if not turn.counterpart and call.interaction.operation and not call.interaction.case:
+            turn.counterpart = call.interaction
+            self._progress.begin(call.interaction)
+        self._progress.note_sent(call)
+        self._changed.notify_all()
+
+    def _echo_request_ids(self, recorded: Request, live: Request) -> None:
+        for name, value in recorded.headers:
+            if is_request_id(name) and (sent := header(live.headers, name.lower())) not in (
+                "",
+                value,
+            ):
+                self.pairs.echo(value, sent, len(value))
+
+    def _unsent_writes(self, turn: Turn) -> list[Miss]:
+        recorded = turn.counterpart
+        if not recorded or turn.has_missed or turn.is_scripted:
+            return []
+        # A server may answer first, and write afterwards.
+        for call in self._progress.unsent_writes(recorded):
+            if self._progress.is_awaited(call):
+                self._wait_for(call, turn)
+        return [self._explain.unsent(call, turn) for call in self._progress.unsent_writes(recorded)]

@@ -1,82 +1,69 @@
-"""Why a request has no recorded answer. All of it is redacted."""
+"""How a replay differs from its recording, in words. All of it is redacted, and small."""
 
-import json
-from itertools import starmap, takewhile
-from operator import eq
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from mcpeak_recorder.model import Exchange, Request
-from mcpeak_recorder.redaction.patterns import lazy
+from mcpeak_recorder.base.jsonpath import JsonPath, format_path
+from mcpeak_recorder.model import Request
 
-_SHOWN_DIFFERENCES = 8
+SHOWN_DIFFERENCES = 8
+
 _SHOWN_CHARACTERS = 80
-_INDEX = lazy(r"\[\d+\]")
-_IGNORABLE = ("query.", "header.", "body.", "body[", "path[")
+_CONTEXT_CHARACTERS = 20
+_URL_CHARACTERS = 300
 
 
 class Difference(NamedTuple):
-    """A side that lacks the field has None."""
+    """Both sides are excerpts. A side that lacks the field has None."""
 
     field: str
     recorded: str | None
     sent: str | None
 
+    @classmethod
+    def of(cls, field: JsonPath, recorded: str | None, sent: str | None) -> Difference:
+        common = common_length(recorded or "", sent or "")
+        is_far = common > _SHOWN_CHARACTERS - _CONTEXT_CHARACTERS
+        start = common - _CONTEXT_CHARACTERS if is_far else 0
+        old, new = (None if text is None else _excerpt(text, start) for text in (recorded, sent))
+        return cls(_excerpt(format_path(field)), old, new)
+
     def __str__(self) -> str:
-        pairs = zip(self.recorded or "", self.sent or "", strict=False)
-        common = sum(takewhile(bool, starmap(eq, pairs)))
-        start = common - 20 if common > _SHOWN_CHARACTERS - 20 else 0
-        recorded, sent = (_excerpt(value, start) for value in (self.recorded, self.sent))
-        return f"{_excerpt(self.field, 0)}: recorded {recorded}, sent {sent}"
+        return f"{self.field}: recorded {self.recorded or 'nothing'}, sent {self.sent or 'nothing'}"
 
 
-class Miss(NamedTuple):
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Miss:
+    """Each fails the run."""
+
+    cannot_replay: bool = False
+    """The recording is at fault. Otherwise the server asked something else, or less."""
     request: Request
-    closest: Exchange | None
-    differences: list[Difference]
-    rule: str
+    """Without headers and body."""
+    headline: str
+    details: tuple[str, ...] = ()
+    next_steps: tuple[str, ...] = ()
+    closest: int | None = None
+    """The id of the recorded call that is most like it."""
+    differences: tuple[Difference, ...] = ()
+    rule: str = ""
     """The line of mcpeak.toml that would make the closest call match, if one would."""
-    has_other_arguments: bool = False
-    """The closest call was made for a tool call with other arguments."""
 
     def lines(self) -> list[str]:
-        first = f"No recorded answer for {_title(self.request)}"
-        if not self.closest:
-            return [first, "The recording has no HTTP calls.", _RECORD]
-        if not self.differences:
-            used = f"It equals call {self.closest.id}, but each equal call has given its answer."
-            return [first, used, _RECORD]
-        more = len(self.differences) - _SHOWN_DIFFERENCES
-        return [
-            first,
-            f"Closest is call {self.closest.id}: {_title(self.closest.request)}",
-            *(f"  {difference}" for difference in self.differences[:_SHOWN_DIFFERENCES]),
-            *([f"  and {more:,} more"] if more > 0 else []),
-            *([_IGNORE, f"  {self.rule}"] if self.rule else []),
-            *([_OTHER_ARGUMENTS] if self.has_other_arguments else []),
-            _RECORD,
-        ]
+        return [self.headline, *self.details, *self.next_steps]
 
 
-_IGNORE = "If that changes in each run, put this under [matching] in mcpeak.toml:"
-_OTHER_ARGUMENTS = "That call was recorded with other tool arguments."
-_RECORD = "If the call is new, run again with --record-missing."
+def common_length(one: str, other: str) -> int:
+    """Of what both texts start with."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
-def ignore_rule(differences: list[Difference], ignored: tuple[str, ...]) -> str:
-    names = [difference.field for difference in differences]
-    rules = dict.fromkeys(n if n.startswith("path[") else _INDEX.sub("[*]", n) for n in names)
-    if not 0 < len(rules) <= _SHOWN_DIFFERENCES or not all(n.startswith(_IGNORABLE) for n in names):
-        return ""
-    return f"ignore = {json.dumps([*ignored, *rules], ensure_ascii=False)}"
+def title(method: str, url: str) -> str:
+    return f"{method} {_excerpt(url, 0, _URL_CHARACTERS)}"
 
 
-def _title(request: Request) -> str:
-    return f"{request.method} {_excerpt(request.url, 0, 300)}"
-
-
-def _excerpt(value: str | None, start: int, length: int = _SHOWN_CHARACTERS) -> str:
-    if value is None:
-        return "nothing"
+def _excerpt(value: str, start: int = 0, length: int = _SHOWN_CHARACTERS) -> str:
     text = value[start : start + length]
     shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text) or '""'
     return ("…" if start else "") + shown + ("…" if start + length < len(value) else "")

@@ -79,7 +79,6 @@ def write_trust(folder: str, authority: x509.Certificate, trust: Trust | None) -
         "bundle.pem": _pem([ours, *others]),
         "node.pem": _pem([ours, *for_node]),
         "java.jks": java.trust_store([ours, *others]),
-        "ready": b"",
     }
     for name, content in files.items():
         with open(os.path.join(folder, name), "wb") as file:

@@ -12,6 +12,9 @@ class Source:
         self.recording = open_recording(path)
         self.recording.require_ours("replayed")
         origin = self.recording.origin
+        facts = (*(case.facts for case in self.recording.cases()), self.recording.facts)
+        self.zone = next((str(each["timeZone"]) for each in facts if "timeZone" in each), "")
+        """The time zone in which the server was recorded. Format 1 did not keep it."""
         self.stand_ins = {
             name: self.recording.stand_ins.get(name, f"{STAND_IN}{number:019d}")
             for number, name in enumerate(origin.credentials, 1)

@@ -288,13 +288,23 @@ class Recording:
         with explained(self.path):
             return {each.id: each for each in self._tables.exchanges(where, first)}
 
-    def requests(self) -> Iterator[tuple[int, str | None, Request]]:
-        """The id, case and request of each HTTP call, one at a time."""
-        query = f"""SELECT h.id, t.case_id, h.method, h.url, m.headers, CAST(m.body AS BLOB)
-            FROM {_WITH_TOOL_CALL} JOIN messages m ON m.id = 2 * h.id ORDER BY h.id"""
+    def requests(self) -> Iterator[Exchange]:
+        """Each HTTP call without its response, one at a time."""
+        query = """SELECT method, url, headers, CAST(body AS BLOB),
+                started_at, duration, tool_call, h.id, link_uncertain, facts
+            FROM http_calls h JOIN messages m ON m.id = 2 * h.id ORDER BY h.id"""
         with explained(self.path):
-            for id, case, method, url, headers, body in self._tables.database.execute(query):
-                yield id, case, Request(method, url, rows.headers_from(headers), body)
+            for method, url, headers, body, *rest in self._tables.database.execute(query):
+                started_at, duration, interaction, id, link_uncertain, facts = rest
+                yield Exchange(
+                    Request(method, url, rows.headers_from(headers), body),
+                    started_at=started_at,
+                    duration=duration or 0.0,
+                    interaction=interaction,
+                    id=id,
+                    link_uncertain=bool(link_uncertain),
+                    facts=rows.facts_from(facts),
+                )
 
     def _search(self, text: str | None) -> Search | None:
         return Search(text, self.salt, self._tables.database) if text and text.strip() else None

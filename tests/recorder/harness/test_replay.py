@@ -45,15 +45,15 @@ def test_a_miss_at_start_up_fails_the_run(project):
 
 def test_the_rule_that_a_miss_prints_mends_it(project):
     project.python("""
-        import time
         def order(url):
-            body = json.dumps({"sku": "A4", "sent_at": time.time_ns()})
-            return send(url, "POST", body, {"Content-Type": "application/json"})
+            body = json.dumps({"sku": "A4", "machine": os.environ["USER"]})
+            return send(url + "/orders", "POST", body, {"Content-Type": "application/json"})
     """)
     with serve_api(lambda _: {}) as api:
         project.calls(("order", {"url": api.url}))
-        project.record()
-    rule = 'ignore = ["body.sent_at"]'
+        project.record(env={"USER": "laptop"})
+    project.env = {"USER": "runner"}
+    rule = 'ignore = ["POST /orders body.machine"]'
     assert rule in project.replay(status=1).output
     (project.folder / "mcpeak.toml").write_text(f"[matching]\n{rule}\n")
     assert project.replay().answers == [[200, "{}"]]

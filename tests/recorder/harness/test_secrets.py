@@ -80,7 +80,9 @@ def test_of_an_inherited_environment_replay_asks_only_for_what_requests_showed(p
             cwd=project.folder,
         )
     project.calls(("ask", {}))
-    assert "Forwarded when recording, but not now: API_URL, MODEL." in project.replay().output
+    assert (
+        "Forwarded when recording, but not now: API_URL, MODEL." in project.replay(status=1).output
+    )
     replayed = project.replay("--env", "API_URL", "--env", "MODEL", env=needed)
     assert replayed.answers == [[200, "{}"]]
     assert "not now" not in replayed.output and "API_KEY" in replayed.output

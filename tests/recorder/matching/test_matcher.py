@@ -1,47 +1,20 @@
 import json
 import tomllib
-from contextlib import ExitStack
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcpeak_recorder.base.canonical import canonical
-from mcpeak_recorder.matching import Difference, Matcher, Miss
+from mcpeak_recorder.matching import Difference
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import open_recording
-from tests.support.recordings import API, FORM, exchange, multipart, new_redactor, record, request
+from tests.recorder.matching.replay import Replay
+from tests.support.recordings import API, FORM, exchange, multipart, record, request
 
 RANDOM = "Zq7Lm2Xc9Vb4Nn6Kd1Rt8Wy3"
 XML = [("Content-Type", "text/xml")]
 NDJSON = [("Content-Type", "application/x-ndjson")]
-
-
-class Replay:
-    def __init__(self, recording, forwarded, settings):
-        self.redactor = new_redactor(forwarded, **settings)
-        self.matcher = Matcher(recording, self.redactor, Settings(**settings))
-
-    def response(self, sent, case=None):
-        found = self.matcher.match(request(sent) if isinstance(sent, str) else sent, case)
-        return found if isinstance(found, Miss) else self.redactor.restore(found.response)
-
-    def __call__(self, sent, case=None):
-        """The body of the answer, or None for a miss."""
-        response = self.response(sent, case)
-        return None if isinstance(response, Miss) else response.body.decode()
-
-
-@pytest.fixture
-def replay_of(tmp_path):
-    with ExitStack() as stack:
-
-        def replay(*exchanges, replay_env=None, replay_settings=None, **options):
-            path = record(tmp_path / "a.db", *exchanges, force=True, **options)
-            recording = stack.enter_context(open_recording(path))
-            return Replay(recording, replay_env, replay_settings or {})
-
-        yield replay
 
 
 def test_a_webhook_replays_from_its_stand_in_or_a_dummy(tmp_path):
@@ -119,11 +92,9 @@ def test_equal_requests_get_their_answers_in_order_and_only_a_get_repeats(replay
         *(exchange(r, s) for r in ("/job", post) for s in ("queued", "busy", "done"))
     )
     assert [replay("/job") for _ in range(4)] == ["queued", "busy", "done", "done"]
-    assert replay.matcher.unused() == [4, 5, 6]
+    assert [call.id for call in replay.matcher.unused()] == [4, 5, 6]
     assert [replay(post) for _ in range(4)] == ["queued", "busy", "done", None]
     assert "each equal call has given its answer" in replay.response(post).lines()[1]
-    replay.matcher.rewind()
-    assert replay("/job") == "queued"
 
 
 def test_parallel_posts_get_their_own_answers_in_any_order(replay_of):
@@ -132,9 +103,10 @@ def test_parallel_posts_get_their_own_answers_in_any_order(replay_of):
     assert [int(replay(request("/add", {"n": n}))) for n in order] == order
 
 
-def test_a_case_run_alone_gets_its_own_answers_first(replay_of):
+def test_a_case_run_alone_gets_its_own_answers(replay_of):
     replay = replay_of(cases={case: [exchange("/count", case)] for case in ("one", "two")})
-    assert [replay("/count", "two"), replay("/count", "two")] == ["two", "one"]
+    replay.begin("two")
+    assert [replay("/count"), replay("/count")] == ["two", "two"]
 
 
 def test_all_byte_values_come_back(replay_of):
@@ -252,20 +224,26 @@ def test_new_settings_need_no_new_recording(replay_of, recorded, later):
 def test_a_miss_gives_the_rule_that_mends_it(replay_of, vary, rule):
     recorded = [exchange(request("/other/1/2", {"x": 1})), exchange(vary(1), "yes")]
     miss = replay_of(*recorded).response(vary(2))
-    assert miss.closest.id == 2
-    assert tomllib.loads(miss.rule) == {"ignore": [rule]}
-    assert replay_of(*recorded, replay_settings={"ignore": (rule,)})(vary(2)) == "yes"
+    assert miss.closest == 2
+    (offered,) = tomllib.loads(miss.rule)["ignore"]
+    assert offered.startswith(f"{vary(1).method} api.example.test/") and offered.endswith(
+        f" {rule}"
+    )
+    for each in (offered, rule):
+        assert replay_of(*recorded, replay_settings={"ignore": (each,)})(vary(2)) == "yes"
 
 
 def test_a_difference_that_may_follow_from_the_arguments_gets_no_rule(replay_of):
-    matcher = replay_of(cases={"Seoul": [exchange("/?city=seoul&at=1")]}).matcher
-    miss = matcher.match(request("/?city=busan&at=1"), "Seoul", {"for": "Busan"})
+    replay = replay_of(cases={"Seoul": [exchange("/?city=seoul&at=1")]})
+    replay.begin("Seoul", {"for": "Busan"})
+    miss = replay.response("/?city=busan&at=1")
     assert (miss.rule, miss.lines()[-2]) == (
         "",
         "That call was recorded with other tool arguments.",
     )
-    miss = matcher.match(request("/?city=seoul&at=2"), "Seoul", {"for": "Seoul"})
-    assert miss.rule == 'ignore = ["query.at"]'
+    replay.begin("Seoul")
+    miss = replay.response("/?city=seoul&at=2")
+    assert miss.rule == 'ignore = ["GET api.example.test/ query.at"]'
 
 
 def test_a_miss_names_what_differs_and_holds_no_secret(replay_of):

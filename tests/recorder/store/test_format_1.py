@@ -60,19 +60,24 @@ def test_its_summaries(recording):
 
 def test_every_call_replays(recording):
     redactor = new_redactor({"API_KEY": "dummy"})
-    match = Matcher(recording, redactor, Settings()).match
-    login = match(request("/login", "client_secret=dummy", FORM), None)
+    matcher = Matcher(recording, redactor, Settings())
+
+    def match(sent):
+        return matcher.match(sent).stored
+
+    login = match(request("/login", "client_secret=dummy", FORM))
     assert (login.started_at, login.duration) == (TIME, 0.25)
     assert login.response.body == b'{"token": "redacted-secret-00000002"}'
-    tree = match(request("/trees/7?city=서울"), "ripe")
+    bearer = [("Authorization", "Bearer redacted-secret-00000002")]
+    tree = match(request("/trees/7?city=서울", headers=bearer))
     assert tree.http_version == "HTTP/2"
     assert redactor.restore(tree.response) == (
         *(201, "OK", [("Location", "/trees/41")]),
         b'{"z":1.10,"more":"https://x.test/more"}',
     )
-    assert match(request("/photo"), "ripe").response.body == bytes(range(256))
-    assert match(request("/down"), "down")[1:4] == (None, "failed", "connection reset")
-    assert match(request("/film"), "down").response_not_kept == "too large"
+    assert match(request("/photo")).response.body == bytes(range(256))
+    assert match(request("/down"))[1:4] == (None, "failed", "connection reset")
+    assert match(request("/film")).response_not_kept == "too large"
 
 
 def test_it_can_be_added_to(tmp_path):

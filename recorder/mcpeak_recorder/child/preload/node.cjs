@@ -8,6 +8,7 @@ const path = require("path");
 const [, portText, credentials, folder] = /(\d+) (\S+) (.+)/.exec(process.env.MCPEAK_PROXY) ?? [];
 const proxyPort = Number(portText);
 const read = (name) => fs.readFileSync(path.join(folder, name), "utf8");
+const has = (name) => fs.existsSync(path.join(folder, name));
 
 function showsHttp(options) {
   if (options.ALPNProtocols) return /http\/1|h2/.test(String(options.ALPNProtocols));
@@ -38,6 +39,7 @@ function redirectConnections() {
           done(null, "127.0.0.1", 4);
         });
     }
+    if (has("clock")) fs.appendFileSync(path.join(folder, "clock-followed"), "");
     this.prependOnceListener("connect", () => {
       const target = `${net.isIPv6(host) ? `[${host}]` : host}:${port}`;
       const head = `Proxy-Authorization: Basic ${credentials}\r\nMcpeak-Tunnel: ${kind}\r\n`;
@@ -51,12 +53,7 @@ function redirectConnections() {
 }
 
 function trustCertificate() {
-  const pause = new Int32Array(new SharedArrayBuffer(4));
   const tls = require("tls");
-  while (!fs.existsSync(path.join(folder, "ready"))) {
-    if (!fs.existsSync(folder)) return;
-    Atomics.wait(pause, 0, 0, 1);
-  }
   const ours = read("ca.pem");
   const oursAlone = fs.statSync(path.join(folder, "bundle.pem")).size === ours.length;
   const create = tls.createSecureContext;
@@ -115,6 +112,8 @@ if (folder && fs.existsSync(folder)) {
   redirectConnections();
   answerLookups();
   trustCertificate();
+  if (has("clock")) require("./clock.cjs").install(path.join(folder, "clock"));
+  if (has("draws")) require("./draws.cjs").install(path.join(folder, "draws"));
   // Deno and Bun have a fetch of their own, which needs the variables.
   if (!process.versions.deno && !process.versions.bun) leaveProxyVariablesToChildren();
 }

@@ -1,7 +1,8 @@
 """Loaded into Python servers through PYTHONPATH, so it keeps to what Python 3.8 can run.
 
 It sends the clients that ignore proxy variables to MCPeak's proxy, and adds the run's certificate
-to every TLS context. Each library is patched when the server imports it.
+to every TLS context. Each library is patched when the server imports it. In a replay it gives the
+server the recorded time, and while recording it notes the random values that the server draws.
 """
 
 from __future__ import annotations
@@ -18,6 +19,14 @@ if TYPE_CHECKING:
 PORT, CREDENTIALS, FOLDER = os.environ.get("MCPEAK_PROXY", "0  ").split(" ", 2)
 PROXY = ("127.0.0.1", int(PORT))
 PROXY_URL = os.environ.get("HTTP_PROXY")
+HAS_CLOCK = bool(FOLDER) and os.path.exists(os.path.join(FOLDER, "clock"))
+NOTES_DRAWS = bool(FOLDER) and os.path.exists(os.path.join(FOLDER, "draws"))
+
+
+def append(name: str, text: str) -> None:
+    if os.path.isdir(FOLDER):
+        with open(os.path.join(FOLDER, name), "a", encoding="utf-8") as file:
+            file.write(text)
 
 
 def tunnel_request(host: str, port: int) -> bytes:
@@ -106,6 +115,8 @@ def note_direct_connections(module: Any) -> None:
 
     def noting(self: Any, address: Any) -> Any:
         is_tcp = isinstance(address, tuple) and self.type == module.SOCK_STREAM
+        if is_tcp and address[:2] == PROXY and HAS_CLOCK:
+            append("clock-followed", "")
         # On Windows, a socket pair is a connection to the process itself.
         if (
             is_tcp
@@ -113,9 +124,7 @@ def note_direct_connections(module: Any) -> None:
             and "socketpair" not in sys._getframe(1).f_code.co_name
         ):
             noted.add(address[:2])
-            if os.path.isdir(FOLDER):
-                with open(os.path.join(FOLDER, "direct"), "a", encoding="utf-8") as file:
-                    file.write(f"{address[0]}:{address[1]}\n")
+            append("direct", f"{address[0]}:{address[1]}\n")
         return connect(self, address)
 
     module.socket.connect = noting
@@ -171,6 +180,10 @@ def run_shadowed_sitecustomize() -> None:
 
 
 if FOLDER and __name__ == "sitecustomize":
+    if HAS_CLOCK:
+        __import__("mcpeak_clock").install(os.path.join(FOLDER, "clock"))
+    if NOTES_DRAWS:
+        PATCHES.update(__import__("mcpeak_draws").install(lambda line: append("draws", line)))
     for imported in PATCHES.keys() & sys.modules.keys():
         PATCHES[imported](sys.modules[imported])
     sys.meta_path.insert(0, PatchOnImport)
