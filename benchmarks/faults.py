@@ -12,7 +12,7 @@ from mcpeak.faults.plan import make_plan
 from mcpeak.faults.trials import Options, Trials
 from mcpeak.model.suite import load_suite
 from mcpeak.model.suite_format import API_FAULTS
-from mcpeak.model.target import StdioTarget
+from mcpeak.model.target import Target
 from mcpeak.runner.setup import Selection, Setup
 from mcpeak_recorder.settings import Settings
 from tests.support.api import serve_api
@@ -32,7 +32,7 @@ def run() -> Iterator[Ratio]:
             passing([BIN / "mcpeak", "test", suite, "--record-session", recording, "--", *server])()
         command = [BIN / "mcpeak", "faults", suite, "--session", recording]
         ours = milliseconds(lambda: find_hangs([*command, f"--patience={PATIENCE}", "--", *server]))
-        setup = Setup(target=StdioTarget(server), settings=Settings(), recording=str(recording))
+        setup = Setup(target=Target.of(server), settings=Settings(), recording=str(recording))
         baseline = one_by_one(suite, setup) * ROUTES / SAMPLED_ROUTES
     yield Ratio("50 routes under 8 faults / one by one, from 5 routes", ours, baseline, 0.1)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmarks.measure import Ratio, compare, passing
 from mcpeak.generate.suite import generate_suite
-from mcpeak.model.target import StdioTarget
+from mcpeak.model.target import Target
 from mcpeak.protocol.client.client import connect
 from mcpeak.protocol.results import text_result
 from mcpeak_recorder.base.plural import plural
@@ -107,7 +107,7 @@ def _generating(schema: dict[str, Any]) -> Job:
 
 def _using(command: list[Any], calls: int) -> Job:
     def use() -> None:
-        with connect(StdioTarget(list(map(str, command)))) as client:
+        with connect(Target.of(list(map(str, command)))) as client:
             for number in range(calls):
                 client.call_tool("search_0", {"query": f"town {number}"})
 

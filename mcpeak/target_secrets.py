@@ -3,7 +3,7 @@
 import os
 
 from mcpeak.config import load_config
-from mcpeak.model.target import StdioTarget, Target
+from mcpeak.model.target import Target
 from mcpeak_recorder.model import Request
 from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.settings import Settings
@@ -12,15 +12,15 @@ from mcpeak_recorder.settings import Settings
 def redactor_for(target: Target, settings: Settings | None = None) -> Redactor:
     """For a run without a recording. A harness has its own, which also sees the HTTP calls."""
     redactor = Redactor(settings or load_config().recorder)
-    if isinstance(target, StdioTarget):
-        redactor.learn_environment(target.forwarded)
-        redactor.command(target.command)
-    else:
-        sent = list(target.headers.items())
-        hidden = redactor.request(Request("POST", target.url, sent)).headers
+    if launch := target.launch:
+        redactor.learn_environment(launch.forwarded)
+        redactor.command(launch.command)
+    if endpoint := target.endpoint:
+        sent = list(endpoint.headers.items())
+        hidden = redactor.request(Request("POST", endpoint.url, sent)).headers
         # All but the harmless were kept off the command line as credentials, by any name.
         withheld = [("Authorization", pair[1]) for pair in sent if pair not in hidden]
-        redactor.request(Request("POST", target.url, withheld))
+        redactor.request(Request("POST", endpoint.url, withheld))
     # A server may hold any of our credentials: from the same shell, or the same `.env` file.
     redactor.learn_environment(os.environ)
     return redactor

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mcpeak.files import write_json
-from mcpeak.model.target import SERVERS_FILE
+from mcpeak.model.server_list import SERVERS_FILE
 from mcpeak.process.tree import ProcessTree
 from mcpeak_dashboard.assets import EXAMPLE
 from mcpeak_dashboard.runs.run import MCPEAK

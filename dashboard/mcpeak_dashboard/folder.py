@@ -14,7 +14,8 @@ from typing import Literal, NamedTuple
 from platformdirs import user_state_path
 
 from mcpeak.config import load_config
-from mcpeak.model.target import SERVERS_FILE, Target, configured_servers
+from mcpeak.model.server_list import SERVERS_FILES, configured_servers
+from mcpeak.model.target import Target
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
@@ -78,7 +79,8 @@ class Folder:
         return next(name for name in names if not os.path.lexists(self.root / name))
 
     def servers(self) -> dict[str, Target]:
-        self.path(SERVERS_FILE)  # Refuses a link to a list elsewhere.
+        for name in SERVERS_FILES:
+            self.path(name)  # Refuses a link to a list elsewhere.
         return configured_servers(self.root)
 
     def settings(self) -> Settings:

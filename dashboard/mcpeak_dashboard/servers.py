@@ -5,7 +5,8 @@ import shlex
 import sys
 from typing import NamedTuple
 
-from mcpeak.model.target import HttpTarget, StdioTarget, Target, configured_server
+from mcpeak.model.server_list import configured_server
+from mcpeak.model.target import Target
 from mcpeak.target_secrets import redactor_for
 from mcpeak.terminal import shell_join
 from mcpeak_dashboard.folder import Folder
@@ -25,22 +26,21 @@ class ServerChoice(NamedTuple):
         kind, _, name = self.server.partition(":")
         if kind == "configured":
             return [f"--server={name}"] if name.startswith("-") else ["--server", name]
-        if isinstance(target := self.target(folder), HttpTarget):
-            return ["--url", target.url]
-        names = [] if kind == "mock" else self._variables()
+        target = self.target(folder)
+        names = self._variables() if target.launch and kind != "mock" else []
         flags = [word for variable in names for word in ("--env", variable)]
-        return [*flags, "--", *target.command]
+        return [*flags, *target.words()]
 
     def target(self, folder: Folder) -> Target:
         kind, _, name = self.server.partition(":")
         if kind == "configured":
             return folder.servers().get(name) or configured_server(folder.root, name)
         if kind == "mock":
-            return StdioTarget(["mcpeak-mock", file_argument(folder, name)], cwd=str(folder.root))
+            return Target.of(["mcpeak-mock", file_argument(folder, name)], cwd=str(folder.root))
         words = self._words()
         if is_web_url(words[0]):
-            return HttpTarget(words[0])
-        return StdioTarget(words, cwd=str(folder.root)).forwarding(self._variables())
+            return Target.of(url=words[0])
+        return Target.of(words, cwd=str(folder.root)).forwarding(self._variables())
 
     def _words(self) -> list[str]:
         # A backslash in a Windows path escapes nothing.
@@ -65,7 +65,7 @@ class ServerChoice(NamedTuple):
 
 def describe(folder: Folder, target: Target) -> str:
     """What would be started or called, with secrets hidden."""
-    words = [target.url] if isinstance(target, HttpTarget) else target.command
+    words = target.words()[1:]
     return shell_join(redactor_for(target, folder.settings()).command(words))
 
 

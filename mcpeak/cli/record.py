@@ -8,7 +8,7 @@ from subprocess import PIPE
 from time import monotonic, sleep
 
 from mcpeak.config import load_config
-from mcpeak.model.target import StdioTarget
+from mcpeak.model.target import is_inherited
 from mcpeak.process.tree import ProcessTree
 from mcpeak.tap.conversation import Conversation
 from mcpeak.tap.relay import Relay
@@ -80,5 +80,4 @@ def _settings(args: Namespace) -> Settings:
 
 def _own_variables() -> dict[str, str]:
     """Those that a replay may have to ask for. The server gets every variable."""
-    usual = StdioTarget([]).environment()
-    return {name: value for name, value in os.environ.items() if name not in usual}
+    return {name: value for name, value in os.environ.items() if not is_inherited(name)}

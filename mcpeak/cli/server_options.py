@@ -2,34 +2,34 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
-from mcpeak.model.target import (
-    HttpTarget,
-    StdioTarget,
-    Target,
-    configured_server,
-    require_variables,
-)
+from mcpeak.model.server_list import configured_server
+from mcpeak.model.target import Target, require_variables
 from mcpeak.output_redaction import OutputRedactor
 from mcpeak.protocol.client.client import ERAS, START_SECONDS
 from mcpeak_recorder.base.errors import UserError
 
-_WAYS = "Use one of: -- COMMAND ARGS…, --command EXE, --url URL or --server NAME."
+_WAYS = "Use -- COMMAND ARGS…, --url URL, both together, or --server NAME."
 _MAX_SECONDS = 86_400
 
 
 def add_server_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("server", f"{_WAYS} No shell is used.").add_argument
-    add("--command", metavar="EXE", help="the program of a stdio server")
+    add("--command", metavar="EXE", help="the server's program, in place of --")
     add("--arg", metavar="VALUE", action="append", default=[], help="an argument for --command")
-    add("--url", help="the endpoint of a Streamable HTTP server")
-    add("--server", metavar="NAME", type=unicode_text, help="a server from .mcp.json")
+    add("--url", help="a Streamable HTTP endpoint; with a command, where that will listen")
+    add(
+        "--server",
+        metavar="NAME",
+        type=unicode_text,
+        help="a server from .mcp.json or .vscode/mcp.json",
+    )
     add(
         "--env",
         metavar="NAME",
         type=_variable,
         action="append",
         default=[],
-        help="pass this variable on to a stdio server",
+        help="pass this variable on to the command",
     )
     add(
         "--header-env",
@@ -50,20 +50,17 @@ def add_server_options(parser: ArgumentParser) -> None:
 
 
 def names_a_server(args: Namespace) -> bool:
-    return bool(args.server_command or args.command or args.url or args.server)
+    return bool(args.server) or _is_spelt_out(args)
 
 
 def target_from(args: Namespace, *, replaying: bool = False) -> Target:
     """A replay needs no credentials, so its variables may be unset."""
     target = _named_target(args)
-    if isinstance(target, StdioTarget):
-        if args.header_env:
-            raise UserError("--header-env is for HTTP servers.", "Use --env NAME with a command.")
-        target = target.forwarding(args.env)
-    elif args.env:
-        raise UserError("--env is for stdio servers.", "Use --header-env HEADER=VARIABLE.")
-    else:
-        target = target.sending(dict(args.header_env))
+    if args.header_env and not target.endpoint:
+        raise UserError("--header-env is for HTTP servers.", "Use --env NAME with a command.")
+    if args.env and not target.launch:
+        raise UserError("--env is for a command.", "Use --header-env HEADER=VARIABLE.")
+    target = target.forwarding(args.env).sending(dict(args.header_env))
     if not replaying:
         require_variables(target)
     return target
@@ -80,7 +77,7 @@ def server_words(args: Namespace, output: OutputRedactor) -> list[str]:
         return [*words, "--server", args.server]
     if not names_a_server(args):
         return words
-    return words + output.command(["--url", args.url] if args.url else ["--", *_command(args)])
+    return words + output.command(_named_target(args).words())
 
 
 def unicode_text(word: str) -> str:
@@ -88,22 +85,21 @@ def unicode_text(word: str) -> str:
     return word.encode(errors="surrogateescape").decode(errors="replace")
 
 
-def _command(args: Namespace) -> list[str]:
-    return args.server_command or [args.command, *args.arg]
-
-
 def _named_target(args: Namespace) -> Target:
     if not names_a_server(args):
         raise UserError("No server was named.", _WAYS)
-    if sum(map(bool, (args.server_command, args.command, args.url, args.server))) > 1:
+    if (args.server_command and args.command) or (args.server and _is_spelt_out(args)):
         raise UserError("More than one server was named.", _WAYS)
     if args.arg and not args.command:
         raise UserError("--arg goes with --command.", _WAYS)
     if args.server:
         return configured_server(".", args.server)
-    if args.url:
-        return HttpTarget(args.url)
-    return StdioTarget(_command(args))
+    command = [args.command, *args.arg] if args.command else args.server_command
+    return Target.of(command, url=args.url or "")
+
+
+def _is_spelt_out(args: Namespace) -> bool:
+    return bool(args.server_command or args.command or args.url)
 
 
 def _variable(text: str) -> str:

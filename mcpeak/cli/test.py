@@ -19,7 +19,7 @@ from mcpeak.config import FILE_NAME, Config, load_config
 from mcpeak.entry import INTERRUPTED
 from mcpeak.files import check_outputs
 from mcpeak.model.suite import Case, Suite
-from mcpeak.model.target import StdioTarget, Target
+from mcpeak.model.target import Target
 from mcpeak.output_redaction import OutputRedactor
 from mcpeak.protocol.client.client import STDERR_LINES
 from mcpeak.runner import run
@@ -203,9 +203,7 @@ def _setup_for(suite: Suite, args: Namespace, config: Config, known: dict[int, S
 
 
 def _with_variables(target: Target, args: Namespace) -> Target:
-    if isinstance(target, StdioTarget):
-        return target.forwarding(args.env)
-    return target.sending(dict(args.header_env))
+    return target.forwarding(args.env).sending(dict(args.header_env))
 
 
 def _with_options(setup: Setup, args: Namespace) -> Setup:

@@ -1,17 +1,11 @@
-"""Which server to talk to, and what it may see of our environment."""
+"""Which server to talk to: how it is started, and how it is reached."""
 
 import os
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from mcpeak.config import is_of_strings
-from mcpeak.files import FilePath, load_json
-from mcpeak.problems import preview, suggest
-from mcpeak.protocol.revisions import member
 from mcpeak_recorder.base.errors import UserError
-
-SERVERS_FILE = ".mcp.json"
 
 _INHERITED = re.compile(
     r"HOME|PATH|SHELL|TERM|USER|LOGNAME|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|TMP|TEMP"
@@ -20,42 +14,74 @@ _INHERITED = re.compile(
     r"|APPDATA|LOCALAPPDATA|COMSPEC|HOMEDRIVE|HOMEPATH|PATHEXT|PROCESSOR_ARCHITECTURE"
     r"|PROGRAMFILES|SYSTEMDRIVE|SYSTEMROOT|USERNAME|USERPROFILE|WINDIR"
 )
-_VARIABLE = r"\$\{(\w+)(?::-([^}]*))?\}"
 
 
-class StdioTarget(NamedTuple):
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Launch:
+    """How a server is started, and what it may see of our environment."""
+
     command: list[str]
-    forwarded: dict[str, str] = {}  # noqa: RUF012
+    forwarded: dict[str, str] = field(default_factory=dict)
     cwd: str | None = None
-    unset: tuple[str, ...] = ()
-    """Variables that were asked for and have no value. A replay can do without them."""
-    expanded: dict[str, str] = {}  # noqa: RUF012
+    expanded: dict[str, str] = field(default_factory=dict)
     """Variables whose values went into the command or into `forwarded`."""
 
     def environment(self) -> dict[str, str]:
-        inherited = {name: os.environ[name] for name in os.environ if _INHERITED.fullmatch(name)}
+        inherited = {name: value for name, value in os.environ.items() if is_inherited(name)}
         return inherited | self.forwarded
 
-    def forwarding(self, names: Iterable[str]) -> StdioTarget:
-        """The same server, given these variables of ours as well."""
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Endpoint:
+    """Where a server speaks Streamable HTTP."""
+
+    url: str
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Target:
+    """Without a launch the server is already running. Without an endpoint it speaks on stdio."""
+
+    launch: Launch | None = None
+    endpoint: Endpoint | None = None
+    unset: tuple[str, ...] = ()
+    """Variables that were asked for and have no value. A replay can do without them."""
+
+    @classmethod
+    def of(cls, command: Sequence[str] = (), *, url: str = "", cwd: str | None = None) -> Target:
+        return cls(
+            launch=Launch(command=list(command), cwd=cwd) if command else None,
+            endpoint=Endpoint(url=url) if url else None,
+        )
+
+    def forwarding(self, names: Collection[str]) -> Target:
+        """The same server, given these variables of ours as well, if we start it."""
+        if not self.launch:
+            return self
         found = {name: os.environ[name] for name in names if name in os.environ}
         unset = tuple(name for name in (*self.unset, *names) if name not in found)
-        return self._replace(forwarded=self.forwarded | found, unset=unset)
+        launch = replace(self.launch, forwarded=self.launch.forwarded | found)
+        return replace(self, launch=launch, unset=unset)
 
-
-class HttpTarget(NamedTuple):
-    url: str
-    headers: dict[str, str] = {}  # noqa: RUF012
-    unset: tuple[str, ...] = ()
-
-    def sending(self, variables: Mapping[str, str]) -> HttpTarget:
-        """The same server, sent headers whose values are in these variables of ours."""
+    def sending(self, variables: Mapping[str, str]) -> Target:
+        """The same server, sent headers whose values are in these variables, if it has a URL."""
+        if not self.endpoint:
+            return self
         found = {header: os.environ.get(name, "") for header, name in variables.items()}
         unset = tuple(name for name in variables.values() if name not in os.environ)
-        return self._replace(headers=self.headers | found, unset=self.unset + unset)
+        endpoint = replace(self.endpoint, headers=self.endpoint.headers | found)
+        return replace(self, endpoint=endpoint, unset=self.unset + unset)
+
+    def words(self) -> list[str]:
+        """What names it on a command line, unredacted."""
+        words = ["--url", self.endpoint.url] if self.endpoint else []
+        return [*words, "--", *self.launch.command] if self.launch else words
 
 
-Target = StdioTarget | HttpTarget
+def is_inherited(variable: str) -> bool:
+    """Whether every server gets it unasked."""
+    return bool(_INHERITED.fullmatch(variable))
 
 
 def require_variables(target: Target) -> None:
@@ -64,70 +90,3 @@ def require_variables(target: Target) -> None:
             f"The server needs variables that are not set: {', '.join(target.unset)}.",
             "Export them in this shell and try again.",
         )
-
-
-def configured_servers(folder: FilePath) -> dict[str, Target]:
-    """The servers in the folder's `.mcp.json` that we can talk to."""
-    entries = _entries(folder).items()
-    return {name: _target(entry, folder) for name, entry in entries if not _entry_problem(entry)}
-
-
-def configured_server(folder: FilePath, name: str) -> Target:
-    path, entries = os.path.join(folder, SERVERS_FILE), _entries(folder)
-    if name not in entries:
-        raise UserError(
-            f"There is no server {preview(name)} in {path}.{suggest(name, entries)}",
-            f"It has: {', '.join(entries)}." if entries else 'Add it under "mcpServers".',
-        )
-    if problem := _entry_problem(entries[name]):
-        raise UserError(f"The server {preview(name)} in {path} {problem}.", "Fix it and try again.")
-    return _target(entries[name], folder)
-
-
-def _entries(folder: FilePath) -> dict[str, Any]:
-    path = os.path.join(folder, SERVERS_FILE)
-    if not os.path.exists(path):
-        return {}
-    document = load_json(path, "server list")
-    entries = member(document, "mcpServers")
-    if not isinstance(entries, dict):
-        raise UserError(
-            f'The server list {path} has no "mcpServers" object.',
-            'Write it as {"mcpServers": {"NAME": {"command": "node", "args": ["server.mjs"]}}}.',
-        )
-    return entries
-
-
-def _entry_problem(entry: Any) -> str | None:
-    if not isinstance(entry, dict) or not isinstance(entry.get("command", entry.get("url")), str):
-        return 'needs a "command" or a "url"'
-    if entry.get("type", "http") not in ("stdio", "http", "streamable-http"):
-        return f'has the type {preview(entry["type"])}; we speak "stdio" and "http"'
-    for key, kind in (("args", list), ("env", dict), ("headers", dict)):
-        if not is_of_strings(entry.get(key, kind()), kind):
-            return f'needs "{key}" to be {"a list" if kind is list else "an object"} of strings'
-    return None
-
-
-def _target(entry: dict[str, Any], folder: FilePath) -> Target:
-    unset: dict[str, None] = {}
-    expanded: dict[str, str] = {}
-
-    def lookup(match: re.Match[str]) -> str:
-        name, default = match.groups()
-        if name in os.environ:
-            expanded[name] = os.environ[name]
-        elif default is None:
-            unset[name] = None
-        return os.environ.get(name) or default or ""
-
-    def expand(text: str) -> str:
-        return re.sub(_VARIABLE, lookup, text)
-
-    if "command" not in entry:
-        headers = {name: expand(value) for name, value in entry.get("headers", {}).items()}
-        return HttpTarget(expand(entry["url"]), headers, tuple(unset))
-    command = [expand(word) for word in (entry["command"], *entry.get("args", ()))]
-    # Left out when it came to nothing, so that a replay gives it a stand-in.
-    env = {n: v for n, text in entry.get("env", {}).items() if (v := expand(text)) or not text}
-    return StdioTarget(command, env, os.path.abspath(folder), tuple(unset), expanded)

@@ -1,10 +1,10 @@
 """The parts of an address that a request needs."""
 
 import re
-from base64 import b64encode
 from contextlib import suppress
-from typing import NamedTuple
-from urllib.parse import quote, unquote, urljoin, urlsplit
+from urllib.parse import quote, urljoin, urlsplit
+
+from mcpeak_recorder.base.urls import Login, Url
 
 QUERY_SAFE = "!$%()*+,/:;?@[\\]^`{|}"
 _PATH_SAFE = "!$%&'()*+,/:;=@[\\]^|"
@@ -14,23 +14,8 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 _NOT_IN_HOSTS = re.compile(r"[\x00-\x20\x7f]|^[^:]*%")
 
 
-class Login(NamedTuple):
-    """As written in a URL."""
-
-    user: str
-    password: str
-
-    @property
-    def authorization(self) -> str:
-        return basic_authorization(unquote(self.user), unquote(self.password))
-
-
-def basic_authorization(user: str, password: str) -> str:
-    return "Basic " + b64encode(f"{user}:{password}".encode(errors="replace")).decode()
-
-
 def split_root(url: str) -> tuple[str, str]:
-    """The scheme and host, and the rest."""
+    """The scheme and host, and the rest. Unlike `split_url`, it takes a host without a scheme."""
     match = _ROOT.match(url)
     assert match
     return match[0], url[match.end() :]
@@ -39,10 +24,8 @@ def split_root(url: str) -> tuple[str, str]:
 def split_login(url: str) -> tuple[str, Login | None]:
     """The URL without its `user:password@`, and those two."""
     root, rest = split_root(url)
-    scheme, slashes, authority = root.rpartition("://")
-    login, at, host = authority.rpartition("@")
-    user, _, password = login.partition(":")
-    return scheme + slashes + host + rest, Login(user, password) if at else None
+    parts = Url(root, rest, "")
+    return str(parts.without_login), parts.login
 
 
 def origin_of(url: str) -> str:

@@ -4,12 +4,14 @@ These are http.client's: with httpx's, the transport is most of a call's cost.
 """
 
 import io
+import os
 import selectors
 import socket
 import ssl
 import time
+import zlib
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from http.client import (
@@ -20,13 +22,20 @@ from http.client import (
     IncompleteRead,
 )
 from typing import Any, cast
-from urllib.request import getproxies, proxy_bypass
 
-from mcpeak.net.addresses import origin_of, split_login
+lazy import httpx
+
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.base.proxies import proxy_for
+from mcpeak_recorder.base.urls import split_url
 
-NETWORK_ERRORS = (OSError, HTTPException, ValueError)
+type Dial = Callable[[str, int, float | None], socket.socket]
+"""Connects to a host and port within a timeout."""
+
+NETWORK_ERRORS = (OSError, HTTPException, ValueError, zlib.error)
+ZLIB_ENCODINGS = ("gzip", "x-gzip", "deflate")
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 _CHUNK_BYTES = 1 << 18
 # The default selector would cost three more system calls.
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
@@ -57,12 +66,34 @@ class Response(HTTPResponse):
             raise IncompleteRead(b"", self.length)
         self.has_ended = True
 
+    @property
+    def content_encoding(self) -> str:
+        return self.headers.get("Content-Encoding", "identity").strip().lower()
+
+    def plain_chunks(self) -> Iterator[bytes]:
+        """With any of `ZLIB_ENCODINGS` undone, a little at a time, so that it can be counted."""
+        if self.content_encoding not in ZLIB_ENCODINGS:
+            yield from self.chunks()
+            return
+        inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+        for chunk in self.chunks():
+            while plain := inflater.decompress(chunk, _CHUNK_BYTES):
+                yield plain
+                chunk = inflater.unconsumed_tail
+
+    def hang_up(self) -> None:
+        """Wake a thread that is reading."""
+        with suppress(OSError):
+            socket.socket.shutdown(self.reader.sock, socket.SHUT_RDWR)
+
 
 class Connections:
-    def __init__(self, origin: str, *, direct: bool = False) -> None:
-        self._origin = origin
+    """With `dial`, it makes each connection, and no proxy is used."""
+
+    def __init__(self, origin: str, dial: Dial | None = None) -> None:
+        self._origin, self._dial = origin, dial
         self._scheme, _, self._host = origin.partition("://")
-        self._proxy, self._proxy_headers = ("", {}) if direct else _proxy(self._scheme, self._host)
+        self._proxy, self._proxy_headers = ("", {}) if dial else _proxy(origin)
         self._idle: deque[HTTPConnection] = deque()
 
     def take(self, deadline: float) -> HTTPConnection:
@@ -117,17 +148,23 @@ class Connections:
     def _new(self, timeout: float) -> HTTPConnection:
         address = self._proxy or self._host
         if self._scheme == "http":
-            return HTTPConnection(address, timeout=timeout)
-        connection = HTTPSConnection(address, timeout=timeout, context=self._trust)
-        if self._proxy:
-            connection.set_tunnel(self._host, headers=self._proxy_headers)
+            connection = HTTPConnection(address, timeout=timeout)
+        else:
+            connection = HTTPSConnection(address, timeout=timeout, context=self._trust)
+            if self._proxy:
+                connection.set_tunnel(self._host, headers=self._proxy_headers)
+        if dial := self._dial:
+            # http.client keeps this attribute so that it can be replaced.
+            connection._create_connection = partial(_connect_by, dial)  # type: ignore[attr-defined]
         return connection
 
     @cached_property
     def _trust(self) -> ssl.SSLContext:
-        import httpx
-
         return httpx.create_ssl_context()
+
+
+def dial_directly(host: str, port: int, timeout: float | None) -> socket.socket:
+    return socket.create_connection((host, port), timeout)
 
 
 def describe(error: Exception) -> str:
@@ -141,18 +178,22 @@ class _TimedReader(io.RawIOBase):
     """A socket's timeout is for one read, so a peer that keeps dripping would never meet it."""
 
     def __init__(self, raw: io.RawIOBase, sock: socket.socket, deadline: float) -> None:
-        self._raw, self._sock, self.deadline = raw, sock, deadline
+        self._raw, self.sock, self.deadline = raw, sock, deadline
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int | None:
-        self._sock.settimeout(_time_left(self.deadline))
+        self.sock.settimeout(_time_left(self.deadline))
         return self._raw.readinto(buffer)
 
     def close(self) -> None:
         self._raw.close()
         super().close()
+
+
+def _connect_by(dial: Dial, address: tuple[str, int], timeout: float, _: object) -> socket.socket:
+    return dial(*address, timeout)
 
 
 def _time_left(deadline: float) -> float:
@@ -161,19 +202,21 @@ def _time_left(deadline: float) -> float:
     return seconds
 
 
-def _proxy(scheme: str, host: str) -> tuple[str, dict[str, str]]:
+def _proxy(origin: str) -> tuple[str, dict[str, str]]:
     """Its host and port, and the headers that it wants."""
-    if proxy_bypass(host) or not (setting := getproxies().get(scheme)):
+    url = split_url(origin)
+    # The recorder is a proxy too, and has to see the bridge's calls to a local API.
+    proxy = proxy_for(url.scheme, url.hostname, url.port, os.environ, also_loopback=True)
+    if not proxy:
         return "", {}
-    url, login = split_login(setting if "://" in setting else f"http://{setting}")
-    proxy_scheme, _, address = origin_of(url).partition("://")
-    if proxy_scheme != "http":
+    if proxy.scheme != "http" or not proxy.host:
         raise UserError(
-            f"The proxy in {scheme.upper()}_PROXY has no http:// address, so nothing was sent.",
+            f"The proxy in {proxy.variable} has no http:// address, so nothing was sent.",
             "Name a plain HTTP proxy there, or unset it.",
         )
-    address += "" if address.rpartition(":")[2].isdigit() else ":80"
-    return address, {"Proxy-Authorization": login.authorization} if login else {}
+    host = f"[{proxy.host}]" if ":" in proxy.host else proxy.host
+    headers = {"Proxy-Authorization": proxy.authorization} if proxy.authorization else {}
+    return f"{host}:{proxy.port}", headers
 
 
 def _was_closed(connection: HTTPConnection) -> bool:

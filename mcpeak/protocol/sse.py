@@ -3,7 +3,11 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from mcpeak.protocol.client.transport import refuse_oversized
+from mcpeak.protocol.revisions import MAX_MESSAGE_BYTES
+
+
+class OversizedEvent(Exception):
+    pass
 
 
 class EventReader:
@@ -25,7 +29,7 @@ class EventReader:
                 data, kind = bytearray(), b""
             elif name == b"data":
                 data += value + b"\n"
-                refuse_oversized(len(data))
+                _check_size(len(data))
             elif name == b"event":
                 kind = value
             elif name == b"id" and b"\0" not in value:
@@ -44,6 +48,11 @@ def events_in(text: str) -> Iterator[dict[str, str]]:
             yield {name.decode(): b"\n".join(values).decode() for name, values in fields.items()}
 
 
+def _check_size(size: int) -> None:
+    if size > MAX_MESSAGE_BYTES:
+        raise OversizedEvent
+
+
 def _field(line: bytes) -> tuple[bytes, bytes]:
     name, _, value = line.partition(b":")
     return name, value.removeprefix(b" ")
@@ -56,7 +65,7 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
         after_return = chunk.endswith(b"\r")
         for piece in chunk[start:].splitlines(keepends=True):
             partial += piece.rstrip(b"\r\n")
-            refuse_oversized(len(partial))
+            _check_size(len(partial))
             if piece.endswith((b"\r", b"\n")):
                 yield bytes(partial).removeprefix(bom)
                 partial, bom = bytearray(), b""

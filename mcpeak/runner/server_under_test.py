@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from time import monotonic
 
 from mcpeak.model.suite import Case, Json, Suite
-from mcpeak.model.target import StdioTarget, Target
+from mcpeak.model.target import Target
 from mcpeak.output_redaction import OutputRedactor
 from mcpeak.protocol.client.answers import Answers
 from mcpeak.protocol.client.client import START_SECONDS, STDERR_LINES, Client
@@ -40,17 +40,17 @@ def open_harness(
     allow_network: bool = False,
 ) -> Harness:
     """Put a recording behind a server. `variables` are those that the cases refer to."""
-    if not isinstance(target, StdioTarget):
+    if not (launch := target.launch):
         raise UserError(
-            "A recording needs a server that MCPeak starts, not one at a URL.",
-            "Name the server by its command.",
+            "A recording needs a server that MCPeak starts, not one that is running.",
+            "Add its command, as in --url URL -- COMMAND.",
         )
     referred = {name: os.environ[name] for name in variables if name in os.environ}
     return Harness(
         path,
         mode,
-        command=target.command,
-        forwarded=referred | target.expanded | target.forwarded,
+        command=launch.command,
+        forwarded=referred | launch.expanded | launch.forwarded,
         settings=settings,
         force=force,
         allow_network=allow_network,
@@ -142,7 +142,9 @@ class ServerUnderTest:
         """Start the server without waiting for it."""
         if not self._client:
             spawn = self.harness.spawn if self.harness else None
-            self._client, self._is_open = Client(self._target, spawn, self.output.redactor), False
+            dial = self.harness.connect if self.harness else None
+            self._client = Client(self._target, spawn, self.output.redactor, dial)
+            self._is_open = False
         return self._client
 
     def ready(self) -> Client:

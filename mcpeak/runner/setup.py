@@ -8,14 +8,9 @@ from fnmatch import fnmatch
 lazy from pathlib import Path
 
 from mcpeak.config import FILE_NAME, Config
+from mcpeak.model.server_list import configured_server
 from mcpeak.model.suite import Case, Json, Suite
-from mcpeak.model.target import (
-    HttpTarget,
-    StdioTarget,
-    Target,
-    configured_server,
-    require_variables,
-)
+from mcpeak.model.target import Target, require_variables
 from mcpeak.protocol.client.client import START_SECONDS, STDERR_LINES
 from mcpeak.runner.server_under_test import ServerUnderTest, open_harness
 from mcpeak_recorder.base.errors import UserError
@@ -90,7 +85,7 @@ def open_server(selections: Sequence[Selection]) -> Iterator[ServerUnderTest]:
 def _harness_for(setup: Setup, cases: Sequence[Case], variables: Sequence[str]) -> Harness | None:
     """A live run goes through the proxy only if a case has to see or answer a request."""
     needs_proxy = any(case.uses_api or case.checks_http for case in cases)
-    if not setup.recording and not (needs_proxy and isinstance(setup.target, StdioTarget)):
+    if not setup.recording and not (needs_proxy and setup.target.launch):
         return None
     return open_harness(
         setup.target,
@@ -154,16 +149,13 @@ def check_variables(setup: Setup) -> None:
 
 
 def _target_of(entry: Json, folder: str) -> Target:
-    if sum(bool(entry.get(key)) for key in ("command", "server", "url")) != 1:
+    if bool(entry.get("server")) == bool(entry.get("command") or entry.get("url")):
         raise UserError(
-            f"A [[suite]] entry in {FILE_NAME} needs exactly one of command, server and url.",
+            f"A [[suite]] entry in {FILE_NAME} needs a command, a url, both, or else a server.",
             'For instance: command = ["node", "server.mjs"]',
         )
-    target: Target = StdioTarget(entry.get("command", []), cwd=folder)
     if entry.get("server"):
         target = configured_server(folder, entry["server"])
-    elif entry.get("url"):
-        target = HttpTarget(entry["url"])
-    if isinstance(target, StdioTarget):
-        return target.forwarding(entry.get("env", []))
-    return target.sending(entry.get("header_env", {}))
+    else:
+        target = Target.of(entry.get("command", ()), url=entry.get("url", ""), cwd=folder)
+    return target.forwarding(entry.get("env", [])).sending(entry.get("header_env", {}))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from mcpeak.model.target import HttpTarget, StdioTarget
+from mcpeak.model.target import Target
 from mcpeak.protocol.client.client import connect
 from tests.support.commands import run_command
 from tests.support.dashboard import copied_by
@@ -83,7 +83,7 @@ def test_the_draft_is_served_with_a_live_log(page, project, check_page):
     open_mock(page, write_mock(project))
     press(page, "Try it", role="tab", key="ArrowRight")
     press(page, "Start")
-    target = HttpTarget(page.locator("#live-url").inner_text())
+    target = Target.of(url=page.locator("#live-url").inner_text())
     assert ask(target, "서울") == '{"tempC":21}'
     ask(target, "Quito")
     log = page.get_by_role("log")
@@ -100,7 +100,7 @@ def test_the_draft_is_served_with_a_live_log(page, project, check_page):
     expect(page.get_by_role("button", name="Start")).to_be_focused()
     # The field keeps the port, which is free again.
     press(page, "Start")
-    expect(page.locator("#live-url")).to_have_text(target.url)
+    expect(page.locator("#live-url")).to_have_text(target.endpoint.url)
 
 
 def test_each_copied_configuration_starts_the_mock(page, project):
@@ -116,7 +116,7 @@ def test_each_copied_configuration_starts_the_mock(page, project):
     command = [server["command"], *server["args"]]
     assert Path(command[0]).is_absolute()
     assert str(path) in command
-    assert ask(StdioTarget(command), "Oslo") == '{"tempC":4}'
+    assert ask(Target.of(command), "Oslo") == '{"tempC":4}'
     added = shlex.split(copied("Claude Code", "Run it"))
     assert added == ["claude", "mcp", "add", "my-weather-mock", "--", *command]
     assert json.loads(copied("Cursor", ".cursor")) == {"mcpServers": {"my-weather-mock": server}}

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-from mcpeak.model.target import HttpTarget
+from mcpeak.model.target import Target
 from mcpeak.protocol.client.client import connect
 
 
@@ -19,7 +19,7 @@ def arguments_for(name, tools):
 
 
 scenario = os.environ["MCP_CONFORMANCE_SCENARIO"]
-with connect(HttpTarget(sys.argv[-1])) as client:
+with connect(Target.of(url=sys.argv[-1])) as client:
     if scenario != "request-metadata":
         client.list_tools()
     context = json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}"))

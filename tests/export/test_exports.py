@@ -9,7 +9,7 @@ from mcpeak.mock.answers import Mock
 from mcpeak.mock.state import State
 from mcpeak.model.suite import Assertion
 from mcpeak.model.suite_format import check_suite
-from mcpeak.model.target import StdioTarget
+from mcpeak.model.target import Target
 from mcpeak.output_redaction import OutputRedactor
 from mcpeak.protocol.results import text_result
 from mcpeak.runner import assertions
@@ -25,7 +25,7 @@ IMAGE = {"type": "image", "mimeType": "image/png", "data": "aGk="}
 
 
 def judge(assertion, answer):
-    output = OutputRedactor(redactor_for(StdioTarget([])))
+    output = OutputRedactor(redactor_for(Target()))
     return assertions.judge(Assertion.from_json(assertion), answer, output)
 
 

@@ -15,7 +15,7 @@ from mcpeak.mock.server import MockServer
 from mcpeak.mock.state import State
 from mcpeak.model.suite import Suite
 from mcpeak.model.suite_format import check_suite
-from mcpeak.model.target import HttpTarget
+from mcpeak.model.target import Target
 from mcpeak.protocol.server.http import HttpServer
 from mcpeak.runner.case import run_case
 from mcpeak.runner.server_under_test import ServerUnderTest
@@ -42,7 +42,7 @@ def used(seed):
 
 
 def failures(suite, server):
-    with HttpServer(server) as http, ServerUnderTest(HttpTarget(url=http.url)) as subject:
+    with HttpServer(server) as http, ServerUnderTest(Target.of(url=http.url)) as subject:
         steps = [step for case in suite.cases for step in run_case(suite, case, subject).steps]
     return [(step.step.operation, step.diagnostics) for step in steps if step.diagnostics]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mcpeak.model.target import StdioTarget
+from mcpeak.model.target import Target
 from mcpeak.protocol.client.client import connect
 from tests.support.contracts import inputs_by_id, judged, tool_with
 from tests.support.tools import npm_packages
@@ -114,7 +114,7 @@ def test_a_recording_gives_real_values(bench):
 
 def generated_ids(bench, *server):
     """Once the independent validator has agreed."""
-    with connect(StdioTarget([str(word) for word in server]), timeout=120) as client:
+    with connect(Target.of([str(word) for word in server]), timeout=120) as client:
         tools = client.list_tools()
     # Python's `re` lacks the Unicode properties that Zod's patterns may use.
     judged([tool for tool in tools if "\\\\p{" not in json.dumps(tool)])

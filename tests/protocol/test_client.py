@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from mcpeak.model.target import StdioTarget
+from mcpeak.model.target import Launch, Target
 from mcpeak.protocol.client import transport
 from mcpeak.protocol.client.client import NOISE_LINES, Client, connect
 from mcpeak.protocol.client.transport import ConnectionLost, MalformedReply, RequestTimeout
@@ -15,7 +15,7 @@ from tests.support.suites import HABITS
 
 
 def client_of(*habits, **options):
-    return connect(StdioTarget([*HABITS, *habits]), **options)
+    return connect(Target.of([*HABITS, *habits]), **options)
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +100,7 @@ def test_refuses_a_message_past_the_limit(monkeypatch):
 
 
 def test_output_without_end_does_not_hold_up_the_verdict():
-    client = Client(StdioTarget(["yes"]))
+    client = Client(Target.of(["yes"]))
 
     def has_flooded():
         with pytest.raises(RequestTimeout):
@@ -219,7 +219,7 @@ def test_cancels_a_request_that_timed_out(client):
 
 def test_notices_a_death_while_a_descendant_holds_the_pipes():
     script = 'sleep 300 & exec "$@"'
-    with connect(StdioTarget(["sh", "-c", script, "sh", *HABITS])) as client:
+    with connect(Target.of(["sh", "-c", script, "sh", *HABITS])) as client:
         with pytest.raises(ConnectionLost, match="exited with status 3"):
             client.call_tool("die", {"log": "last words"}, timeout=3600)
         assert client.stderr_tail() == ["last words"]
@@ -228,7 +228,13 @@ def test_notices_a_death_while_a_descendant_holds_the_pipes():
 def test_a_server_that_dies_at_once_is_quoted_with_secrets_hidden():
     script = "import os, sys; sys.exit('bad key ' + os.environ['API_KEY'])"
     with pytest.raises(UserError) as raised:
-        connect(StdioTarget([sys.executable, "-Sc", script], {"API_KEY": "plum-7731-aa"}))
+        connect(
+            Target(
+                launch=Launch(
+                    command=[sys.executable, "-Sc", script], forwarded={"API_KEY": "plum-7731-aa"}
+                )
+            )
+        )
     assert "exited with status 1" in raised.value.message
     assert "Its stderr:\n  bad key " in raised.value.message
     assert "plum" not in str(raised.value)
@@ -236,18 +242,18 @@ def test_a_server_that_dies_at_once_is_quoted_with_secrets_hidden():
 
 def test_a_server_that_closes_its_output_is_not_waited_for():
     with pytest.raises(UserError, match="closed its stdout before it answered"):
-        connect(StdioTarget(["sh", "-c", "exec >&-; read -r a; read -r b"]), timeout=3600)
+        connect(Target.of(["sh", "-c", "exec >&-; read -r a; read -r b"]), timeout=3600)
 
 
 def test_a_silent_server_runs_into_the_start_timeout():
     with pytest.raises(UserError, match="did not answer initialize within 50 ms"):
-        connect(StdioTarget(["sh", "-c", "cat > /dev/null"]), timeout=0.05)
+        connect(Target.of(["sh", "-c", "cat > /dev/null"]), timeout=0.05)
 
 
 def test_the_server_gets_only_the_variables_meant_for_it(monkeypatch):
     monkeypatch.setenv("PRIVATE_THING", "1")
     monkeypatch.setenv("WANTED", "2")
-    with connect(StdioTarget(HABITS).forwarding(["WANTED"])) as client:
+    with connect(Target.of(HABITS).forwarding(["WANTED"])) as client:
         variables = body_of(client.call_tool("environment", {}))
     assert {"PATH", "WANTED"} <= variables.keys()
     assert "PRIVATE_THING" not in variables

@@ -1,4 +1,6 @@
+import gzip
 import json
+import queue
 import socket
 import threading
 import time
@@ -7,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from mcpeak import ANY, create_mock_server
-from mcpeak.model.target import HttpTarget
+from mcpeak.model.target import Endpoint, Target
 from mcpeak.protocol.client.client import connect
 from mcpeak.protocol.client.transport import ClientError, ConnectionLost, RequestTimeout
 from mcpeak.runner.body import body_of
@@ -26,7 +28,7 @@ def reply(message, result):
     return json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}).encode()
 
 
-def legacy(on_call, on_get=None):
+def legacy(on_call, on_get=lambda request: (405, [], b"")):
     """A handler for a server with sessions, which refuses the modern opening as SDKs do."""
 
     def handle(request):
@@ -58,7 +60,7 @@ def modern(on_call, tools=()):
     ("era", "version"), [("auto", "2026-07-28"), ("modern", "2026-07-28"), ("legacy", "2025-11-25")]
 )
 def test_talks_to_the_mock_in_each_era(era, version):
-    with create_mock_server([TOOL]) as mock, connect(HttpTarget(mock.url), era=era) as client:
+    with create_mock_server([TOOL]) as mock, connect(Target.of(url=mock.url), era=era) as client:
         mock.on("where", ANY, "here")
         assert [tool["name"] for tool in client.list_tools()] == ["where"]
         assert body_of(client.call_tool("where", {"region": "서울"})) == "here"
@@ -71,7 +73,7 @@ def test_keeps_a_session_answers_a_ping_in_the_stream_and_ends_the_session():
         return 200, STREAM, iter([ping, b"data: " + reply(message, {"content": []}) + b"\n\n"])
 
     with serve_api(legacy(on_call)) as api:
-        with connect(HttpTarget(api.url, {"X-Key": "k"})) as client:
+        with connect(Target(endpoint=Endpoint(url=api.url, headers={"X-Key": "k"}))) as client:
             assert client.call_tool("t", {}) == {"content": []}
         *_, pong, farewell = api.requests
     assert json.loads(pong.body) == {"jsonrpc": "2.0", "id": "p", "result": {}}
@@ -90,7 +92,7 @@ def test_resumes_a_stream_that_the_server_closed():
         assert request.headers["Last-Event-ID"] == "e7"
         return 200, STREAM, b"data: " + reply(asked[0], {"content": []}) + b"\n\n"
 
-    with serve_api(legacy(on_call, on_get)) as api, connect(HttpTarget(api.url)) as client:
+    with serve_api(legacy(on_call, on_get)) as api, connect(Target.of(url=api.url)) as client:
         assert client.call_tool("t", {}) == {"content": []}
         assert not client.noise
 
@@ -108,7 +110,7 @@ def test_a_stream_that_only_keeps_alive_times_out(tls, monkeypatch):
     with serve_api(handler, tls=tls) as api:
         if tls:
             monkeypatch.setenv("SSL_CERT_FILE", str(api.ca_file))
-        with connect(HttpTarget(api.url)) as client, pytest.raises(RequestTimeout):
+        with connect(Target.of(url=api.url)) as client, pytest.raises(RequestTimeout):
             client.call_tool("t", {}, timeout=0.2)
         done.set()
 
@@ -126,7 +128,10 @@ def test_a_stream_that_only_keeps_alive_times_out(tls, monkeypatch):
     ],
 )
 def test_says_what_came_in_place_of_an_answer(response, kind, words):
-    with serve_api(legacy(lambda message: response)) as api, connect(HttpTarget(api.url)) as client:
+    with (
+        serve_api(legacy(lambda message: response)) as api,
+        connect(Target.of(url=api.url)) as client,
+    ):
         with pytest.raises(kind, match=words):
             client.call_tool("t", {})
         assert not client.noise
@@ -138,7 +143,7 @@ def test_streamed_answers_share_one_connection(monkeypatch):
     def on_call(message):
         return 200, STREAM, iter([b"data: " + reply(message, {"content": []}) + b"\n\n"])
 
-    with serve_api(legacy(on_call)) as api, connect(HttpTarget(api.url)) as client:
+    with serve_api(legacy(on_call)) as api, connect(Target.of(url=api.url)) as client:
         assert [client.call_tool("t", {}) for _ in range(3)] == [{"content": []}] * 3
     assert api.connections == 1
 
@@ -151,7 +156,7 @@ def test_an_answer_counts_though_its_stream_stays_open():
         done.wait()
 
     handler = legacy(lambda message: (200, STREAM, linger(message)))
-    with serve_api(handler) as api, connect(HttpTarget(api.url)) as client:
+    with serve_api(handler) as api, connect(Target.of(url=api.url)) as client:
         assert [client.call_tool("t", {}, timeout=3600) for _ in range(2)] == [{"content": []}] * 2
         done.set()
 
@@ -161,7 +166,7 @@ def test_a_refusal_points_at_credentials_and_does_not_repeat_them():
         return 401, [], f"{request.headers['X-Tenant']} is unknown".encode()
 
     with serve_api(refuse) as api, pytest.raises(UserError, match="HTTP 401") as raised:
-        connect(HttpTarget(api.url, {"X-Tenant": "fig-20984-bb"}))
+        connect(Target(endpoint=Endpoint(url=api.url, headers={"X-Tenant": "fig-20984-bb"})))
     assert "--header-env" in raised.value.hint
     assert "fig-20984" not in str(raised.value)
 
@@ -176,9 +181,9 @@ def test_follows_a_redirect_only_within_the_origin():
             return (307, [("Location", moved)], b"") if moved else answer(request)
 
         with serve_api(handle) as api:
-            connect(HttpTarget(api.url + "/near")).close()
+            connect(Target.of(url=api.url + "/near")).close()
             with pytest.raises(UserError, match="HTTP 307"):
-                connect(HttpTarget(api.url + "/far"))
+                connect(Target.of(url=api.url + "/far"))
     assert not elsewhere.requests
 
 
@@ -189,7 +194,10 @@ def test_sends_the_login_of_the_url_and_gives_cookies_back():
         status, headers, body = answer(request)
         return status, [*headers, ("Set-Cookie", "node=b")], body
 
-    with serve_api(handle) as api, connect(HttpTarget(api.url.replace("//", "//ann:pear@"))) as c:
+    with (
+        serve_api(handle) as api,
+        connect(Target.of(url=api.url.replace("//", "//ann:pear@"))) as c,
+    ):
         c.list_tools()
     sent = api.requests[-1].headers
     assert (sent["Authorization"], sent["Cookie"]) == ("Basic YW5uOnBlYXI=", "node=b")
@@ -205,7 +213,7 @@ def test_headers_that_drip_time_out():
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=drip, args=[listener], daemon=True).start()
-        target = HttpTarget(f"http://127.0.0.1:{listener.getsockname()[1]}")
+        target = Target.of(url=f"http://127.0.0.1:{listener.getsockname()[1]}")
         with pytest.raises(UserError, match="within 200 ms"):
             connect(target, era="legacy", timeout=0.2)
 
@@ -213,9 +221,9 @@ def test_headers_that_drip_time_out():
 def test_verifies_the_servers_certificate(monkeypatch):
     with serve_api(modern(None), tls=True) as api:
         with pytest.raises(UserError, match="CERTIFICATE_VERIFY_FAILED"):
-            connect(HttpTarget(api.url))
+            connect(Target.of(url=api.url))
         monkeypatch.setenv("SSL_CERT_FILE", str(api.ca_file))
-        with connect(HttpTarget(api.url)) as client:
+        with connect(Target.of(url=api.url)) as client:
             assert client.list_tools() == []
 
 
@@ -227,7 +235,7 @@ def test_calls_again_with_the_state_of_a_question():
         questions = {"sure": {"method": "elicitation/create", "params": form}}
         return {"resultType": "input_required", "inputRequests": questions, "requestState": "r1"}
 
-    with serve_api(modern(on_call)) as api, connect(HttpTarget(api.url)) as client:
+    with serve_api(modern(on_call)) as api, connect(Target.of(url=api.url)) as client:
         second = client.call_tool("t", {"a": 1})["structuredContent"]
     assert (second["requestState"], second["arguments"]) == ("r1", {"a": 1})
     assert second["inputResponses"] == {"sure": {"action": "decline"}}
@@ -236,14 +244,18 @@ def test_calls_again_with_the_state_of_a_question():
 def test_neither_lists_nor_calls_a_tool_with_a_bad_header_annotation():
     fields = {"a": REGION | {"x-mcp-header": "a b"}}
     bad = {"name": "bad", "inputSchema": {"type": "object", "properties": fields}}
-    with serve_api(modern(None, [TOOL, bad])) as api, connect(HttpTarget(api.url)) as client:
+    with serve_api(modern(None, [TOOL, bad])) as api, connect(Target.of(url=api.url)) as client:
         assert client.list_tools() == [TOOL]
         with pytest.raises(ClientError, match="not a valid header name"):
             client.call_tool("bad", {})
 
 
 @pytest.mark.parametrize(
-    "target", [HttpTarget("localhost:80"), HttpTarget("http://127.0.0.1", {"X-Key": "a\nb"})]
+    "target",
+    [
+        Target.of(url="localhost:80"),
+        Target(endpoint=Endpoint(url="http://127.0.0.1", headers={"X-Key": "a\nb"})),
+    ],
 )
 def test_refuses_a_bad_url_or_header_before_connecting(target):
     with pytest.raises(UserError, match=r"not valid|does not allow"):
@@ -253,6 +265,70 @@ def test_refuses_a_bad_url_or_header_before_connecting(target):
 def test_a_web_page_is_named_and_not_quoted():
     page = 404, [("Content-Type", "text/html")], b"<p>Not here</p>\n" * 100
     with serve_api(lambda request: page) as api, pytest.raises(UserError) as raised:
-        connect(HttpTarget(api.url))
+        connect(Target.of(url=api.url))
     modern_fault, legacy_fault = raised.value.message.splitlines()
     assert modern_fault.endswith(": a web page") and legacy_fault.endswith(": a web page")
+
+
+def test_answers_what_the_server_asks_on_its_get_stream():
+    asked, answered = queue.Queue(), threading.Event()
+
+    def events():
+        yield b": open\n\n"
+        yield from iter(asked.get, None)
+
+    def on_call(message):
+        asked.put(b'data: {"jsonrpc":"2.0","method":"notifications/tools/list_changed"}\n\n')
+        asked.put(b'data: {"jsonrpc":"2.0","id":"r","method":"roots/list"}\n\n')
+        answered.wait()
+        return 200, JSON, reply(message, {"content": []})
+
+    def handle(request):
+        if b'"result":{"roots":[]}' in request.body:
+            answered.set()
+        return legacy(on_call, lambda request: (200, STREAM, events()))(request)
+
+    with serve_api(handle) as api, connect(Target.of(url=api.url)) as client:
+        assert client.call_tool("t", {}) == {"content": []}
+        assert client.tools_changed
+        asked.put(None)
+
+
+@pytest.mark.parametrize("kind", [JSON, STREAM])
+def test_reads_a_gzip_answer(kind):
+    result = {"content": [{"type": "text", "text": "x" * 1_000_000}]}
+
+    def on_call(message):
+        body = reply(message, result)
+        body = b"data: %b\n\n" % body if kind == STREAM else body
+        return 200, [*kind, ("Content-Encoding", "gzip")], gzip.compress(body)
+
+    with serve_api(legacy(on_call)) as api, connect(Target.of(url=api.url)) as client:
+        assert client.call_tool("t", {}) == result
+
+
+def test_honours_all_proxy(monkeypatch):
+    for name in ("http_proxy", "HTTP_PROXY", "all_proxy", "no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with serve_api(modern(None)) as proxy:
+        monkeypatch.setenv("ALL_PROXY", proxy.url)
+        connect(Target.of(url="http://mcp.test/mcp")).close()
+    assert proxy.requests[0].path == "http://mcp.test/mcp"
+
+
+def test_names_the_old_transport():
+    def handle(request):
+        greeting = b"event: endpoint\ndata: /messages?session=1\n\n"
+        return (200, STREAM, greeting) if request.method == "GET" else (404, [], b"Not found")
+
+    with serve_api(handle) as api, pytest.raises(UserError, match=r"speaks HTTP\+SSE"):
+        connect(Target.of(url=api.url))
+
+
+def test_a_401_gives_its_reason_once():
+    challenge = 'Bearer error_description="It expired, sorry", resource_metadata="http://a.test/m"'
+    refusal = 401, [("WWW-Authenticate", challenge)], b""
+    with serve_api(lambda request: refusal) as api, pytest.raises(UserError) as raised:
+        connect(Target.of(url=api.url))
+    assert raised.value.message.count("It expired, sorry") == len(api.requests) == 1
+    assert "mcp-remote" in raised.value.hint

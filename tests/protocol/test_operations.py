@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from mcpeak.model.target import StdioTarget
+from mcpeak.model.target import Target
 from mcpeak.protocol.client.answers import Answers
 from mcpeak.protocol.client.client import connect
 from mcpeak.protocol.revisions import RpcError
@@ -16,7 +16,7 @@ BOOKING = [sys.executable, str(ROOT / "tests/support/booking_server.py")]
 
 @pytest.fixture(scope="module", params=["legacy", "modern"])
 def client(request):
-    with connect(StdioTarget(BOOKING), era=request.param) as shared:
+    with connect(Target.of(BOOKING), era=request.param) as shared:
         yield shared
 
 

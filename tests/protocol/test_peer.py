@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from mcpeak.model.target import HttpTarget, StdioTarget
+from mcpeak.model.target import Target
 from mcpeak.protocol.client.answers import Answers
 from mcpeak.protocol.client.client import connect
 from mcpeak.protocol.client.transport import ConnectionLost, MalformedReply, RequestTimeout
@@ -23,9 +23,9 @@ WORDS = [{"action": "accept", "content": {"word": word}} for word in ("good", "d
 def client(request):
     transport, era = request.param.split("-")
     with ExitStack() as stack:
-        target = StdioTarget([sys.executable, asking_server.__file__])
+        target = Target.of([sys.executable, asking_server.__file__])
         if transport == "http":
-            target = HttpTarget(stack.enter_context(HttpServer(asking_server.make_server())).url)
+            target = Target.of(url=stack.enter_context(HttpServer(asking_server.make_server())).url)
         yield stack.enter_context(connect(target, era=era))
 
 

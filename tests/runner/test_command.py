@@ -206,7 +206,7 @@ def test_a_server_that_cannot_start_leaves_every_case_not_run(tmp_path):
     [
         (["missing.json"], "Cannot read the suite missing.json"),
         (["-k", "alpah"], 'Did you mean "alpha"?'),
-        (["--url", "http://127.0.0.1"], "More than one server"),
+        (["--server", "other"], "More than one server"),
         (["--env", "NEVER_SET"], "not set: NEVER_SET"),
         (["--env", "KEY=plum-7731-aa"], "stays off the command line"),
         (["--force"], "--force goes with --record-session"),

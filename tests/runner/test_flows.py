@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from mcpeak import create_mock_server
-from mcpeak.model.target import HttpTarget
+from mcpeak.model.target import Target
 from mcpeak.reports.words import failure_lines
 from tests.support.commands import ROOT, start_command, wait_until
 from tests.support.suites import (
@@ -238,7 +238,7 @@ def test_a_server_that_is_not_started_here_cannot_show_its_http():
         (checks, scripts), _ = run_cases(
             call("", "t", {}, sent("DELETE", "/*", times=0)),
             call("", "t", api=[{"call": 1, "status": 500}]),
-            target=HttpTarget(mock.url),
+            target=Target.of(url=mock.url),
         )
     assert (codes(checks), scripts.status) == (["HTTP_SENT_MISMATCH"], "skipped")
 

@@ -66,7 +66,7 @@ def test_replays_the_recording_that_the_settings_name(tmp_path):
     ("line", "case", "message"),
     [
         ("", call("a", "say", timeout=1), 'Did you mean "timeoutMs"?'),
-        ('url = "http://127.0.0.1"', call("a", "say"), "exactly one of command, server and url"),
+        ('server = "other"', call("a", "say"), "a command, a url, both, or else a server"),
     ],
 )
 def test_a_broken_suite_or_entry_gets_a_clear_error(tmp_path, line, case, message):

@@ -4,7 +4,7 @@ import pytest
 
 from mcpeak import ANY, create_mock_server
 from mcpeak.model.assertion_schemas import compiled
-from mcpeak.model.target import HttpTarget
+from mcpeak.model.target import Target
 from mcpeak.reports.words import failure_lines
 from mcpeak.runner.body import body_of
 from mcpeak.schema import InvalidSchema
@@ -82,7 +82,7 @@ def test_of_a_mocks_rejections_only_a_miss_is_doubtful():
     with create_mock_server([tool]) as mock:
         mock.on("t", {"a": 1}, "Not today", is_error=True)
         cases = (call("", "t", arguments, FAILS) for arguments in ({}, {"a": 1}, {"a": 2}))
-        results, _ = run_cases(*cases, target=HttpTarget(mock.url))
+        results, _ = run_cases(*cases, target=Target.of(url=mock.url))
     assert [result.steps[0].rejection_basis for result in results] == [
         "verified",
         "verified",
@@ -95,7 +95,7 @@ def test_a_slow_call_over_http_fails_alone():
         mock.on("t", {"slow": True}, "late", delay_ms=3_600_000).on("t", ANY, "prompt")
         slow = call("", "t", {"slow": True}, timeoutMs=50)
         results, _ = run_cases(
-            slow, call("", "t", {}, equals("prompt")), target=HttpTarget(mock.url)
+            slow, call("", "t", {}, equals("prompt")), target=Target.of(url=mock.url)
         )
     assert [result.status for result in results] == ["timedOut", "passed"]
 

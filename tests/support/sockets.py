@@ -101,3 +101,8 @@ def talk_http2(answer):
             client.sendall(peer.data_to_send())
 
     return talk
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mcpeak.model.suite import Suite
 from mcpeak.model.suite_format import check_suite
-from mcpeak.model.target import StdioTarget
+from mcpeak.model.target import Target
 from mcpeak.runner.events import CaseFinished, Notice
 from mcpeak.runner.run import Run
 from mcpeak.runner.setup import Selection, Setup
@@ -83,7 +83,7 @@ def run_cases(*cases, habits=(), command=HABITS, target=None, **setup):
     )
     assert check_suite(document) == []
     suite = Suite.from_json(document)
-    setup = Setup(target=target or StdioTarget([*command, *habits]), settings=Settings(), **setup)
+    setup = Setup(target=target or Target.of([*command, *habits]), settings=Settings(), **setup)
     with Run([Selection(suite=suite, cases=suite.cases, setup=setup)]) as run:
         events = list(run)
     assert not events[-1].stop_reason

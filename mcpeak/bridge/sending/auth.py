@@ -3,8 +3,8 @@
 from mcpeak.adapter import Failure
 from mcpeak.bridge.model import Auth, Overrides, Request
 from mcpeak.bridge.variables import Scope
-from mcpeak.net.addresses import Login, basic_authorization
 from mcpeak.problems import preview
+from mcpeak_recorder.base.urls import Login, basic_authorization
 
 Credential = tuple[str, str, str]
 """Its place ("header", "query" or "cookie"), name and value."""

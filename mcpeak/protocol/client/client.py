@@ -9,7 +9,7 @@ from time import monotonic
 from typing import Any
 
 from mcpeak import __version__
-from mcpeak.model.target import StdioTarget, Target
+from mcpeak.model.target import Target
 from mcpeak.process.tree import Spawn
 from mcpeak.protocol import revisions
 from mcpeak.protocol.client import replies
@@ -21,16 +21,18 @@ from mcpeak.protocol.client.transport import (
     MalformedReply,
     RequestTimeout,
     Transport,
+    Unauthorized,
 )
 from mcpeak.protocol.conformance import compile_common_schemas, violations_of
 from mcpeak.protocol.operations import exchange_of, params_of
-from mcpeak.protocol.revisions import LISTINGS, MODERN_VERSION, NAME_KEYS, Json, RpcError
+from mcpeak.protocol.revisions import LISTINGS, MODERN_VERSION, NAME_KEYS, Json, RpcError, member
 from mcpeak.target_secrets import redactor_for
 from mcpeak.terminal import PASSAGE_WIDTH, first_lines, last_lines, shorten
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.model import CALL_TOOL, ClientExchange, Operation, ServerDescription
 from mcpeak_recorder.redaction import Redactor
+lazy from mcpeak.net.connections import Dial
 lazy from mcpeak.protocol.client.http import HttpTransport
 lazy from mcpeak.protocol.headers import annotation_problem
 
@@ -85,15 +87,19 @@ def connect(
 
 
 class Client:
-    """Making one starts the server, and `open` waits for it."""
+    """Making one starts the server, and `open` waits for it. A harness gives `spawn` and `dial`."""
 
     def __init__(
-        self, target: Target, spawn: Spawn | None = None, redactor: Redactor | None = None
+        self,
+        target: Target,
+        spawn: Spawn | None = None,
+        redactor: Redactor | None = None,
+        dial: Dial | None = None,
     ) -> None:
-        self._is_stdio = isinstance(target, StdioTarget)
+        self._is_stdio = target.endpoint is None
         self._redactor = redactor or redactor_for(target)
         try:
-            self._transport = _transport_to(target, spawn)
+            self._transport = _transport_to(target, spawn, dial)
         except UserError as error:
             raise UserError(self._redactor.text(error.message), error.hint) from None
         self._ids = count(1)
@@ -171,9 +177,10 @@ class Client:
             log.debug("The %s opening failed: %s", choice, fault.message)
             said.append(fault.message)
             is_garbled = self._is_stdio and isinstance(fault, MalformedReply)
-            if is_garbled or isinstance(fault, ConnectionLost | RequestTimeout):
+            if is_garbled or isinstance(fault, ConnectionLost | RequestTimeout | Unauthorized):
                 raise ClientError("\n".join(said), fault.hint)
-        raise ClientError("\n".join(said), fault.hint if era == "auto" else "Try it without --era.")
+        hint = fault.hint if era == "auto" else "Try it without --era."
+        raise self._transport.explain_refusal() or ClientError("\n".join(dict.fromkeys(said)), hint)
 
     def perform(
         self, operation: Operation, answers: Answers | None = None, timeout: float | None = None
@@ -243,11 +250,18 @@ class Client:
             return {"tools": self._list_tools(timeout)}
         if method in LISTINGS:
             return {LISTINGS[method]: self._all_pages(method, timeout)}
+        if method == CALL_TOOL and self._may_be_new(operation.name):
+            self._list_tools(timeout)
         self._refuse_breaches(method)
         if method == CALL_TOOL and (fault := self.dropped.get(operation.name)):
             message = f"Clients must not call {operation.name}: {fault}."
             raise ClientError(message, "Fix its input schema.")
         return self._all_rounds(method, params_of(operation), timeout)
+
+    def _may_be_new(self, tool: str) -> bool:
+        """Word of a change can come after the result of the call that made it."""
+        can_change = member(self.capabilities, "tools", "listChanged")
+        return bool(can_change and self.tools and tool not in self.tools)
 
     def _refuse_breaches(self, method: str) -> None:
         """An official client that refuses the opening, or a list, can use nothing in it."""
@@ -350,6 +364,7 @@ class Client:
         result = self._request("initialize", offer, self._timeout)
         self._settle([result.get("protocolVersion")], revisions.LEGACY_VERSIONS, result)
         self._notify("notifications/initialized")
+        self._transport.listen(self._attend, None)
 
     def _discover(self) -> None:
         try:
@@ -359,6 +374,9 @@ class Client:
                 raise
             result = self._request("server/discover", {}, self._timeout)
         self._settle(result.get("supportedVersions"), (MODERN_VERSION,), result)
+        if member(self.capabilities, "tools", "listChanged"):
+            wanted = {"notifications": {"toolsListChanged": True}}
+            self._transport.listen(self._attend, self._message(revisions.LISTEN, wanted))
 
     def _settle(self, offered: Any, spoken: tuple[str, ...], result: Json) -> None:
         mutual = [version for version in spoken if isinstance(offered, list) and version in offered]
@@ -374,16 +392,20 @@ class Client:
         self._instructions = result.get("instructions")
         log.debug("The server speaks %s and offers %s.", mutual[-1], list(self.capabilities))
 
-    def _request(
-        self, method: str, params: Json, timeout: float, deadline: float | None = None
-    ) -> Json:
+    def _message(self, method: str, params: Json) -> Json:
         request_id = next(self._ids)
         meta: Json = {"progressToken": request_id} if method in NAME_KEYS else {}
         if self._modern:
             meta |= _MODERN_META
         if meta:
             params = params | {"_meta": meta}
-        request = {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
+        return {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
+
+    def _request(
+        self, method: str, params: Json, timeout: float, deadline: float | None = None
+    ) -> Json:
+        request = self._message(method, params)
+        request_id = request["id"]
         schema = self.tools.get(params.get("name", ""), {}).get("inputSchema")
         deadline = deadline or monotonic() + timeout
         messages = self._transport.exchange(request, deadline, schema)
@@ -438,7 +460,8 @@ class Client:
         self._transport.send(notification | {"params": params} if params else notification)
 
 
-def _transport_to(target: Target, spawn: Spawn | None) -> Transport:
-    if isinstance(target, StdioTarget):
-        return StdioTransport(target, spawn)
-    return HttpTransport(target)
+def _transport_to(target: Target, spawn: Spawn | None, dial: Dial | None) -> Transport:
+    if target.endpoint:
+        return HttpTransport(target.endpoint, target.launch, spawn, dial)
+    assert target.launch, "A target has a command or a URL."
+    return StdioTransport(target.launch, spawn, dial)

@@ -3,40 +3,49 @@
 import os
 import selectors
 import sys
+import threading
 from collections import deque
 from contextlib import suppress
 from subprocess import PIPE, TimeoutExpired
 from time import monotonic
 from typing import IO, Any, cast
+lazy import socket
 
-from mcpeak.model.target import StdioTarget
+from mcpeak.model.target import Launch
 from mcpeak.process.tree import ProcessTree, Spawn, describe_exit
 from mcpeak.protocol.client.transport import (
+    CRASH_HINT,
+    START_HINT,
+    Attend,
     ConnectionLost,
     Inbox,
     Messages,
+    OutputTail,
     Transport,
     refuse_oversized,
     rpc_messages,
 )
 from mcpeak.protocol.revisions import Json
 from mcpeak_recorder.base import jsontext
+lazy from mcpeak.net.connections import Dial, dial_directly
+lazy from mcpeak.protocol.client.launched import endpoint_of
 
 _CHUNK_BYTES = 64 * 1024
-_KEPT_STDERR_BYTES = 256 * 1024
 # A descendant may hold the pipes open, so the server's death has to be looked for.
 _LIVENESS_SECONDS = 0.1
 _EXIT_SECONDS = 1.0
 # What looks like a garbled reply may be a log line, with the real reply on its heels.
 _GARBLED_SECONDS = 1.0
+# After this much silence at its start, we look whether the server listens on a port instead.
+_SILENT_SECONDS = 2.0
 
 
 class StdioTransport(Transport):
-    def __init__(self, target: StdioTarget, spawn: Spawn | None = None) -> None:
+    def __init__(self, launch: Launch, spawn: Spawn | None, dial: Dial | None) -> None:
         super().__init__()
         pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "bufsize": 0}
         self._tree = ProcessTree(
-            target.command, target.environment(), spawn, cwd=target.cwd, **pipes
+            launch.command, launch.environment(), spawn, cwd=launch.cwd, **pipes
         )
         child = self._tree.child
         self._input, self._output, self._errors = map(
@@ -48,7 +57,9 @@ class StdioTransport(Transport):
         self._unsent = bytearray()
         self._partial_line = bytearray()
         self._lines: deque[bytes] = deque()
-        self._stderr = bytearray()
+        self._stderr = OutputTail()
+        self._dial = dial
+        self._next_port_check = monotonic() + _SILENT_SECONDS
         self._closed = False
 
     def exchange(self, request: Json, deadline: float, schema: Any = None) -> Messages:
@@ -62,7 +73,14 @@ class StdioTransport(Transport):
                 if inbox.garbled:
                     deadline = min(deadline, monotonic() + _GARBLED_SECONDS)
             inbox.refuse_garbled()
+        if not self.version and (ports := self._tree.listening_ports()):
+            raise _listens_instead(f"http://localhost:{ports[0]}/mcp")
         raise TimeoutError
+
+    def listen(self, attend: Attend, subscription: Json | None) -> None:
+        """What comes is read along with the next response."""
+        if subscription:
+            self.send(subscription)
 
     def send(self, message: Json) -> None:
         waiting = bool(self._unsent)
@@ -73,10 +91,7 @@ class StdioTransport(Transport):
     def stderr(self, forget: bool = False) -> str:
         if not self._closed:
             self._poll(0)
-        text = self._stderr.decode(errors="replace")
-        if forget:
-            self._stderr.clear()
-        return text
+        return self._stderr.text(forget)
 
     def close(self) -> None:
         """End the input, give the server a moment to leave, and end whatever is left."""
@@ -113,6 +128,10 @@ class StdioTransport(Transport):
             if remaining <= 0:
                 return None
             self._await_output(min(remaining, _LIVENESS_SECONDS))
+            if not self.version and not self._lines and monotonic() > self._next_port_check:
+                self._next_port_check = monotonic() + _SILENT_SECONDS
+                if url := endpoint_of(self._tree, self._dial or dial_directly):
+                    raise _listens_instead(url)
         return self._lines.popleft()
 
     def _await_output(self, seconds: float) -> None:
@@ -129,9 +148,7 @@ class StdioTransport(Transport):
         except TimeoutExpired:
             ending = "closed its stdout"
         self.close()
-        hint = "Find the crash. A tool reports a failure with isError, and the server lives on."
-        if not self.version:
-            hint = "Run its command by hand. If it needs a variable, pass that with --env NAME."
+        hint = CRASH_HINT if self.version else START_HINT
         return ConnectionLost(f"The server {ending} before it answered.", hint)
 
     def _poll(self, seconds: float) -> bool:
@@ -171,11 +188,14 @@ class StdioTransport(Transport):
         return bool(chunk)
 
     def _read_errors(self) -> None:
-        self._stderr += self._read(self._errors)
-        if (excess := len(self._stderr) - _KEPT_STDERR_BYTES) > 0:
-            # A line keeps its start or goes, since the tail of a secret would not be recognised.
-            start = self._stderr.find(b"\n", excess) + 1
-            self._stderr = self._stderr[start : start + _KEPT_STDERR_BYTES]
+        self._stderr.add(self._read(self._errors))
+
+
+def _listens_instead(url: str) -> ConnectionLost:
+    return ConnectionLost(
+        "The server listens on a port, and does not answer on stdio.",
+        f"If it serves MCP over HTTP, put --url {url} before the command.",
+    )
 
 
 def _pollable(pipe: IO[bytes] | None) -> IO[bytes]:
@@ -188,8 +208,6 @@ def _pollable(pipe: IO[bytes] | None) -> IO[bytes]:
 
 def _through_socket(pipe: IO[bytes]) -> IO[bytes]:
     """Windows can poll sockets only, so a thread carries the bytes between a pipe and one."""
-    import socket
-    import threading
 
     def carry() -> None:
         with suppress(OSError), pipe, far:

@@ -1,6 +1,7 @@
 """What the client needs of a transport, and the ways in which a conversation fails."""
 
-from collections.abc import Generator, Iterator
+import threading
+from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 from mcpeak.protocol.client.garbled import describe_garbled, is_garbled_reply
@@ -8,11 +9,16 @@ from mcpeak.protocol.revisions import MAX_MESSAGE_BYTES, Json
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 
-Messages = Generator[Json]
+type Messages = Generator[Json]
+type Attend = Callable[[Json], None]
+
+CRASH_HINT = "Find the crash. A tool reports a failure with isError, and the server lives on."
+START_HINT = "Run its command by hand. If it needs a variable, pass that with --env NAME."
 
 # More than is ever shown, so that a secret of many lines is recognised.
 _KEPT_NOISE_LINES = 200
 _KEPT_NOISE_BYTES = 8192
+_KEPT_OUTPUT_BYTES = 256 * 1024
 
 
 class ClientError(UserError):
@@ -27,12 +33,39 @@ class RequestTimeout(ClientError):
     pass
 
 
+class Unauthorized(ClientError):
+    pass
+
+
 class MalformedReply(ClientError):
     def __init__(self, fault: str) -> None:
         super().__init__(
             f"The server's reply breaks the protocol: {fault}",
             "Real clients refuse such a reply or wait forever. Fix what the server sends.",
         )
+
+
+class OutputTail:
+    """The end of what a server has logged."""
+
+    def __init__(self) -> None:
+        self._kept = bytearray()
+        self._lock = threading.Lock()
+
+    def add(self, chunk: bytes) -> None:
+        with self._lock:
+            self._kept += chunk
+            if (excess := len(self._kept) - _KEPT_OUTPUT_BYTES) > 0:
+                # A line keeps its start or goes: the tail of a secret would not be recognised.
+                start = self._kept.find(b"\n", excess) + 1
+                self._kept = self._kept[start : start + _KEPT_OUTPUT_BYTES]
+
+    def text(self, forget: bool) -> str:
+        with self._lock:
+            text = self._kept.decode(errors="replace")
+            if forget:
+                self._kept.clear()
+        return text
 
 
 class Transport:
@@ -52,6 +85,17 @@ class Transport:
     def send(self, message: Json) -> None:
         """Send a notification or a response."""
         raise NotImplementedError
+
+    def listen(self, attend: Attend, subscription: Json | None) -> None:
+        """Open the way for what the server sends outside any response.
+
+        A modern server needs the request `subscription`. `attend` may be called in another thread.
+        """
+        raise NotImplementedError
+
+    def explain_refusal(self) -> ClientError | None:
+        """A better reason, if there is one, why both openings were refused."""
+        return None
 
     def close(self) -> None:
         raise NotImplementedError
@@ -109,7 +153,11 @@ def rpc_messages(data: bytes) -> list[Json]:
 
 def refuse_oversized(size: int) -> None:
     if size > MAX_MESSAGE_BYTES:
-        raise ConnectionLost(
-            f"The server sent a message of more than {MAX_MESSAGE_BYTES >> 20} MB.",
-            "Make it return less, or a link to the data.",
-        )
+        raise oversized()
+
+
+def oversized() -> ConnectionLost:
+    return ConnectionLost(
+        f"The server sent a message of more than {MAX_MESSAGE_BYTES >> 20} MB.",
+        "Make it return less, or a link to the data.",
+    )

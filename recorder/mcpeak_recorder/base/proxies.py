@@ -17,15 +17,17 @@ class Proxy(NamedTuple):
     """The variable that named it, for messages."""
 
 
-def proxy_for(scheme: str, host: str, port: int, environ: Mapping[str, str]) -> Proxy | None:
-    """By HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY, in either case. Loopback is direct."""
+def proxy_for(
+    scheme: str, host: str, port: int, environ: Mapping[str, str], *, also_loopback: bool = False
+) -> Proxy | None:
+    """By HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY, in either case."""
     settings = {
         kind: value
         for kind in (scheme, "all", "no")
         if (value := environ.get(f"{kind}_proxy") or environ.get(f"{kind.upper()}_PROXY"))
     }
     kind = scheme if scheme in settings else "all"
-    if kind not in settings or is_loopback(host):
+    if kind not in settings or (is_loopback(host) and not also_loopback):
         return None
     # Heavy, and most users have no proxy.
     from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
