@@ -19,6 +19,7 @@ STARTING = "(start-up)"
 _READS = ("GET", "HEAD", "OPTIONS")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _FEW_CALLS = 3
+_MAX_XML_DEPTH = 64
 
 
 class Route(NamedTuple):
@@ -176,17 +177,17 @@ def _body(call: Exchange) -> tuple[str, Any]:
             return "JSON", jsontext.parse(body)
         if media_type.endswith(("/xml", "+xml")):
             return "XML", _xml_value(ElementTree.fromstring(body))
-    except ValueError, SyntaxError, RecursionError:
+    except ValueError, SyntaxError:
         return media_type or "text", None
     return media_type or "text", None
 
 
-def _xml_value(element: ElementTree.Element) -> Any:
+def _xml_value(element: ElementTree.Element, depth: int = 0) -> Any:
     """Children are lists whether they repeat or not, and text has no type."""
     value: dict[str, Any] = {name.rpartition("}")[2]: "" for name in element.attrib}
-    for child in element:
+    for child in element if depth < _MAX_XML_DEPTH else ():
         tag = child.tag.rpartition("}")[2]
         if not isinstance(value.get(tag), list):
             value[tag] = []
-        value[tag].append(_xml_value(child))
+        value[tag].append(_xml_value(child, depth + 1))
     return value

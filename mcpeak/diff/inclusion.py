@@ -11,11 +11,16 @@ from mcpeak.diff import witnesses
 from mcpeak.diff.expansion import RULES, Expansion, allows_kind, same_rules
 from mcpeak.generate.numbers import limit_of
 from mcpeak.generate.shapes import Part, Shape, type_of
+from mcpeak.schema import Schema
 from mcpeak_recorder.base.jsondiff import ABSENT
 from mcpeak_recorder.base.jsonpath import Pattern
 
 _MAX_GAPS = 200
 _SIZES = {"string": "Length", "array": "Items", "object": "Properties"}
+_SELF_CONTAINED = {
+    *(side + unit for side in ("min", "max") for unit in _SIZES.values()),
+    *("uniqueItems", "pattern", "multipleOf", "required"),
+}
 _OPAQUE: dict[str, list[tuple[str, ...]]] = {
     "any": [("not",), ("if", "then", "else"), ("$dynamicRef",), ("$recursiveRef",)],
     "string": [("pattern",), ("format",)],
@@ -122,8 +127,7 @@ class Inclusion:
         """Whether the branch surely takes no value of the shape: another type, or another tag."""
         tags = {
             name: values
-            for names in shape.every("required")
-            for name in names
+            for name in shape.required
             if shape.kind == "object" and (values := _finite(self._narrow, shape, name))
         }
         for other in self._wide.shapes([branch]):
@@ -202,7 +206,7 @@ class Inclusion:
         for name in rules.get("required", ()):
             if name not in required:
                 gap = self._gap(shape, {"required": [name]}, "required")
-                yield replace(gap, path=(name,), values=partial(_lacking, gap.values, name))
+                yield replace(gap, path=(name,))
         for name in shape.named | view.declared:
             if not self._is_newer_field(shape, view, name):
                 for schema in view.field(name).schemas:
@@ -272,9 +276,13 @@ class Inclusion:
     ) -> Gap:
         def values() -> Iterator[Any]:
             limits = self._view(schema if isinstance(schema, dict) else {}, shape.kind)
+            # Another rule of the same schema must not lend this one its witness.
+            if keyword in _SELF_CONTAINED:
+                fits = Schema({keyword: schema[keyword]}).is_valid
+            else:
+                fits = partial(self._wide.document.fits, [schema])
             for value in witnesses.candidates(self._narrow.sampler, shape, limits):
-                is_refused = keyword == "required" or not self._wide.document.fits([schema], value)
-                if is_refused and shape.accepts(value):
+                if not fits(value) and shape.accepts(value):
                     yield value
 
         return Gap(keyword=keyword, narrow=narrow, wide=wide, values=values)
@@ -323,7 +331,3 @@ def _bound(shape: Shape, outward: int) -> Any:
         return ABSENT
     number = limit.value.numerator if limit.value.denominator == 1 else float(limit.value)
     return f"{'below' if outward > 0 else 'above'} {number}" if limit.exclusive else number
-
-
-def _lacking(values: Callable[[], Iterator[Any]], name: str) -> Iterator[Any]:
-    return (value for value in values() if name not in value)

@@ -72,12 +72,9 @@ def test_breaking_changes_come_first(diff):
 
 def test_a_live_server_gives_what_its_definition_gives(diff):
     live = json.loads(diff("--json", "--", "mcpeak-mock", "new.json").stdout)
-    defined = json.loads(diff("new.json", "--json").stdout)
-    assert [each for each in live["changes"] if each["area"] == "tool"] == [
-        each for each in defined["changes"] if each["area"] == "tool"
-    ]
+    assert live["changes"] == json.loads(diff("new.json", "--json").stdout)["changes"]
     assert live["changes"][0]["witness"] == {}
-    same = diff("old.json")
+    same = diff("--", "mcpeak-mock", "old.json")
     assert (same.returncode, same.stdout) == (0, "No changes.\n")
 
 

@@ -3,10 +3,12 @@
 import copy
 import random
 from collections import Counter
+from typing import Literal
 
 import pytest
 from jsonschema import Draft202012Validator
 from jsonschema.validators import validator_for
+from pydantic import BaseModel, Field, create_model
 
 from mcpeak.diff.schemas import schema_changes
 
@@ -128,6 +130,26 @@ def test_an_output_may_gain_fields_and_not_lose_them():
     old, new = closed("a", a=TEXT), closed("a b", a=TEXT, b=TEXT)
     assert said(old, new, "output") == ["compatible output.b is a new field"]
     assert said(new, old, "output") == ["breaking output.b is no longer required"]
+
+
+def test_a_union_as_pydantic_writes_it():
+    def schema(most):
+        class Cat(BaseModel):
+            kind: Literal["cat"] = "cat"
+            lives: int = Field(9, le=most)
+
+        class Dog(BaseModel):
+            kind: Literal["dog"] = "dog"
+
+        return create_model("A", pet=(Cat | Dog, Field(discriminator="kind"))).model_json_schema()
+
+    assert said(schema(9), schema(8)) == ["breaking input.pet.lives maximum went from 9 to 8"]
+    assert said(schema(8), schema(9)) == ["compatible input.pet.lives maximum went from 8 to 9"]
+
+
+def test_each_rule_has_a_witness_of_its_own():
+    old, new = field({"type": "array"}, {"type": "array", "minItems": 2, "maxItems": 2})
+    assert [len(change.witness["a"]) for change in schema_changes(old, new, "input")] == [1, 3]
 
 
 def test_references_that_multiply_take_no_longer_than_their_text():
