@@ -21,7 +21,7 @@ MANUALS = {
     "mcpeak.cli.generate": ["generate"],
     "mcpeak.cli.lint": ["lint"],
     "mcpeak.cli.record": ["export"],
-    "mcpeak.cli.session": ["recording-format", "export"],
+    "mcpeak.cli.session": ["recording-format", "redaction", "export"],
     "mcpeak.cli.diff": ["diff", "suites", "lint"],
     "mcpeak.cli.trace": ["adapters"],
     "mcpeak.cli.mock": ["mocks"],

@@ -11,8 +11,7 @@ from mcpeak.adapter.failure import Refusal
 from mcpeak.config import load_config
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.redaction import Redactor
-from mcpeak_recorder.redaction.secrets import Secrets
-from mcpeak_recorder.redaction.text import to_bytes, to_text
+from mcpeak_recorder.redaction.recognition import KnownSecrets
 
 # Shorter ones turn up inside other words, and hiding those would spoil results.
 MIN_LENGTH = 6
@@ -27,7 +26,7 @@ class Credentials:
     def __init__(self, names: Iterable[str]) -> None:
         self.names = frozenset(names)
         self._redactor = Redactor(load_config().recorder)
-        self._secrets = Secrets()
+        self._secrets = KnownSecrets()
         self._known: set[str] = set()
         self._placeholders: set[bytes] = set()
         self._lock = threading.RLock()
@@ -38,15 +37,13 @@ class Credentials:
         """Hide this from now on, in every spelling."""
         if len(value := value.strip()) < MIN_LENGTH or value in self._known:
             return
-        data = to_bytes(value)
         with self._lock:
-            placeholder = self._secrets.placeholder(data)
-            self._secrets.chase(data, placeholder)
+            placeholder = self._secrets.add(value)
             self._redactor.follow(value)
             self._known.add(value)
             # Under replay, the credential is a placeholder itself.
-            if placeholder != data:
-                self._placeholders.add(placeholder)
+            if placeholder != value:
+                self._placeholders.add(placeholder.encode())
 
     def refuse_placeholders(self, data: bytes) -> None:
         """An agent that sends back what it was shown would overwrite the credential with this."""
@@ -60,14 +57,11 @@ class Credentials:
             )
 
     def found_in(self, text: str) -> bool:
-        data = to_bytes(text)
+        data = jsontext.to_bytes(text)
         return self.hide(data) != data
 
     def hide(self, data: bytes) -> bytes:
-        if not self._known:
-            return data
-        with self._lock:
-            return self._secrets.scrub(data)
+        return self._secrets.hide(data)
 
     def hide_in_json(self, text: bytes) -> bytes:
         if self.hide(text) == text:
@@ -95,6 +89,6 @@ class Credentials:
             return {self._hide_each(key): self._hide_each(item) for key, item in value.items()}
         if isinstance(value, (list, tuple)):
             return [self._hide_each(item) for item in value]
-        text = to_bytes(value if isinstance(value, str) else jsontext.compact(value))
+        text = jsontext.to_bytes(value if isinstance(value, str) else jsontext.compact(value))
         hidden = self.hide(text)
-        return value if hidden == text else to_text(hidden)
+        return value if hidden == text else hidden.decode(errors="replace")

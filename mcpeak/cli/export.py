@@ -12,7 +12,8 @@ from mcpeak.protocol.revisions import Json
 from mcpeak.terminal import printable
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
-from mcpeak_recorder.store.reader import Recording, open_recording
+from mcpeak_recorder.store.reader import Recording
+from mcpeak_recorder.store.redacting import open_redacted
 lazy from mcpeak.config import load_config
 lazy from mcpeak.export.merge import merged
 lazy from mcpeak.export.mock import mock_from_recording
@@ -46,7 +47,7 @@ def _run(args: Namespace) -> int:
     check_outputs([args.recording], {"--har": args.har, "--mock": args.mock, "--suite": args.suite})
     for path in filter(None, (args.har, args.suite)):
         refuse_to_replace(path, args.force)
-    with open_recording(args.recording) as recording:
+    with open_redacted(args.recording, load_config().recorder) as recording:
         if args.mock:
             _export_mock(recording, args.mock, args.force)
         if args.suite:

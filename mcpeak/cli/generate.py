@@ -6,6 +6,7 @@ from typing import Any
 
 from mcpeak.cli.output import print_notes, refuse_to_replace, stem_of
 from mcpeak.cli.server_options import add_server_options, names_a_server, target_from
+from mcpeak.config import load_config
 from mcpeak.files import check_outputs, update_json, write_json
 from mcpeak.generate.cases import named_tools
 from mcpeak.generate.real import DEFAULT_FIXTURES, Arguments, load_fixtures, recorded_arguments
@@ -13,7 +14,7 @@ from mcpeak.generate.suite import generate_suite
 from mcpeak.model.suite import load_suite_json
 from mcpeak.protocol.client.client import connect
 from mcpeak_recorder.base.plural import plural
-lazy from mcpeak_recorder.store.reader import open_recording
+lazy from mcpeak_recorder.store.redacting import open_redacted
 
 
 def build_parser() -> ArgumentParser:
@@ -69,7 +70,7 @@ def run(args: Namespace) -> int:
 def _tools_and_calls(args: Namespace) -> tuple[list[Any], dict[str, list[Arguments]]]:
     if not args.from_session:
         return _listed_tools(args), {}
-    with open_recording(args.from_session) as recording:
+    with open_redacted(args.from_session, load_config().recorder) as recording:
         tools = _listed_tools(args) if names_a_server(args) else recording.server.tools
         return tools, {name: recorded_arguments(recording, name) for name in named_tools(tools)}
 

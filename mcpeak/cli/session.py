@@ -1,26 +1,48 @@
-"""`mcpeak session`: look inside a recording, or export it."""
+"""`mcpeak session`: review, redact, export or convert a recording."""
 
-from argparse import ArgumentParser, Namespace
+import re
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from mcpeak.cli import export
-from mcpeak.cli.session_text import call_lines, recording_lines
+from mcpeak.cli.session_text import CallFilter, RecordingText, total_lines
+from mcpeak.config import load_config
 from mcpeak.files import check_outputs
 from mcpeak.terminal import printable
 from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.store.editing import convert
 from mcpeak_recorder.store.reader import open_recording
+from mcpeak_recorder.store.redacting import open_redacted, redact_recording
 
 
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
-        prog="mcpeak session", description="Show, export or convert a recording."
+        prog="mcpeak session", description="Show, redact, export or convert a recording."
     )
     actions = parser.add_subparsers(metavar="ACTION", required=True)
 
-    show = actions.add_parser("show", help="list the calls, what was hidden and what remains")
+    show = actions.add_parser(
+        "show", help="review what was hidden and what remains, and list the calls"
+    )
     show.add_argument("recording", metavar="FILE")
     show.add_argument("--call", type=int, metavar="N", help="print HTTP call N in full")
+    show.add_argument("--case", metavar="ID", help="list only the calls of this case")
+    show.add_argument("--tool", metavar="NAME", help="list only the calls of this tool")
+    show.add_argument(
+        "--status", type=_status, help="list only HTTP calls that ended so: 404, 5xx, failed"
+    )
+    show.add_argument("--all", action="store_true", help="shorten nothing")
     show.set_defaults(run=_show)
+
+    redact = actions.add_parser("redact", help="apply today's rules and settings, and hide more")
+    redact.add_argument("recording", metavar="FILE")
+    for flag, metavar, help in (
+        ("--name", "FIELD", "hide the values of fields whose name ends so"),
+        ("--pattern", "REGEX", "hide what this matches, or its first group"),
+        ("--value", "TEXT", "hide this text; - reads one a line from standard input"),
+    ):
+        redact.add_argument(flag, action="append", default=[], metavar=metavar, help=help)
+    redact.set_defaults(run=_redact)
 
     export.add_arguments(actions.add_parser("export", help="write a HAR file, a mock or a suite"))
 
@@ -34,11 +56,38 @@ def build_parser() -> ArgumentParser:
     return parser
 
 
+def _status(text: str) -> str:
+    if not re.fullmatch(r"[1-5](\d\d|xx)|failed|unfinished", text.lower()):
+        raise ArgumentTypeError(
+            "give a code such as 404, a class such as 5xx, failed or unfinished"
+        )
+    return text.lower()
+
+
 def _show(args: Namespace) -> int:
-    with open_recording(args.recording) as recording:
-        is_list = args.call is None
-        for line in recording_lines(recording) if is_list else call_lines(recording, args.call):
+    with open_redacted(args.recording, load_config().recorder) as recording:
+        text = RecordingText(recording, whole=args.all)
+        chosen = CallFilter(case=args.case, tool=args.tool, status=args.status)
+        for line in text.overview(chosen) if args.call is None else text.http_call(args.call):
             print(printable(line))
+    return 0
+
+
+def _redact(args: Namespace) -> int:
+    values = [value for value in args.value if value != "-"]
+    if "-" in args.value:
+        values += filter(None, sys.stdin.read().splitlines())
+    settings = load_config().recorder
+    found = redact_recording(args.recording, settings, args.name, args.pattern, values)
+    lines = [f"Found nothing more to hide in {args.recording}."]
+    if found:
+        lines = [
+            f"Hid more in {args.recording}:",
+            *total_lines(found),
+            "If the file was ever committed or shared, rotate these: old copies hold them.",
+        ]
+    for line in lines:
+        print(printable(line))
     return 0
 
 

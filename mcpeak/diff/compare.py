@@ -15,7 +15,8 @@ from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.model import ServerDescription
 from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.settings import Settings
-from mcpeak_recorder.store.reader import Recording, is_recording, open_recording
+from mcpeak_recorder.store.reader import Recording, is_recording
+from mcpeak_recorder.store.redacting import open_redacted
 
 _LISTS = {"resources": "resources", "resource_templates": "resources", "prompts": "prompts"}
 """The capability that offers each."""
@@ -37,7 +38,7 @@ def open_version(path: str, settings: Settings) -> Iterator[Version]:
     if path.endswith(".json") and not is_recording(path):
         yield described(path, _defined(path), Redactor(settings))
         return
-    with open_recording(path) as recording:
+    with open_redacted(path, settings) as recording:
         recording.require_ours("compared")
         yield Version(name=path, server=recording.server, recording=recording)
 

@@ -9,9 +9,8 @@ from mcpeak.generate.shapes import Node
 from mcpeak.generate.strings import words_of
 from mcpeak.lint.findings import Finding
 from mcpeak_recorder.base.jsonpath import JsonPath, format_path
-from mcpeak_recorder.redaction.vocabulary import Names, Sense
+from mcpeak_recorder.redaction.vocabulary import names_credential
 
-_NAMES = Names()
 # These match a name's words, joined by spaces.
 _AMOUNT = re.compile(
     r"(.* )?(timeout|wait|delay|sleep)( .*)?"
@@ -53,7 +52,7 @@ def _parameters(document: Document) -> Iterator[tuple[JsonPath, Node]]:
 def _faults(node: Node, is_nested: bool) -> Iterator[tuple[str, str]]:
     words, kinds = " ".join(words_of(node.name)), {shape.kind for shape in node.shapes}
     numbers = [shape for shape in node.shapes if shape.json_type == "number"]
-    if "string" in kinds and _NAMES.sense(node.name) in (Sense.ALWAYS, Sense.TOKEN):
+    if "string" in kinds and names_credential(node.name):
         yield "credential-parameter", "A credential passed here ends up in prompts and transcripts."
     elif not is_nested and _INTERNAL.fullmatch(words):
         yield "internal-parameter", "An agent cannot know this setting, and can misdirect it."

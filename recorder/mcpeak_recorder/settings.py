@@ -12,3 +12,5 @@ class Settings(NamedTuple):
     background: tuple[str, ...] = ()
     ca_file: str | None = None
     client_certificate: str | None = None
+    suite_text: str = ""
+    """The suites that are run. A variable's value that they hold in clear is no secret."""

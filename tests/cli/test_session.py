@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 
 import pytest
 from mitmproxy import io
@@ -34,19 +35,53 @@ def test_show_lists_calls_what_was_hidden_and_what_remains(path):
     assert lines == [
         "Server: node 'my server.js'",
         "",
-        'first: fetch {"for":"first"}',
-        "  #1 POST https://api.example.test/*?a=1 -> 200 (21 B, 0 ms)",
-        "  #2 GET https://api.example.test/* -> 200 (5 B, 0 ms)",
-        "  #3 GET https://api.example.test/ -> failed: reset (0 B, 0 ms)",
-        "",
         "Hidden",
         "       2  url (path rule)",
         "       1  request body password (name rule)",
         "",
-        "URLs that remain in bodies and answers (check them before you share the file)",
+        "Values that look generated, and stayed",
+        "  None.",
+        "",
+        "E-mail addresses",
+        "  None.",
+        "",
+        "URLs that remain",
         "       1  x.test",
         "          https://x.test/a",
+        "",
+        f"To hide any of these: mcpeak session redact {path} --name FIELD (or --value TEXT)",
+        "",
+        "Calls",
+        'first: fetch {"for":"first"}',
+        "  #1 POST https://api.example.test/login?a=1 -> 200 (21 B, 0 ms)",
+        "  #2 GET https://api.example.test/* -> 200 (5 B, 0 ms)",
+        "  #3 GET https://api.example.test/ -> failed: reset (0 B, 0 ms)",
     ]
+
+
+def test_show_filters_calls_and_says_what_it_cut(tmp_path):
+    links = [f"https://x.test/{number}" for number in range(5)]
+    cases = {"one": [exchange("/users/41", links), exchange("/", status=404)], "two": [exchange()]}
+    path = record(tmp_path / "a.db", cases=cases)
+
+    def shown(*options):
+        return re.findall(r"#(\d) GET", session("show", path, *options)[1])
+
+    assert shown("--case", "two") == ["3"]
+    assert shown("--status", "4xx", "--tool", "fetch") == ["2"]
+    assert "None match" in session("show", path, "--tool", "other")[1]
+    short, whole = session("show", path)[1], session("show", path, "--all")[1]
+    assert "/users/41 -> 200" in short
+    assert "and 2 more" in short
+    assert short.endswith("Add --all to see it whole.\n")
+    assert all(link in whole for link in links)
+
+
+def test_redact_says_what_it_hid(path):
+    status, output = session("redact", path, "--value", "https://x.test/a")
+    assert (status, output.splitlines()[1]) == (0, "       1  response body (value rule)")
+    assert session("redact", path) == (0, f"Found nothing more to hide in {path}.\n")
+    assert session("redact", path, "--pattern", "(")[0] == 2
 
 
 def test_show_prints_one_call_as_text(path):

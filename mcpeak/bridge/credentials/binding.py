@@ -9,7 +9,6 @@ from mcpeak.adapter.credentials import Credentials
 from mcpeak.bridge import urls
 from mcpeak.bridge.credentials.recognition import (
     could_be_key,
-    findings_in,
     learn_variables,
     secret_names,
 )
@@ -18,6 +17,7 @@ from mcpeak.bridge.model import BASE, BASE_NAMES, Collection, Values, header_val
 from mcpeak.bridge.settings import Settings
 from mcpeak.bridge.variables import Layer, Scope, Variable, layer, unbound
 from mcpeak.net.addresses import origin_of
+from mcpeak_recorder.redaction.recognition import credentials_in
 
 
 class Home(NamedTuple):
@@ -129,7 +129,7 @@ def _bind(values: Values, origins: frozenset[str], *, is_operators: bool = False
 
     def variable(name: str, value: str) -> Variable:
         is_suspect = is_operators and could_be_key(value)
-        is_bound = value and (name in values.secret or is_suspect or findings_in(value))
+        is_bound = value and (name in values.secret or is_suspect or credentials_in(value))
         return Variable(value, origins if is_bound else None)
 
     return layer({name: variable(name, value) for name, value in values.variables.items()})

@@ -8,10 +8,10 @@ from mcpeak.bridge.credentials.recognition import (
     could_be_key,
     is_secret,
     referred_names,
-    replace_credentials,
 )
 from mcpeak.bridge.model import Auth, Body, Collection, Pairs, Request, Values
 from mcpeak.net.addresses import split_login
+from mcpeak_recorder.redaction.recognition import replace_credentials
 from mcpeak_recorder.redaction.vocabulary import names_credential
 
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token) +")

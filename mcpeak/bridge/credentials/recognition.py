@@ -3,17 +3,17 @@
 import fnmatch
 import glob
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from mcpeak.adapter.credentials import Credentials
 from mcpeak.bridge.model import Values
 from mcpeak.bridge.variables import REFERENCE
-from mcpeak_recorder.redaction.escapes import layers
-from mcpeak_recorder.redaction.findings import Finding, credential
-from mcpeak_recorder.redaction.rules import Rules
-from mcpeak_recorder.redaction.text import to_bytes, to_text
+from mcpeak_recorder.redaction.recognition import (
+    credential_in_cookie,
+    credentials_in,
+    replace_credentials,
+)
 from mcpeak_recorder.redaction.vocabulary import (
-    Names,
     could_be_credential,
     is_credential,
     may_name_credential,
@@ -23,9 +23,6 @@ from mcpeak_recorder.redaction.vocabulary import (
 HIDDEN = "(hidden)"
 OUTER_REFERENCE = re.compile(r"\{\{((?>[^{}]|\{\{[^{}]*+\}\})*+)\}\}")
 
-_RULES = Rules(Names())
-_SESSION_NAME = re.compile(r"(?i)sess|sid$")
-_LONG_COOKIE = 16
 _STAND_IN = re.compile(r"<.*>|[Ss]tring|[Bb]earer|(?i:pass|secret|token|api.?key|password)")
 
 
@@ -37,23 +34,6 @@ def is_secret(name: str, value: str) -> bool:
 
 def could_be_key(value: str) -> bool:
     return "{{" not in value and could_be_credential(value)
-
-
-def findings_in(text: str) -> list[Finding]:
-    return _RULES.find(layers(to_bytes(text))) if len(text) > 8 else []
-
-
-def replace_credentials(text: str, replacement: Callable[[str], str]) -> str:
-    if not (findings := findings_in(text)):
-        return text
-    data, position = to_bytes(text), 0
-    pieces: list[str] = []
-    for finding in sorted(findings, key=lambda finding: (finding.start, -finding.end)):
-        if finding.end > position:
-            start = max(position, finding.start)
-            pieces += to_text(data[position:start]), replacement(to_text(data[start : finding.end]))
-            position = finding.end
-    return "".join([*pieces, to_text(data[position:])])
 
 
 def without_credentials(text: str) -> str:
@@ -96,16 +76,10 @@ def learn_variables(credentials: Credentials, values: Values, *, plain_words: bo
 
 def learn_cookie(credentials: Credentials, set_cookie: str) -> None:
     """A short value under a harmless name, as in `user=20471133`, is data that answers keep."""
-    name, _, value = set_cookie.partition(";")[0].partition("=")
-    name, value = name.strip(), value.strip(' \t"')
-    is_suspect = len(value) >= _LONG_COOKIE or _SESSION_NAME.search(name)
-    if is_secret(name, value) or (is_suspect and could_be_key(value)):
+    if value := credential_in_cookie(set_cookie):
         credentials.add(value)
 
 
 def _secret_parts(values: Values) -> Iterator[str]:
     for name, value in values.variables.items():
-        data = to_bytes(value)
-        whole = credential(data, 0, len(data), name) if name in values.secret else ()
-        for finding in (*findings_in(value), *whole):
-            yield from map(to_text, finding.chase)
+        yield from credentials_in(value, is_credential=name in values.secret)

@@ -1,98 +1,130 @@
-"""Rule 2: the value that follows a sensitive name, in whichever syntax the name stands.
+"""The name rule: the value that goes with a sensitive name, in whichever syntax the name stands.
 
 Nothing is parsed whole. Each function looks around one place where such a name ends, so cut-off,
 mixed and mislabelled bodies work too, and the bytes around a value stay as they were.
 """
 
-import re
-from collections.abc import Iterable, Iterator
-from functools import cached_property
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache, partial
+from typing import Literal, NamedTuple
 
-from mcpeak_recorder.redaction import lines, oauth, values
+from mcpeak_recorder.redaction import lines, oauth, structure, values
 from mcpeak_recorder.redaction.escapes import unescaped
-from mcpeak_recorder.redaction.findings import Finding, credential
+from mcpeak_recorder.redaction.findings import (
+    SCHEME,
+    Finding,
+    cookies,
+    credential,
+    is_credential_cookie,
+)
 from mcpeak_recorder.redaction.patterns import lazy
-from mcpeak_recorder.redaction.vocabulary import CERTAIN, Names, Sense
+from mcpeak_recorder.redaction.structure import Container, Member
+from mcpeak_recorder.redaction.vocabulary import (
+    ALWAYS,
+    ALWAYS_IN_SETTING,
+    FLAGS,
+    UNMARKED,
+    Names,
+    Sense,
+    identifies,
+    is_carrier,
+    is_password,
+    marks,
+    words_of,
+)
 
-Syntax = Literal["any", "form", "log", "location"]
+type Syntax = Literal["any", "form", "log", "location"]
 """In a form or a request's URL only `&` ends a value. In a log, `name: value` counts too.
 A location is where a redirect leads."""
-Span = tuple[int, int]
+type Test = Callable[[bytes], bool]
+type Span = tuple[int, int]
 
 PART_HEADER = b"content-disposition:"
 _MAX_NAME = 120
 _MAX_URL = 4096
 _NAME_BYTES = bytes(c for c in range(256) if c > 127 or chr(c).isalnum() or chr(c) in "_-.:$[]%")
+_PRIVATE_JWK_MEMBERS = ("d", "p", "q", "dp", "dq", "qi", "k")
 
 _AFTER_NAME = lazy(
-    rb"[sS]?(?:_?[0-9]{1,2})?(?:(?:(?:\[|%5[Bb])[0-9]*+)?(?:\]|%5[Dd])){0,2}"
-    # As in {"secret": {"value": …}}, {"name": "secret", "value": …} and <input name value>.
-    rb"(?:(?P<beside>[\"']\s*+(?::\s*+\{|,)?\s*+[\"']?(?:[Vv]alue|content)[\"']?\s*+[:=]\s*+)"
-    rb"|(?P<member>[\"']\s*+:\s*+)|(?P<pair>=| = |(?: :|: str )= (?=[\"']))"
-    # PHP's and Ruby's arrow, unless a variable or a Laravel rule follows.
-    rb"|(?P<arrow>[\"']? *+=> *+(?=[\"'](?!(?:\w++ )?[$#][{A-Za-z_]|\w++\|)))"
-    rb"|(?P<line>: ++|:(?=[\"']))"
-    rb"|(?P<element>(?:\s[^<>]{0,500}+)?>))"
+    rb"""(?x) [\w.-]{0,40}+ (?:(?:(?:\[|%5[Bb])\w{0,20}+)?(?:\]|%5[Dd])){0,2}+ (?:
+        (?P<member> ["']\s*+:\s*+ )                                     # "secret": x
+      | (?P<arrow> ["']?\ *+=>\ *+ (?=["'](?!(?:\w++\ )?[$\#][{A-Za-z_]|\w++\|)) )  # =>
+      | (?P<pair> = | \ =\  | (?:\ :|:\ str\ )=\ (?=["']) )             # secret=x, secret := "x"
+      | (?P<line> :\ ++ | :(?=["']) )                                   # secret: x
+      | (?P<value> ["'\r\n] | </ )                                      # "name": "secret"
+      | (?P<element> (?:\s[^<>]{0,500}+)?> )                            # <secret>x
+    )"""
 )
 _SCALAR = lazy(
     rb'"((?>[^"\\\n]++|\\.)*+)(?:"|\\?\Z)'
     rb"|'((?>[^'\\\n]++|\\.)*+)'"
-    rb"|(-?[0-9][0-9.eE+-]*+)|null|true|false"
+    rb"|(-?[0-9][0-9.eE+-]*+)"
 )
-_ARRAY_GAP = lazy(rb"[\s,\[\]]*+")
-_TICKER = lazy(rb"""token["']\s*+:\s*+["'][A-Z]{2,5}["']""")
-_LOGPROB = lazy(rb"(?i)[\"']logprob\w*+[\"']\s*+:")
+_NEXT_ITEM = lazy(rb"""\s*+,\s*+["']([^"'\n]++)["'](?!\s*+:)""")
+_NAME_LIKE = lazy(rb"[A-Za-z]{1,15}+(?:[-_.][A-Za-z]{1,15}+)*+[-_]?[0-9]{0,3}+")
+_NUMBERS = lazy(rb"\[[\s0-9,]++\]")
+_DIGITS = lazy(rb"[0-9]{4,}")
 _FORM_VALUE = lazy(rb"[^&\r\n]*+")
 _QUERY_VALUE = lazy(
     rb"(?>[^\x00- \"'()<>&#\\`]++|['()](?=\w)"
     rb"|\\++(?:/|u(?!00(?:[01].|2[0267]|3[CEce]))[0-9A-Fa-f]{4}))*+"
 )
+_CONNECTION_VALUE = lazy(rb"""\{[^{}\n]{1,999}+\}|[^;"'\s<\\]{1,999}+(?!\ *+\w)""")
+_HEADER_VALUE = lazy(rb'(?>[^\r\n"\\]++|(?<==)"[^"\r\n]*+")*+')
 _LOOSE_VALUE = lazy(
-    rb"[\"']?((?:(?i:bearer|basic|token) )?[^\x00- \"'<>&;,(){}\\`\x7f-\xff]++)(?!\()"
+    rb"[\"']?((?:(?i:bearer|basic|token|bot|apikey|key|ssws) )?"
+    rb"[^\x00- \"'<>&;,(){}\\`\x7f-\xff]++)(?!\()"
 )
-_NAME_KEY = lazy(rb"(?i)(?:name|key)[\"']?\s*[:=]\s*[\"']\Z")
 _MARKED = lazy(rb"[\"']|(?i:bearer|basic) ")
 _URL_BREAK = lazy(rb"[\s\"<>]")
-_TEXT = lazy(rb"\s*+(?:<!\[CDATA\[((?>[^\]<]++|\](?!\]>)|<(?!!\[CDATA))*+)\]\]>\s*+|([^<]*+))</")
+_TEXT = lazy(
+    rb"\s*+(?:(?i:<value>|<string>)([^<]++)</\w++>\s*+"
+    rb"|<!\[CDATA\[((?>[^\]<]++|\](?!\]>)|<(?!!\[CDATA))*+)\]\]>\s*+|([^<]*+))</"
+)
 _PART = lazy(
     rb'[^\r\n]{0,100}?\bname="?([^";\r\n]{1,120}+)[^\r\n]{0,999}+\r?\n'
     rb"(?>[^\r\n]{1,999}+\r?\n){0,8}+\r?\n"
 )
 
 
+class _Name(NamedTuple):
+    text: str
+    sense: Sense
+    start: int
+    end: int
+    value_start: int
+
+
 class Fields:
-    """Finds named secrets in one text."""
+    """Finds named secrets in one text, from its start to its end."""
 
     def __init__(self, data: bytes, names: Names, syntax: Syntax) -> None:
         self._data = data
         self._names = names
         self._syntax = syntax
+        self._last_name_end = -1
+        self._read_until = {False: 0, True: 0}
+        """How far containers have been read: those with everyday names, and the others."""
 
     def after(self, position: int) -> list[Finding]:
-        """`position` is the end of a word that may be the last of a sensitive name."""
-        link = _AFTER_NAME.match(self._data, position - (self._data[position - 1] in b'="'))
-        if not link or not link.lastgroup:
+        """`position` is the end of a word that may be part of a sensitive name."""
+        data = self._data
+        link = _AFTER_NAME.match(data, position)
+        if not link or not (kind := link.lastgroup):
             return []
-        kind, name_end = link.lastgroup, link.start(link.lastgroup)
-        name_start = self._name_start(name_end, quoted=kind in ("member", "beside"))
-        name = unescaped(self._data[name_start:name_end]).decode(errors="replace")
-        sense = self._names.sense(name)
-        if sense is Sense.NEVER and name in oauth.NAMES:
-            return self._oauth_code(kind, name, name_start, link.end())
-        if sense in (Sense.NEVER, Sense.KEPT):
+        if (end := link.start(kind)) == self._last_name_end:
             return []
-        is_in_url = sense is Sense.IN_URL and kind == "pair" and self._is_in_url(name_start)
-        if is_in_url or sense not in (Sense.IN_URL, Sense.IN_SETTING):
-            spans = self._spans(kind, name, name_start, link.end(), sense)
-        else:
-            spans = self._variable(name, name_start, link.end()) if link["pair"] == b"=" else ()
-        findings: list[Finding] = []
-        for start, end in spans:
-            findings += credential(self._data, start, end, name, name_end)
-        if sense in CERTAIN and kind not in ("beside", "arrow"):
-            return findings
-        return [each for each in findings if values.could_be_credential(unescaped(each.value))]
+        self._last_name_end = end
+        start = self._name_start(end, is_quoted=data[end] in b"\"'")
+        text = _decoded(data[start:end])
+        name = _Name(text, self._names.sense(text), start, end, link.end())
+        if kind == "value":
+            return self._beside(name)
+        if kind == "member" and data.startswith((b"true", b"True"), name.value_start):
+            return self._flagged(name)
+        if name.sense is Sense.NONE and text in oauth.NAMES:
+            return self._oauth_code(kind, name)
+        return [] if name.sense in UNMARKED else self._named(kind, name)
 
     def part(self, position: int) -> list[Finding]:
         """`position` is the end of the name of a multipart part's Content-Disposition header."""
@@ -101,37 +133,146 @@ class Fields:
             return []
         name = head[1].decode(errors="replace")
         is_code = name in oauth.NAMES and oauth.is_in_token_request(data, position, b"")
-        if not is_code and self._names.sense(name) not in CERTAIN:
+        sense = Sense.CERTAIN if is_code else self._names.sense(name)
+        if sense in UNMARKED:
             return []
         above = data[max(0, position - 500) : position].splitlines()
         boundary = next((line for line in reversed(above) if line.startswith(b"--")), b"--")
         end = data.find(b"\n" + boundary, head.end() - 1)
         end = len(data) if end < 0 else max(head.end(), end - (data[end - 1 : end] == b"\r"))
-        return credential(data, head.end(), end, name)
+        return self._judged([(head.end(), end)], name, -1, partial(marks, sense))
 
-    def _oauth_code(self, kind: str, name: str, name_start: int, start: int) -> list[Finding]:
-        data, is_location = self._data, self._syntax == "location"
-        is_in_url = kind == "pair" and self._is_in_url(name_start)
+    def web_key(self, position: int) -> list[Finding]:
+        """`position` is at the `kty` of a JSON Web Key, whose secrets have no real names."""
+        members = structure.siblings(self._data, position)
+        private = [member for member in members if member.name in _PRIVATE_JWK_MEMBERS]
+        return self._judged_members(private, "JSON Web Key", values.looks_generated)
+
+    def inside(self, start: int, name: str, name_end: int = -1) -> list[Finding]:
+        """The secrets of a container with a sensitive name. Ids and other facts are none."""
+        sense = self._names.sense(name)
+        holds_secrets = sense in ALWAYS or "".join(words_of(name)[-1:]).startswith("cred")
+        if start < self._read_until[holds_secrets]:
+            return []
+        findings = []
+        container = Container(self._data, start)
+        for member in container:
+            if test := self._test_inside(member, sense, holds_secrets):
+                key_end = member.key_end if member.keys else name_end
+                findings += self._judged([(member.start, member.end)], name, key_end, test)
+        self._read_until[holds_secrets] = container.position
+        return findings
+
+    def _test_inside(self, member: Member, sense: Sense, holds_secrets: bool) -> Test | None:
+        if not member.keys or sense is Sense.CHOSEN:
+            return partial(marks, sense)
+        name = member.name
+        own = self._names.sense(name)
+        if own is Sense.KEPT:
+            return None
+        if is_carrier(name):
+            return partial(_marks_from_afar, sense if len(member.keys) == 1 else Sense.POSSIBLE)
+        if own is Sense.KEY and sense not in (Sense.POSSIBLE, Sense.SESSION):
+            return values.looks_generated
+        is_explained = identifies(name) or (own is Sense.NONE and _mentions_key(name))
+        return values.looks_generated if holds_secrets and not is_explained else None
+
+    def _named(self, kind: str, name: _Name) -> list[Finding]:
+        data, start = self._data, name.value_start
+        if kind == "member" and data.startswith((b"{", b"["), start):
+            if name.sense in ALWAYS and (numbers := _NUMBERS.match(data, start)):
+                spans = (each.span() for each in _DIGITS.finditer(data, *numbers.span()))
+                return self._judged(spans, name.text, name.end, bool)
+            return [] if name.sense is Sense.SIGNATURE else self.inside(start, name.text, name.end)
+        if kind == "line" and name.text.lower() in ("cookie", "set-cookie"):
+            return self._cookie_line(name)
+        is_setting = kind == "pair" and (name.text.isupper() or self._is_in_url(name.start))
+        test: Test = partial(marks, name.sense, in_setting=is_setting)
+        if kind == "arrow" or (is_setting and name.sense is Sense.EVERYDAY):
+            test = values.could_be_token
+        return self._judged(self._spans(kind, name), name.text, name.end, test)
+
+    def _beside(self, name: _Name) -> list[Finding]:
+        """The name is itself a value: `{"name": "password", "value": …}`, `["Cookie", …]`."""
+        is_flag = name.text.lower() in FLAGS
+        if name.sense in UNMARKED and not is_flag:
+            return []
+        if key := structure.naming_key(self._data, name.start):
+            members = structure.values_beside(self._data, name.start, name.end)
+            test: Test = partial(_marks_from_afar, name.sense)
+            if key.startswith("type") and is_flag:
+                test = bool
+            elif key.startswith(("type", "kind")) and name.sense not in ALWAYS:
+                test = values.looks_generated
+            return self._judged_members(members, name.text, test)
+        return [] if name.sense in UNMARKED else self._next_item(name)
+
+    def _next_item(self, name: _Name) -> list[Finding]:
+        """Headers and command lines come as lists, but so do the names of required fields."""
+        if not (item := _NEXT_ITEM.match(self._data, name.value_start)):
+            return []
+        is_sure = name.sense in ALWAYS_IN_SETTING and values.has_digit(item[1])
+        test = values.could_be_token if is_sure else values.looks_generated
+        if name.sense in ALWAYS and SCHEME.match(item[1]):
+            test = values.could_be_password
+        elif " " in name.text or _NAME_LIKE.fullmatch(item[1]):
+            return []
+        return self._judged([item.span(1)], name.text, -1, test)
+
+    def _flagged(self, name: _Name) -> list[Finding]:
+        """As in `{"value": …, "sensitive": true}`."""
+        if "".join(words_of(name.text)) not in FLAGS or name.sense is Sense.KEPT:
+            return []
+        members = structure.siblings(self._data, name.start)
+        own = [member for member in members if [*map(bytes.lower, member.keys)] == [b"value"]]
+        return self._judged_members(own, name.text, values.could_be_password)
+
+    def _cookie_line(self, name: _Name) -> list[Finding]:
+        """A header that stands in a body or a log."""
+        line = _HEADER_VALUE.match(self._data, name.value_start, self._limit(name.value_start))
+        assert line
+        spans = [
+            (line.start() + cookie.start, line.start() + cookie.end)
+            for cookie in cookies(name.text, line[0])
+            if is_credential_cookie(self._names, cookie)
+        ]
+        return self._judged(spans, name.text, name.end, values.could_be_password)
+
+    def _oauth_code(self, kind: str, name: _Name) -> list[Finding]:
+        data, start, is_location = self._data, name.value_start, self._syntax == "location"
+        is_in_url = kind == "pair" and self._is_in_url(name.start)
         if not (is_in_url or self._mentions_oauth):
             return []
-        return [
-            finding
-            for span in self._spans(kind, name, name_start, start, Sense.DOUBTFUL)
-            for finding in credential(data, *span, name, name_start + len(name))
-            if (self._mentions_oauth and oauth.is_in_token_request(data, start, finding.value))
-            or (
-                is_in_url
-                and oauth.is_in_redirect(data, start, finding.value, is_location=is_location)
-            )
-        ]
+
+        def is_code(value: bytes) -> bool:
+            if self._mentions_oauth and oauth.is_in_token_request(data, start, value):
+                return True
+            return is_in_url and oauth.is_in_redirect(data, start, value, is_location=is_location)
+
+        return self._judged(self._spans(kind, name), name.text, name.end, is_code)
 
     @cached_property
     def _mentions_oauth(self) -> bool:
         return oauth.is_mentioned(self._data)
 
-    def _name_start(self, end: int, *, quoted: bool) -> int:
+    def _judged(self, spans: Iterable[Span], name: str, name_end: int, test: Test) -> list[Finding]:
+        findings = []
+        for start, end in spans:
+            scheme = SCHEME.match(self._data, start, end)
+            if test(unescaped(self._data[scheme.end() if scheme else start : end])):
+                findings += credential(self._data, start, end, name, name_end)
+        return findings
+
+    def _judged_members(self, members: Iterable[Member], name: str, test: Test) -> list[Finding]:
+        return [
+            finding
+            for each in members
+            for finding in self._judged([(each.start, each.end)], name, each.key_end, test)
+        ]
+
+    def _name_start(self, end: int, *, is_quoted: bool) -> int:
         floor = max(0, end - _MAX_NAME)
-        if quoted:
+        if is_quoted:
             quote = self._data.rfind(self._data[end], floor, end)
             return max(floor, quote + 1)
         start = floor + len(self._data[floor:end].rstrip(_NAME_BYTES))
@@ -141,108 +282,56 @@ class Fields:
         query = self._data.rfind(b"?", max(0, position - _MAX_URL), position)
         return query >= 0 and not _URL_BREAK.search(self._data, query, position)
 
-    def _spans(
-        self, kind: str, name: str, name_start: int, start: int, sense: Sense
-    ) -> Iterable[Span]:
-        before = self._data[max(0, name_start - 1) : name_start]
-        if kind == "member":
-            return self._member(name_start, start, is_token=sense is Sense.TOKEN)
-        if kind == "beside":
-            return self._quoted(start) if self._names_a_value(name_start, start) else ()
-        if kind == "arrow":
-            return self._quoted(start)
+    def _spans(self, kind: str, name: _Name) -> Iterable[Span]:
+        data, start = self._data, name.value_start
+        before = data[max(0, name.start - 1) : name.start]
+        if kind in ("member", "arrow"):
+            scalar = _SCALAR.match(data, start)
+            is_count = scalar and scalar[3] and name.sense not in ALWAYS and name.text != "token"
+            return [scalar.span(scalar.lastindex or 0)] if scalar and not is_count else ()
         if kind == "element":
-            return self._element(name_start, start) if before == b"<" else ()
+            return self._element(name) if before == b"<" else ()
         # At the start of a text, `token=a&b=c` is a form and not a line.
-        starts_pair = before in b'?&"' and self._data[start - 1] == ord("=")
-        is_form = starts_pair and (self._syntax == "form" or not name.isupper())
-        if not is_form and (setting := lines.setting_value(self._data, name, name_start, start)):
-            # Remarks may follow the secret, so the first of several words is chased on its own too.
-            has_words = self._data.find(b" ", *setting) >= 0
+        starts_pair = before in b'?&"' and data[start - 1] == ord("=")
+        is_form = starts_pair and (self._syntax == "form" or not name.text.isupper())
+        if not is_form and (setting := lines.setting_value(data, name.text, name.start, start)):
+            # Remarks may follow the secret, so the first of several words is followed alone too.
+            has_words = data.find(b" ", *setting) >= 0
             return [*self._loose(start), setting] if has_words else [setting]
         if kind == "pair":
-            return self._pair(before, name_start, start, sense)
-        is_marked = lines.is_password(name) or _MARKED.match(self._data, start)
-        return self._loose(start) if is_marked or self._syntax == "log" else ()
+            return self._pair(before, name)
+        is_marked = is_password(name.text) or _MARKED.match(data, start)
+        return self._loose(start, only_generated=not is_marked and self._syntax != "log")
 
-    def _variable(self, name: str, name_start: int, start: int) -> Iterator[Span]:
-        """A line of an .env file counts as the variable that it sets."""
-        if name.isupper() and (span := lines.setting_value(self._data, name, name_start, start)):
-            yield span
-
-    def _names_a_value(self, name_start: int, start: int) -> bool:
-        """Not so in a model's stream of `{"type": "token", "content": …}`."""
-        is_nested = b"{" in self._data[name_start:start]
-        return is_nested or bool(_NAME_KEY.search(self._data, max(0, name_start - 20), name_start))
-
-    def _quoted(self, start: int) -> Iterator[Span]:
-        if (value := _SCALAR.match(self._data, start)) and value.lastindex in (1, 2):
-            yield value.span(value.lastindex)
-
-    def _element(self, name_start: int, start: int) -> Iterator[Span]:
-        name = self._data[name_start:start].split()[0].rstrip(b">")
-        if (text := _TEXT.match(self._data, start)) and self._data.startswith(name, text.end()):
+    def _element(self, name: _Name) -> Iterator[Span]:
+        tag = self._data[name.start : name.end]
+        text = _TEXT.match(self._data, name.value_start)
+        if text and self._data.startswith(tag, text.end()):
             group = text.lastindex or 0
             yield text.start(group), text.start(group) + len(text[group].rstrip())
 
-    def _member(self, name_start: int, position: int, *, is_token: bool) -> Iterator[Span]:
-        """A scalar, or those of an array. An object's members answer for themselves."""
-        data, depth = self._data, 0
-        while True:
-            gap = _ARRAY_GAP.match(data, position)
-            assert gap
-            for bracket in gap[0]:
-                depth += (bracket == ord("[")) - (bracket == ord("]"))
-                if depth <= 0:
-                    return
-            if not (scalar := _SCALAR.match(data, gap.end())):
-                return
-            position, group = scalar.end(), scalar.lastindex
-            if group and not (is_token and self._is_other_token(name_start, scalar)):
-                yield scalar.span(group)
-            if not depth:
-                return
-
-    @cached_property
-    def _mentions_logprob(self) -> bool:
-        return b"logprob" in self._data.lower()
-
-    def _is_other_token(self, start: int, scalar: re.Match[bytes]) -> bool:
-        """A count, a coin's ticker, or a piece of a language model's text."""
-        if scalar[3] and not (len(scalar[3]) >= 6 and scalar[3].isdigit()):
-            return True
-        end = scalar.end()
-        if _TICKER.fullmatch(self._data, start, end):
-            return True
-        if not self._mentions_logprob:
-            return False
-        earlier = self._data[max(0, start - 300) : start].rpartition(b"{")[2].rpartition(b"}")[2]
-        later = self._data[end : end + 300].partition(b"{")[0].partition(b"}")[0]
-        return bool(_LOGPROB.search(earlier + later))
-
-    def _pair(self, before: bytes, name_start: int, start: int, sense: Sense) -> Iterator[Span]:
-        data, limit = self._data, self._limit(start, sense)
+    def _pair(self, before: bytes, name: _Name) -> Iterator[Span]:
+        data, start = self._data, name.value_start
+        limit = len(data) if name.sense in ALWAYS else self._limit(start)
         is_quoted = data[start : start + 1] in (b'"', b"'")
-        is_tight = data[start - 1 : start] == b"="
-        if (
-            self._syntax == "form"
-            and before in b"?&"
-            and (value := _FORM_VALUE.match(data, start, limit))
-        ):
-            yield value.span()
-        elif is_quoted and self._is_in_tag(name_start) and (quoted := [*self._quoted(start)]):
-            yield from quoted
+        is_tight = data[start - 1] == ord("=")
+        if self._syntax == "form" and before in b"?&":
+            if value := _FORM_VALUE.match(data, start, limit):
+                yield value.span()
+        elif is_quoted and self._is_in_tag(name.start) and (value := _SCALAR.match(data, start)):
+            yield value.span(value.lastindex or 0)
         elif is_tight and not is_quoted and before in b'?&#"':
             if value := _QUERY_VALUE.match(data, start, limit):
                 yield start, start + len(value[0].rstrip(b".,;:]"))
-        elif is_tight or is_quoted:
-            yield from self._loose(start)
+        elif is_tight and before == b";" and (value := _CONNECTION_VALUE.match(data, start)):
+            if not values.is_stock_word(value[0]):
+                yield value.span()
+        else:
+            yield from self._loose(start, only_generated=not (is_tight or is_quoted))
 
-    def _limit(self, start: int, sense: Sense) -> int:
+    def _limit(self, start: int) -> int:
         """A value that may be turned down ends at the next `?`, or it would be read many times."""
-        if sense in CERTAIN:
-            return len(self._data)
-        end = start + values.MAX_CHASED_BYTES + 1
+        end = start + values.MAX_FOLLOWED_BYTES + 1
         mark = self._data.find(b"?", start, end)
         return end if mark < 0 else mark
 
@@ -251,9 +340,31 @@ class Fields:
         tag = self._data.rfind(b"<", floor, position)
         return tag > self._data.rfind(b">", floor, position) and chr(self._data[tag + 1]).isalpha()
 
-    def _loose(self, start: int) -> Iterator[Span]:
+    def _loose(self, start: int, *, only_generated: bool = False) -> Iterator[Span]:
         """Prose and source code put other things than secrets after such names."""
-        if match := _LOOSE_VALUE.match(self._data, start, start + values.MAX_CHASED_BYTES):
+        if match := _LOOSE_VALUE.match(self._data, start, start + values.MAX_FOLLOWED_BYTES):
             value = match[1].rstrip(b".:")
-            if values.has_digit(value) and values.could_be_credential(value.split(b" ")[-1]):
+            word = value.split(b" ")[-1]
+            is_likely = values.has_digit(word) and values.could_be_credential(word)
+            if (is_likely and not only_generated) or values.looks_generated(word):
                 yield match.start(1), match.start(1) + len(value)
+
+
+@lru_cache(maxsize=4096)
+def _decoded(name: bytes) -> str:
+    return unescaped(name).decode(errors="replace")
+
+
+@lru_cache(maxsize=4096)
+def _mentions_key(name: str) -> bool:
+    """Such a name has been judged already: `public_key` and `next_token` are no secrets."""
+    return not {"key", "token"}.isdisjoint(words_of(name))
+
+
+def _marks_from_afar(sense: Sense, value: bytes) -> bool:
+    """A name that is not the value's own is weaker evidence."""
+    if sense in (Sense.CERTAIN, Sense.ABBREVIATED):
+        return values.could_be_password(value)
+    if sense in (Sense.KEY, Sense.SIGNATURE):
+        return values.looks_generated(value)
+    return marks(sense, value)

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from mcpeak_recorder.redaction import values
 from mcpeak_recorder.redaction.patterns import lazy
+from mcpeak_recorder.redaction.vocabulary import UNMARKED, Names, Sense
 
-_SCHEME = lazy(rb"(?i)(bearer|basic|token|bot|apikey|api-key|key|digest|oauth|aws4-\S+|ssws) +")
+SCHEME = lazy(rb"(?i)(bearer|basic|token|bot|apikey|api-key|key|digest|oauth|aws4-\S+|ssws) +")
 _BASE64 = lazy(rb"(?>[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2,3}=*)?")
 _COOKIE = lazy(rb'(?:^|;)\s*+(?:([^=;]*+)=)?\s*+"?([^;"]*+)')
+_LOGIN_COOKIE = lazy(r"(?i)sess|sid$|auth|[cx]srf|remember")
 
 
 class Finding(NamedTuple):
@@ -18,7 +20,7 @@ class Finding(NamedTuple):
     rule: str
     name: str
     value: bytes
-    chase: Sequence[bytes]
+    followed: Sequence[bytes]
     """What to remove everywhere else too: usually the value, and any secrets inside it."""
     name_end: int = -1
 
@@ -30,32 +32,43 @@ def found(data: bytes, start: int, end: int, rule: str, name: str = "") -> Findi
 
 def credential(data: bytes, start: int, end: int, name: str, name_end: int = -1) -> list[Finding]:
     """The value under a sensitive name, less the scheme in front of it, unless it is data."""
-    if scheme := _SCHEME.match(data, start, end):
+    if scheme := SCHEME.match(data, start, end):
         start = scheme.end()
     if values.is_data(value := data[start:end]):
         return []
-    chase = [value]
-    if scheme and scheme[1].lower() == b"basic":
-        chase += _basic_secrets(value)
-    elif name.lower().endswith("cookie"):
-        pairs = value.partition(b";")[0] if "set" in name.lower() else value
-        chase += (inner for cookie in cookies(pairs) for inner in cookie.chase)
-    return [Finding(start, end, "name", name, value, chase, name_end)]
+    followed = [value]
+    if (scheme and scheme[1].lower() == b"basic") or name.lower().endswith("auth"):
+        followed += _basic_secrets(value)
+    elif name.lower().endswith(("cookie", "cookies")):
+        pairs = (cookie.value for cookie in cookies(name, value))
+        followed += filter(values.could_be_credential, pairs)
+    return [Finding(start, end, "name", name, value, followed, name_end)]
 
 
-def cookies(header: bytes) -> Iterator[Finding]:
-    """Every value is hidden, but one like `tz=Europe/Berlin` is not chased."""
-    for match in _COOKIE.finditer(header):
-        name = (match[1] or b"").decode(errors="replace")
-        finding = found(header, *match.span(2), "name", name)
+def cookies(header_name: str, header: bytes) -> Iterator[Finding]:
+    """The value of each cookie in a Cookie header, or of the one in a Set-Cookie header."""
+    pairs = header.partition(b";")[0] if "set" in header_name.lower() else header
+    for match in _COOKIE.finditer(pairs):
+        finding = found(pairs, *match.span(2), "name", (match[1] or b"").decode(errors="replace"))
         if not values.is_data(finding.value):
-            chased = values.could_be_credential(finding.value)
-            yield finding if chased else finding._replace(chase=())
+            yield finding
+
+
+def is_credential_cookie(names: Names, cookie: Finding) -> bool:
+    """Unlike `logged_in=no` or `tz=Europe/Berlin`."""
+    sense = names.sense(cookie.name)
+    if sense in (Sense.KEPT, Sense.CHOSEN):
+        return sense is Sense.CHOSEN
+    if sense not in UNMARKED or _LOGIN_COOKIE.search(cookie.name):
+        return not values.is_stock_word(cookie.value)
+    return values.looks_generated(cookie.value)
 
 
 def _basic_secrets(encoded: bytes) -> list[bytes]:
     pair = a2b_base64(encoded + b"==") if _BASE64.fullmatch(encoded) else b""
     user, _, password = pair.partition(b":")
+    if not user.isascii():
+        return []
     # Many APIs take the key as the user name, with an empty or fixed password.
     user_is_key = not password or (len(user) >= 16 and values.has_digit(user) and b"@" not in user)
     return [password, user] if user_is_key else [password]

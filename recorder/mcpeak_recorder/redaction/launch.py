@@ -4,18 +4,23 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 
 from mcpeak_recorder.base.urls import is_web_url, split_url
-from mcpeak_recorder.redaction import values
+from mcpeak_recorder.redaction import stand_ins, values
 from mcpeak_recorder.redaction.escapes import layers
 from mcpeak_recorder.redaction.findings import Finding, credential, found
-from mcpeak_recorder.redaction.headers import is_credential
 from mcpeak_recorder.redaction.paths import Paths
+from mcpeak_recorder.redaction.patterns import lazy
 from mcpeak_recorder.redaction.scanner import Scanner
-from mcpeak_recorder.redaction.text import to_bytes, to_text
-from mcpeak_recorder.redaction.vocabulary import Sense
+from mcpeak_recorder.redaction.text import is_json, to_bytes, to_text
+from mcpeak_recorder.redaction.vocabulary import UNMARKED, Sense, describes, marks
+
+_HEX = lazy(rb"(?:0x)?(?>[0-9A-Fa-f]{2}-?){16,}")
+_CONNECTION_STRING = lazy(rb"(?!https?:)[a-z][\w+.:-]*://\S+|(?:[\w .-]+=[^;]*;)+[\w .-]+=.*")
 
 
 class Launch:
-    def __init__(self, scanner: Scanner, paths: Paths, numbers: Mapping[str, int]) -> None:
+    def __init__(
+        self, scanner: Scanner, paths: Paths, numbers: Mapping[str, int], suite_text: str
+    ) -> None:
         self.numbers = dict(numbers)
         """Each variable keeps its placeholder from run to run, whichever others are forwarded."""
         self.given: set[str] = set()
@@ -23,6 +28,7 @@ class Launch:
         self._reserved = dict(numbers)
         self._scanner = scanner
         self._paths = paths
+        self._suite_text = suite_text
         self._credentials: set[bytes] = set()
 
     def learn(self, name: str, value: str) -> bool:
@@ -35,21 +41,40 @@ class Launch:
             self.numbers.setdefault(name, numbered + 1)
         return hidden != value
 
+    def stand_in(self, value: str) -> str | None:
+        """For a credential whose form the server may parse: that form, without the secret."""
+        data, scanner = to_bytes(value.strip()), self._scanner
+        if data.startswith(b"{") and is_json(data):
+            return to_text(scanner.secret_document(data))
+        if _CONNECTION_STRING.fullmatch(data):
+            with scanner.secrets.overlooking(data):
+                hidden = scanner.hide(data, "log", "variable")
+            return None if hidden == data else to_text(hidden)
+        if not (placeholder := scanner.secrets.known(data)):
+            return None
+        if _HEX.fullmatch(data):
+            return stand_ins.hexadecimal(value.strip(), placeholder)
+        formed = scanner.in_form_of(data, placeholder)
+        return None if formed == placeholder else to_text(formed)
+
     def _setting(self, name: str, value: str) -> str:
         data = to_bytes(value)
         self.given.add(value)
         if self._scanner.names.sense(name) is Sense.KEPT:
             return value
-        findings = [*self._by_name(name, data), *self._scanner.rules.find(layers(data), "log")]
-        for secret in (secret for finding in findings for secret in finding.chase):
+        inner = self._scanner.rules.find(layers(data), "log")
+        findings = [*self._as_a_whole(name, data, has_parts=bool(inner)), *inner]
+        for secret in (secret for finding in findings for secret in finding.followed):
             self._credentials.add(secret)
             self.given.add(to_text(secret))
         hidden = to_text(self._scanner.hide(data, None, findings=findings))
         if not is_web_url(hidden):
+            if hidden == value:
+                self._paths.provenance.remember_id(data)
             return hidden
         path = split_url(hidden).path
-        self._paths.chase_random(path)
-        self._paths.chase_whole(path)
+        self._paths.follow_random(path)
+        self._paths.follow_whole(path)
         return self._scanner.text(hidden, None)
 
     def command(self, argv: Sequence[str]) -> list[str]:
@@ -61,33 +86,40 @@ class Launch:
             elif equals and name.replace("-", "_").isidentifier():
                 word = f"{name}={self._setting(name, value)}"
             if "://" in word:
-                self._paths.chase_random(split_url(word[word.index("://") + 1 :]).path)
+                self._paths.follow_random(split_url(word[word.index("://") + 1 :]).path)
             words.append(self._scanner.text(word, "log"))
         return [self._scanner.text(word, None) for word in words]
 
     def short_keys(self, url: bytes) -> Iterator[Finding]:
-        """A given credential that is too short to chase is still one after `key=` in a URL."""
+        """A given credential that is too short to follow is still one after `key=` in a URL."""
         position = url.find(b"?") + 1
         for pair in url[position:].split(b"&") if position and self._credentials else ():
             name, _, value = pair.partition(b"=")
             end = position + len(pair)
             is_given = value and value in self._credentials
-            if is_given and self._scanner.names.sense(to_text(name)) is Sense.IN_URL:
+            if is_given and self._scanner.names.sense(to_text(name)) not in UNMARKED:
                 yield found(url, end - len(value), end, "name", to_text(name))
             position = end + 1
 
-    def _by_name(self, name: str, data: bytes) -> Iterator[Finding]:
+    def _as_a_whole(self, name: str, data: bytes, *, has_parts: bool) -> Iterator[Finding]:
         sense = self._scanner.names.sense(name)
-        # Nobody sets a cursor in a variable: SYNC_TOKEN and NEXT_PUBLIC_TOKEN are credentials.
-        if sense is Sense.NEVER and name.lower().endswith("token"):
-            sense = Sense.DOUBTFUL
+        # Nobody sets a cursor in a variable: SYNC_TOKEN is a credential.
+        if sense is Sense.NONE and name.lower().endswith("token"):
+            sense = Sense.LIKELY
         if "hook" in name.lower() and is_web_url(to_text(data)):
             yield from self._webhook(name, to_text(data))
+        is_secret = marks(sense, data, in_setting=True) or (
+            not has_parts and self._is_unexplained(name, data)
+        )
         # PWD and GOOGLE_APPLICATION_CREDENTIALS name a place.
-        if not is_credential(sense, data) or (os.sep.encode() in data and os.path.exists(data)):
-            return
-        for finding in credential(data, 0, len(data), name):
-            yield finding._replace(chase=(*finding.chase, *_pieces(finding.value)))
+        if is_secret and not (os.sep.encode() in data and os.path.exists(data)):
+            for finding in credential(data, 0, len(data), name):
+                yield finding._replace(followed=(*finding.followed, *_pieces(finding.value)))
+
+    def _is_unexplained(self, name: str, data: bytes) -> bool:
+        """What looks generated is a secret, unless it is called an id or the suite shows it."""
+        is_id = describes(name) and "hook" not in name.lower()
+        return not is_id and values.looks_generated(data) and to_text(data) not in self._suite_text
 
     def _webhook(self, name: str, value: str) -> Iterator[Finding]:
         """The last segment of a webhook's URL is its credential, whatever alphabet it uses."""

@@ -7,6 +7,7 @@ import re
 
 from mcpeak_recorder.redaction import values
 from mcpeak_recorder.redaction.patterns import lazy
+from mcpeak_recorder.redaction.vocabulary import is_password
 
 _MAX_INDENT = 200
 _FOLDERS = ("PWD", "OLDPWD")
@@ -34,13 +35,6 @@ _SENTENCE = lazy(
     rb"(?i)(?:^|\s)(?:a|an|the|is|are|be|to|of|for|in|on|or|and|if|not|no|too|with|from|must|your"
     rb"|[\w-]*(?:pass(?:word|phrase)|token|secret)s?|key|str(?:ing)?)[.,]?(?:\s|\Z)"
 )
-_NOT_A_VALUE = lazy(
-    rb"\$[{(A-Z_].*|\{[{%].*|%[({].*|<.*>|\W*|.*\*\*\*.*"
-    rb"|(?i:x+|str(?:ing)?|secret(?:str|bytes)|text|bytes?\d*|u?int(?:eger)?\d*(?:array)?|[iu]\d\d?"
-    rb"|number|bool(?:ean)?|any|object|nil|yes|no|on|off|required|optional|enabled|disabled|empty"
-    rb"|unset|missing|invalid|incorrect|wrong|valid|ok|expired|unknown|hidden|masked|redacted|n/a"
-    rb"|your[ _-].*|(?:self|this|args|config|env|os|process|settings|var)\..*)"
-)
 _CODE = lazy(
     rb"""[\[{(|>]|[*&!:][A-Za-z_!-]+\Z|.*[,;:(\[{]\Z|[bfru]{1,2}["']"""
     rb"""|[A-Za-z_][\w.]*+[(\[<].*(?:[)\]>}]\Z|["']|[)\]]\.)"""
@@ -64,7 +58,7 @@ def setting_value(data: bytes, name: str, name_start: int, start: int) -> tuple[
         return _phrase(data, name, start, may_be_message=before.endswith(b'"'))
     group = 1 if rest[1] else 2 if rest[2] else 3
     value, is_bare = rest[group], group == 3
-    if _NOT_A_VALUE.fullmatch(value) or (is_bare and _CODE.match(value)):
+    if values.is_stock_word(value) or (is_bare and _CODE.match(value)):
         return None
     is_assignment = is_bare and data.endswith(b" = ", 0, start)
     if _WORDS.fullmatch(value):
@@ -77,14 +71,10 @@ def setting_value(data: bytes, name: str, name_start: int, start: int) -> tuple[
     return rest.span(group) if is_secret else None
 
 
-def is_password(name: str) -> bool:
-    return name.lower().endswith(("password", "passwd", "passphrase", "pwd"))
-
-
 def _block(data: bytes, start: int, indent: int) -> tuple[int, int] | None:
-    """A YAML block scalar. One that holds settings is left to them, so that each is chased."""
+    """A YAML block scalar. One that holds settings is left to them, so that each is followed."""
     line = _block_line(data, start)
-    if _NOT_A_VALUE.fullmatch(line[0]) or _CODE.match(line[0]) or _SENTENCE.search(line[0]):
+    if values.is_stock_word(line[0]) or _CODE.match(line[0]) or _SENTENCE.search(line[0]):
         return None
     while not _MEMBER.search(line[0]):
         gap = _NEXT_INDENT.match(data, line.end())
@@ -107,7 +97,7 @@ def _phrase(data: bytes, name: str, start: int, *, may_be_message: bool) -> tupl
     if not (words := _PHRASE.match(data, start)):
         return None
     first = words[1].split()[0]
-    is_prose = values.is_data(first) or _NOT_A_VALUE.fullmatch(first) or _SENTENCE.search(words[1])
+    is_prose = values.is_data(first) or values.is_stock_word(first) or _SENTENCE.search(words[1])
     # In `PGPASSWORD=pear-5512 psql`, the first word is all of it.
     is_command = data[start - 1] == ord("=") and values.could_be_credential(first)
     return None if is_prose or is_command else words.span(1)

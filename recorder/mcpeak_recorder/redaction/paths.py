@@ -1,6 +1,5 @@
-"""Rule 1: each segment of a request's path becomes a label."""
+"""The path rule: each segment of a request's path becomes a label."""
 
-import os
 from collections.abc import Iterable
 
 from mcpeak_recorder.base.urls import Url, split_url
@@ -17,6 +16,8 @@ _MAX_CUT_TEXT = 200
 _HEX_SEGMENT = lazy(
     rb"(?i)(?<=/)(?:[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){4}[0-9a-f]{8})(?![^/])"
 )
+_ID_KEY = lazy(rb'"\w+(?:Id|ID|_id)"\s*:\s*"\Z')
+_SECRET_ID = lazy(rb"(?i)hook|secret|token|key|sess")
 _AROUND_PLACEHOLDERS = lazy(f"({placeholders.PLACEHOLDER.pattern})")
 _LABEL_BYTES = lazy(placeholders.LABEL.pattern.encode())
 _URLS_IN_HEADER = {
@@ -28,23 +29,25 @@ _URLS_IN_HEADER = {
 
 
 class Paths:
-    def __init__(self, secrets: Secrets, shown: Iterable[str], salt: bytes | None) -> None:
-        self.salt = salt or os.urandom(16)
+    def __init__(self, secrets: Secrets, shown: Iterable[str], salt: bytes) -> None:
+        self.salt = salt
         self.provenance = Provenance()
         self._secrets = secrets
         self._shown = [entry.partition("/")[::2] for entry in shown]
         self._labels: dict[str, str] = {}
         self._segments: dict[str, str] = {}
         self._older_segments: dict[str, str] = {}
+        self._stored: set[str] = set()
+        """Segments that were labels already, as in a recording that is redacted again."""
         self._paired: dict[str, str] = {}
-        secrets.on_chase = self._retire_label
+        secrets.on_follow = self._retire_label
 
     def hide(self, url: Url) -> Url:
         """Takes a URL whose secrets are replaced already, so that no label is a digest of one."""
-        self.chase_random(url.path)
+        self.follow_random(url.path)
         if self._is_shown(url):
             return url
-        self.chase_whole(url.path)
+        self.follow_whole(url.path)
         return url._replace(path=self.labelled(url.path))
 
     def labelled(self, path: str) -> str:
@@ -71,7 +74,15 @@ class Paths:
         plain = _plain(text)
         is_new = values.could_be_credential(plain) and not self._secrets.known(plain)
         if is_new and not self.provenance.knows(plain):
-            self._secrets.chase(plain, self.label(text).encode())
+            self._secrets.follow(plain, self.label(text).encode())
+
+    def note_ids(self, url: str, answer: bytes) -> None:
+        """A random segment is no secret when the answer calls it, say, its `spreadsheetId`."""
+        for segment in split_url(url).path.split("/"):
+            if len(segment) >= 20 and (at := answer.find(to_bytes(segment))) > 0:
+                key = _ID_KEY.search(answer, max(0, at - 60), at)
+                if key and not _SECRET_ID.search(key[0]) and "hook" not in url.lower():
+                    self.provenance.remember_id(to_bytes(segment))
 
     def hide_in_header(self, name: str, value: str, request: Url) -> str:
         """Label what the request's path had and what looks random. Servers read the rest."""
@@ -88,7 +99,7 @@ class Paths:
         position = 0
         for match in pattern.finditer(value):
             url = split_url(match[1])
-            self.chase_random(url.path)
+            self.follow_random(url.path)
             if not self._is_shown(url._replace(origin=url.origin or request.origin)):
                 url = url._replace(path="/".join(map(hide, url.path.split("/"))))
             pieces += value[position : match.start(1)], str(url)
@@ -116,15 +127,15 @@ class Paths:
             return self.restore(value)
         return value
 
-    def chase_random(self, path: str) -> None:
+    def follow_random(self, path: str) -> None:
         for segment in path.split("/") if len(path) >= 20 else ():
             if len(segment) >= 20 and not placeholders.in_text(segment):
                 plain = _plain(segment)
                 is_new = values.looks_random(plain) and not self._secrets.known(plain)
-                if is_new and values.is_chaseable(plain) and not self.provenance.knows(plain):
-                    self._secrets.chase(plain, self.labelled(segment).encode())
+                if is_new and values.is_distinctive(plain) and not self.provenance.knows(plain):
+                    self._secrets.follow(plain, self.labelled(segment).encode())
 
-    def chase_whole(self, path: str) -> None:
+    def follow_whole(self, path: str) -> None:
         """A lone hex or UUID segment is too often an id, so it goes only with its whole path."""
         if len(path) > 16 and _HEX_SEGMENT.search(plain := _plain(path)):
             parts = [
@@ -133,7 +144,7 @@ class Paths:
                 if not self.provenance.knows(match[0])
             ]
             if parts:
-                self._secrets.chase_parts(plain, parts)
+                self._secrets.follow_parts(plain, parts)
 
     def _is_shown(self, url: Url) -> bool:
         return any(
@@ -152,6 +163,7 @@ class Paths:
             pieces = _AROUND_PLACEHOLDERS.split(segment)
             pieces[::2] = map(self._label, pieces[::2])
             label = "".join(pieces)
+            self._stored.add(segment)
         else:
             label = placeholders.label(self.salt, _plain(segment))
             self._segments[label] = segment
@@ -165,10 +177,10 @@ class Paths:
 
     def _retire_label(self, plain: bytes, placeholder: bytes) -> None:
         """A segment that turns out to be a credential gets its number in earlier rows too."""
-        if self._segments:
+        if self._segments or self._stored:
             label = placeholders.label(self.salt, plain)
-            if self._segment(label):
-                self._secrets.chase(label.encode(), placeholder)
+            if self._segment(label) or label in self._stored:
+                self._secrets.follow(label.encode(), placeholder)
 
 
 def _plain(segment: str) -> bytes:

@@ -13,8 +13,11 @@ _NUMBER_START = "9090909"
 # Makes the text 24 characters long, which is valid base64, as a JWT's signature must be.
 _DIGITS = 8
 
+_JWT_CLAIMS = r"eyJ[\w-]{1,4000}+[.]eyJ[\w-]{1,16000}+[.]"
+_KEY_KIND = r"[.][a-z0-9]{3,7}-[a-z8]{5,11}[.]pem"
+
 _SECRET = (
-    rf"(?:{_JWT_START.replace('.', '[.]')})?{_TEXT_START}[0-9]{{{_DIGITS}}}"
+    rf"(?:{_JWT_CLAIMS})?{_TEXT_START}[0-9]{{{_DIGITS}}}(?:{_KEY_KIND})?"
     rf"|(?<![0-9.]){_NUMBER_START}[0-9]{{{_DIGITS}}}(?![0-9])"
 )
 _LABEL = "redacted-[0-9a-f]{10}"
@@ -23,6 +26,7 @@ SECRET = lazy(_SECRET)
 LABEL = lazy(_LABEL)
 PLACEHOLDER = lazy(f"{_SECRET}|{_LABEL}")
 PLACEHOLDER_BYTES = lazy(PLACEHOLDER.pattern.encode())
+_NUMBER = lazy(rf"(?:{_TEXT_START}|(?<![0-9.]){_NUMBER_START})([0-9]{{{_DIGITS}}})(?![0-9])")
 _NUMBERED_BYTES = lazy(f"{_TEXT_START}[0-9]{{{_DIGITS}}}".encode())
 
 
@@ -37,6 +41,10 @@ class Hidden(NamedTuple):
 
 def placeholder(number: int, *, jwt: bool) -> bytes:
     return f"{_JWT_START if jwt else ''}{_TEXT_START}{str(number).zfill(_DIGITS)}".encode()
+
+
+def as_text(any_placeholder: bytes) -> bytes:
+    return _TEXT_START.encode() + any_placeholder[-_DIGITS:]
 
 
 def as_number(text_placeholder: bytes) -> bytes:
@@ -59,8 +67,7 @@ def holds_credential(text: str) -> bool:
 
 def highest_number(text: str) -> int:
     """Of the credentials that a text stands for, or 0."""
-    numbered = SECRET.findall(text) if holds_credential(text) else []
-    return max((int(each[-_DIGITS:]) for each in numbered), default=0)
+    return max(map(int, _NUMBER.findall(text)), default=0) if holds_credential(text) else 0
 
 
 def spans(data: bytes) -> list[tuple[int, int]]:

@@ -26,6 +26,10 @@ class Provenance:
         self._arguments = arguments
         self._remember(arguments)
 
+    def remember_id(self, value: bytes) -> None:
+        """A setting that is no secret, or what an answer calls the id of something."""
+        self._remember(value)
+
     def remember_body(self, body: bytes) -> None:
         self._latest = body
         self._remember(body)

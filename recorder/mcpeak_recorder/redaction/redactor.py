@@ -7,7 +7,8 @@ from threading import RLock
 from typing import Any
 
 from mcpeak_recorder.base.urls import split_url
-from mcpeak_recorder.model import Exchange, Headers, Request, Response, header
+from mcpeak_recorder.model import Exchange, Facts, Headers, Request, Response, header
+from mcpeak_recorder.redaction.choices import Choices, ChosenValues
 from mcpeak_recorder.redaction.escapes import layers, unescaped
 from mcpeak_recorder.redaction.headers import HeaderRedactor
 from mcpeak_recorder.redaction.launch import Launch
@@ -15,12 +16,14 @@ from mcpeak_recorder.redaction.paths import Paths
 from mcpeak_recorder.redaction.placeholders import LABEL, Hidden
 from mcpeak_recorder.redaction.rules import Rules
 from mcpeak_recorder.redaction.scanner import Notes, Scanner
+from mcpeak_recorder.redaction.stand_ins import with_keys
 from mcpeak_recorder.redaction.text import is_json_like, json_bytes, to_bytes, to_text
 from mcpeak_recorder.redaction.values import is_short_secret
-from mcpeak_recorder.redaction.vocabulary import Names
+from mcpeak_recorder.redaction.vocabulary import Names, Sense
 from mcpeak_recorder.settings import Settings
 
 _MAX_ECHOES = 100
+_MAX_ROUTE_WORD = 30
 _MAX_ID_LENGTH = 500
 
 
@@ -30,10 +33,9 @@ class Redactor:
     def __init__(self, settings: Settings, salt: bytes | None = None) -> None:
         self._lock = RLock()
         self.lock = self._lock
-        self._rules = Rules(Names(settings.names, settings.keep), settings.patterns)
-        self._shown_paths = settings.show_paths
+        self._settings = settings
         self._variables: dict[str, str] = {}
-        self._start(salt, {})
+        self._start(salt or os.urandom(16), {}, Choices())
 
     @property
     def salt(self) -> bytes:
@@ -50,15 +52,26 @@ class Redactor:
             return dict(self.launch.numbers)
 
     @property
+    def facts(self) -> Facts:
+        """What the resumed recording was told to hide, for the one that replaces it."""
+        return self._choices.as_facts() if self._choices != Choices() else {}
+
+    @property
     def generation(self) -> int:
         """Grows whenever a text that was clean before may no longer be. Zero: nothing is known."""
-        return self.secrets.chased
+        return self.secrets.generation
 
-    def resume(self, salt: bytes, numbered: int, variable_numbers: Mapping[str, int]) -> None:
+    def resume(
+        self,
+        salt: bytes,
+        numbered: int,
+        variable_numbers: Mapping[str, int],
+        facts: Facts | None = None,
+    ) -> None:
         """Go on from a recording, with its labels and numbers. Only variables may be known yet."""
         with self._lock:
-            if salt != self.paths.salt:
-                self._start(salt, variable_numbers)
+            if salt != self.salt:
+                self._start(salt, variable_numbers, Choices.from_facts(facts or {}))
                 self.secrets.numbered = numbered
                 self.learn_environment(self._variables)
 
@@ -68,11 +81,19 @@ class Redactor:
             self._variables |= forwarded
             return [name for name in sorted(forwarded) if self.launch.learn(name, forwarded[name])]
 
+    def stand_ins(self, credentials: Mapping[str, str]) -> dict[str, str]:
+        """What replay gives in place of those variables whose form a server may parse."""
+        with self._lock:
+            formed = {name: self.launch.stand_in(value) for name, value in credentials.items()}
+        return {name: text for name, text in formed.items() if text}
+
     def follow(self, secret: str) -> None:
         """Hide this value from now on, however short or plain it is."""
         with self._lock:
             data = to_bytes(secret)
-            self.secrets.chase(data, self.secrets.placeholder(data))
+            placeholder = self.secrets.placeholder(data)
+            self.secrets.follow(data, placeholder)
+            self.secrets.on_follow(data, placeholder)
 
     def learn_arguments(self, arguments: Any, *, in_suite: bool = False) -> None:
         self.arguments(arguments, [], in_suite=in_suite)
@@ -80,7 +101,7 @@ class Redactor:
     def arguments(self, arguments: Any, notes: Notes, *, in_suite: bool = False) -> Any:
         """Redact a tool's arguments. Ids among them are no secrets when they show up in a path.
 
-        A secret among them that is too short to chase is still hidden until the next tool call.
+        A secret among them that is too short to follow is still hidden until the next tool call.
         What a suite supplies is an id wherever it stands under an everyday name, such as `token`.
         """
         with self._lock:
@@ -115,18 +136,22 @@ class Redactor:
     def exchange(self, exchange: Exchange) -> tuple[Exchange, Notes]:
         notes: Notes = []
         with self._lock:
-            chased = self.secrets.chased
-            request = self._request(exchange.request, notes)
-            response = exchange.response and self._response(exchange.response, request.url, notes)
+            generation = self.secrets.generation
+            request, response = exchange.request, exchange.response
+            container = self._container(request)
+            if response:
+                self.paths.note_ids(request.url, response.body)
+            request = self._request(request, container, notes)
+            response = response and self._response(response, request.url, container, notes)
             failure = exchange.failure and self.text(exchange.failure)
-            redacted = Exchange(request, response, exchange.state, failure, *exchange[4:])
-            if self.secrets.chased != chased:
+            redacted = exchange._replace(request=request, response=response, failure=failure)
+            if self.secrets.generation != generation:
                 redacted = self.scrub(redacted, notes)
             return redacted, notes
 
     def scrub(self, exchange: Exchange, notes: Notes) -> Exchange:
         """Remove what has been learnt since an exchange was redacted."""
-        request, response = exchange[:2]
+        request, response = exchange.request, exchange.response
         with self._lock:
             url = self._scanner.text(request.url, None, "url", notes)
             request = Request(request.method, url, *self._scrub(request, "request", notes))
@@ -135,7 +160,7 @@ class Redactor:
                 parts = self._scrub(response, "response", notes)
                 response = Response(response.status, reason, *parts)
             failure = self._scanner.text(exchange.failure, None)
-        return Exchange(request, response, exchange.state, failure, *exchange[4:])
+        return exchange._replace(request=request, response=response, failure=failure)
 
     def scrub_value(self, value: Any, place: str = "", notes: Notes | None = None) -> Any:
         with self._lock:
@@ -144,7 +169,8 @@ class Redactor:
     def restore(self, response: Response) -> Response:
         """Make a stored response fit to send: labels become the segments that this run has seen."""
         with self._lock:
-            return self.paths.restore_response(response)
+            restored = self.paths.restore_response(response)
+        return restored._replace(body=with_keys(restored.body))
 
     def take_new_spellings(self) -> list[bytes]:
         """Those of the secrets that were learnt since the last call."""
@@ -180,19 +206,42 @@ class Redactor:
         with self._lock:
             self.paths.pair(label, live)
 
-    def _start(self, salt: bytes | None, variable_numbers: Mapping[str, int]) -> None:
+    def _start(self, salt: bytes, variable_numbers: Mapping[str, int], choices: Choices) -> None:
+        settings, self._choices = self._settings, choices
+        self._rules = Rules(
+            Names([*settings.names, *choices.names], settings.keep),
+            [*settings.patterns, *choices.patterns],
+            ChosenValues(choices.digests, salt) if choices.digests else None,
+            settings.suite_text,
+        )
         self._scanner = Scanner(self._rules)
         self.secrets = self._scanner.secrets
-        self.paths = Paths(self.secrets, self._shown_paths, salt)
-        self.launch = Launch(self._scanner, self.paths, variable_numbers)
+        self.paths = Paths(self.secrets, settings.show_paths, salt)
+        self.launch = Launch(self._scanner, self.paths, variable_numbers, settings.suite_text)
         self._headers = HeaderRedactor(self._scanner, self.paths)
 
-    def _request(self, request: Request, notes: Notes) -> Request:
+    def _container(self, request: Request) -> str:
+        """A route such as `/secrets/db` names what its bodies hold, as a field's name would."""
+        segments = self.paths.restore(split_url(request.url).path).split("/")
+        names = [
+            each for each in segments if len(each) <= _MAX_ROUTE_WORD and self._names_route(each)
+        ]
+        if names and request.method == "POST" and names[-1].lower().endswith("tokens"):
+            # The answer shows a new token once, under whichever name.
+            return "new credentials"
+        return names[-1] if names else ""
+
+    def _names_route(self, segment: str) -> bool:
+        return self._rules.names.sense(segment) in (Sense.CERTAIN, Sense.EVERYDAY, Sense.KEY)
+
+    def _request(self, request: Request, container: str, notes: Notes) -> Request:
         headers = self._headers.hide(request.headers, "request header", notes)
         if body := request.body:
             is_form = "x-www-form-urlencoded" in header(headers, "content-type").lower()
             is_form = is_form and not is_json_like(body)
-            body = self._scanner.body(body, "form" if is_form else "any", "request body", notes)
+            body = self._scanner.body(
+                body, "form" if is_form else "any", "request body", notes, container
+            )
         data = to_bytes(request.url)
         data = self._scanner.hide(data, "form", "url", notes, self.launch.short_keys(data))
         url = split_url(to_text(data))
@@ -201,9 +250,11 @@ class Redactor:
             notes.append(Hidden("url", "", "path", hidden.path))
         return Request(request.method, str(hidden), headers, body)
 
-    def _response(self, response: Response, request_url: str, notes: Notes) -> Response:
+    def _response(
+        self, response: Response, request_url: str, container: str, notes: Notes
+    ) -> Response:
         headers = self._headers.hide(response.headers, "response header", notes)
-        body = self._scanner.body(response.body, "any", "response body", notes)
+        body = self._scanner.body(response.body, "any", "response body", notes, container)
         self.paths.provenance.remember_body(body)
         url = split_url(request_url)
         for index, (name, value) in enumerate(headers):

@@ -6,28 +6,43 @@ from collections.abc import Iterable, Iterator
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from mcpeak_recorder.redaction import text
+from mcpeak_recorder.redaction import text, values
+from mcpeak_recorder.redaction.choices import ChosenValues
 from mcpeak_recorder.redaction.escapes import Layer, unescaped
 from mcpeak_recorder.redaction.fields import PART_HEADER, Fields, Syntax
-from mcpeak_recorder.redaction.findings import Finding, found
+from mcpeak_recorder.redaction.findings import Finding, credential, found
 from mcpeak_recorder.redaction.shapes import shapes
-from mcpeak_recorder.redaction.vocabulary import Names, is_everyday
+from mcpeak_recorder.redaction.vocabulary import Names
 
 _WINDOW = 1 << 20
 _LONGEST_TRIGGER = 256
+_WEB_KEY = b'"kty"'
+_AFTER_WORD = b"\"'=:<>] "
 
 
 class Rules:
     """One pass for literal triggers says where to look, so most bytes never meet a regex."""
 
-    def __init__(self, names: Names, patterns: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        names: Names,
+        patterns: Iterable[str] = (),
+        chosen: ChosenValues | None = None,
+        suite_text: str = "",
+    ) -> None:
+        self._chosen = chosen
+        self._suite_text = text.to_bytes(suite_text)
         self.names = names
         self.ids: set[bytes] = set()
         """Values that are no secret under an everyday name."""
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self._echoes: re.Pattern[bytes] | None = None
         self._shapes = shapes()
-        triggers = [*(shape.start.lower() for shape in self._shapes), PART_HEADER, *names.endings()]
+        starts = [shape.start.lower() for shape in self._shapes]
+        triggers = [*starts, PART_HEADER, _WEB_KEY, *names.triggers()]
+        self._marks = [
+            len(each) - len(each.rstrip(_AFTER_WORD).removesuffix(b"%5d")) for each in triggers
+        ]
         self._triggers = BytesAhoCorasick(triggers, implementation=Implementation.ContiguousNFA)
 
     def find(self, layers: list[Layer], syntax: Syntax = "any") -> list[Finding]:
@@ -43,11 +58,26 @@ class Rules:
                 if text.is_json_like(original):
                     fresh = self._judged_as_json(fresh, original)
                 findings += _apart_from_names(fresh, findings)
-        return [each for each in findings if not self._is_id(each)] if self.ids else findings
+        return [each for each in findings if not self._is_id(each)]
+
+    def find_inside(self, body: bytes, container: str) -> list[Finding]:
+        """In a body that stands under a sensitive name as a whole."""
+        start = len(body) - len(body.lstrip())
+        if body.startswith((b"{", b"["), start):
+            findings = Fields(body, self.names, "any").inside(start, container)
+        elif values.looks_generated(value := body.strip().strip(b'"')):
+            start = body.index(value)
+            findings = credential(body, start, start + len(value), container)
+        else:
+            return []
+        return [each for each in findings if unescaped(each.value) not in self.ids]
 
     def _is_id(self, finding: Finding) -> bool:
-        is_known = finding.rule == "name" and unescaped(finding.value) in self.ids
-        return is_known and is_everyday(finding.name)
+        if finding.rule != "name" or not self.names.is_everyday(finding.name):
+            return False
+        # Many APIs give things a `key`, which a suite then expects in an answer.
+        is_expected = finding.name.lower() == "key" and finding.value in self._suite_text
+        return is_expected or (bool(self.ids) and unescaped(finding.value) in self.ids)
 
     def listen_for(self, secrets: Iterable[bytes]) -> None:
         """Until the next call of this, find these too, where they stand as whole words."""
@@ -56,6 +86,8 @@ class Rules:
 
     def _find_in(self, data: bytes, syntax: Syntax) -> list[Finding]:
         findings = [*self._match_patterns(data)] if self._patterns else []
+        if self._chosen:
+            findings += self._chosen.find(data)
         if self._echoes:
             findings += (found(data, *echo.span(), "value") for echo in self._echoes.finditer(data))
         fields = None
@@ -68,13 +100,15 @@ class Rules:
             elif start >= named_until:
                 fields = fields or Fields(data, self.names, syntax)
                 is_part = trigger == len(self._shapes)
-                named = fields.part(end) if is_part else fields.after(end)
+                if is_part:
+                    named = fields.part(end)
+                elif trigger == len(self._shapes) + 1:
+                    named = fields.web_key(start)
+                else:
+                    named = fields.after(end - self._marks[trigger])
                 findings += named
-                # A value that runs out of its JSON string must not cover the members after it.
-                if named and (
-                    is_part or ord('"') not in named[-1].value or not text.is_json_like(data)
-                ):
-                    named_until = named[-1].end
+                if named and (is_part or _covers(named[0], end, data)):
+                    named_until = named[0].end
         return findings
 
     def _judged_as_json(self, findings: list[Finding], original: bytes) -> list[Finding]:
@@ -112,11 +146,20 @@ class Rules:
                     characters, offset = end, offset + size
 
 
+def _covers(finding: Finding, position: int, data: bytes) -> bool:
+    """Whether no other name needs looking at between this position and the finding's end."""
+    follows_name = 0 <= finding.name_end - position <= 40 and finding.start - finding.name_end < 12
+    # A value that runs out of its JSON string must not cover the members after it.
+    stays_in_string = ord('"') not in finding.value or not text.is_json_like(data)
+    return follows_name and stays_in_string and b"{" not in data[position : finding.start]
+
+
 def _placed(finding: Finding, layer: Layer) -> Finding:
-    start, end, rule, name, value, chase, name_end = finding
+    start, end = layer.original(finding.start, finding.end)
+    name_end = finding.name_end
     if name_end > 0:
         name_end = layer.original(name_end - 1, name_end)[1]
-    return Finding(*layer.original(start, end), rule, name, value, chase, name_end)
+    return finding._replace(start=start, end=end, name_end=name_end)
 
 
 def _has_real_key(finding: Finding, original: bytes) -> bool:
@@ -126,7 +169,7 @@ def _has_real_key(finding: Finding, original: bytes) -> bool:
 def _within_strings(findings: Iterable[Finding], original: bytes) -> Iterator[Finding]:
     """What is found inside a JSON string must not run out of it."""
     for finding in findings:
-        start, end = finding[:2]
+        start, end = finding.start, finding.end
         if not _has_real_key(finding, original):
             end = text.string_end(
                 original, start if finding.name_end < 0 else finding.name_end, end
@@ -134,7 +177,9 @@ def _within_strings(findings: Iterable[Finding], original: bytes) -> Iterator[Fi
         if end == finding.end:
             yield finding
         elif start < end:
-            yield finding._replace(end=end, value=original[start:end], chase=[original[start:end]])
+            yield finding._replace(
+                end=end, value=original[start:end], followed=[original[start:end]]
+            )
 
 
 def _apart_from_names(fresh: list[Finding], earlier: list[Finding]) -> list[Finding]:

@@ -1,9 +1,10 @@
-"""Rule 4: numbers the secrets, and removes those seen once from everywhere else."""
+"""The value rule: numbers the secrets, and removes those seen once from everywhere else."""
 
 from binascii import b2a_base64
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from mcpeak_recorder.redaction import placeholders, values
 from mcpeak_recorder.redaction.escapes import MAX_LAYERS, Layer, layers, unescaped
@@ -14,10 +15,8 @@ from mcpeak_recorder.redaction.text import is_json, string_end
 
 Parts = list[tuple[int, int, bytes]]
 """Start, end and placeholder of each piece to replace, when not all of a text is secret."""
-Edit = tuple[int, int, str, str, bytes]
-"""Start, end, rule, name and placeholder."""
 
-_MAX_UNCHASED = 20_000
+_MAX_UNFOLLOWED = 20_000
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 _PLAIN = lazy(rb"[\w./=-]*+")
 _JWT = lazy(rb"eyJ[\w-]+\.[\w-]*\.[\w-]*")
@@ -26,31 +25,40 @@ _NUMBER_GOES_ON = lazy(rb"[0-9]|\.[0-9]")
 _BASE64_END = lazy(rb"[A-Za-z0-9]?+(?>=|%3[Dd]){0,2}+(?![A-Za-z0-9+/])")
 
 
+class Edit(NamedTuple):
+    start: int
+    end: int
+    rule: str
+    name: str
+    placeholder: bytes
+
+
 class Secrets:
     def __init__(self) -> None:
         self.numbered = 0
         self.reserved = 0
         """The number for the next new secret, when a recording has one for it."""
-        self.chased = 0
+        self.generation = 0
         """Grows whenever a text that was clean before may no longer be."""
-        self.on_chase: Callable[[bytes, bytes], None] = lambda value, placeholder: None
+        self.on_follow: Callable[[bytes, bytes], None] = lambda value, placeholder: None
         # A placeholder, or one with the offset of a base64 spelling, or parts.
         self._index: Spellings[bytes | tuple[int, bytes] | Parts] = Spellings()
-        self._unchased: dict[int, bytes] = {}
+        self._overlooked: bytes | None = None
+        self._unfollowed: dict[int, bytes] = {}
 
     def placeholder(self, value: bytes) -> bytes:
         """The same for each spelling of a value, and never that of another value."""
         if known := self.known(value):
             return known
         plain = unescaped(value).strip()
-        if known := self.known(plain) or self._unchased.get(hash(plain)):
+        if known := self.known(plain) or self._unfollowed.get(hash(plain)):
             return known
-        if len(self._unchased) >= _MAX_UNCHASED:
-            self._unchased.clear()
+        if len(self._unfollowed) >= _MAX_UNFOLLOWED:
+            self._unfollowed.clear()
         number, self.reserved = self.reserved or self.numbered + 1, 0
         self.numbered = max(self.numbered, number)
         fresh = placeholders.placeholder(number, jwt=bool(_JWT.fullmatch(plain)))
-        self._unchased[hash(plain)] = fresh
+        self._unfollowed[hash(plain)] = fresh
         return fresh
 
     def known(self, value: bytes) -> bytes | None:
@@ -58,16 +66,16 @@ class Secrets:
         return entry if isinstance(entry, bytes) else None
 
     def learn(self, value: bytes) -> None:
-        """Chase a value, if it is distinctive enough."""
+        """Follow a value, if it is distinctive enough."""
         value = value.strip()
-        if self._index.get(value) is None and values.is_chaseable(plain := unescaped(value)):
+        if self._index.get(value) is None and values.is_distinctive(plain := unescaped(value)):
             placeholder = self.placeholder(value)
-            self.chase(value, placeholder)
-            self.on_chase(plain, placeholder)
+            self.follow(value, placeholder)
+            self.on_follow(plain, placeholder)
 
-    def chase(self, value: bytes, placeholder: bytes) -> None:
-        """Chase any value. Percent, JSON and XML escapes need no entry: searches undo them."""
-        self.chased += 1
+    def follow(self, value: bytes, placeholder: bytes) -> None:
+        """Follow any value. Percent, JSON and XML escapes need no entry: searches undo them."""
+        self.generation += 1
         add = self._index.add
         for form in _forms(value):
             for offset in range(3):
@@ -78,11 +86,20 @@ class Secrets:
             for spelling in _spellings(form):
                 add(spelling, placeholder)
 
-    def chase_parts(self, whole: bytes, parts: Parts) -> None:
+    def follow_parts(self, whole: bytes, parts: Parts) -> None:
         """Wherever `whole` stands, replace these spans of it with their placeholders."""
         if self._index.get(whole) is None:
-            self.chased += 1
+            self.generation += 1
             self._index.add(whole, parts)
+
+    @contextmanager
+    def overlooking(self, whole: bytes) -> Iterator[None]:
+        """For a while, see the parts of a secret that is followed as a whole."""
+        earlier, self._overlooked = self._overlooked, self.known(whole)
+        try:
+            yield
+        finally:
+            self._overlooked = earlier
 
     def take_new_spellings(self) -> list[bytes]:
         """Those since the last call. They are kept only from the first call on."""
@@ -103,13 +120,14 @@ class Secrets:
         data = views[0].data
         edits: list[Edit] = []
         for finding in _outside_placeholders(findings, data):
-            for value in finding.chase:
+            for value in finding.followed:
                 self.learn(value)
-            edits.append((*finding[:4], self.placeholder(finding.value)))
-        found = {edit[:2] for edit in edits} if edits else ()
+            placeholder = self.placeholder(finding.value)
+            edits.append(Edit(finding.start, finding.end, finding.rule, finding.name, placeholder))
+        found = {(edit.start, edit.end) for edit in edits}
         copies = [
-            (*span, "value", "", placeholder)
-            for view in (views if self.chased else ())
+            Edit(*span, "value", "", placeholder)
+            for view in (views if self.generation else ())
             for start, end, placeholder in self._copies(view.data)
             if (span := view.original(start, end)) not in found
         ]
@@ -123,7 +141,7 @@ class Secrets:
                 yield from ((start + left, start + right, label) for left, right, label in entry)
             elif isinstance(entry, tuple):
                 yield _in_base64(data, start, end, *entry)
-            elif not _is_part_of_number(data, start, end):
+            elif entry != self._overlooked and not _is_part_of_number(data, start, end):
                 yield start, end, entry
 
 
@@ -140,11 +158,13 @@ def splice(data: bytes, edits: list[Edit]) -> bytes:
 
 def _keeping_json(copies: list[Edit], data: bytes) -> list[Edit]:
     """Valid JSON escapes a secret's quotes, so a copy across a real one is a document or chance."""
-    crossing = {copy for copy in copies if string_end(data, *copy[:2]) < copy[1]}
+    crossing = {copy for copy in copies if string_end(data, copy.start, copy.end) < copy.end}
     if not crossing or not is_json(data):
         return copies
     documents = [
-        (*copy[:4], b'"%s"' % copy[4]) for copy in crossing if is_json(data[copy[0] : copy[1]])
+        copy._replace(placeholder=b'"%s"' % copy.placeholder)
+        for copy in crossing
+        if is_json(data[copy.start : copy.end])
     ]
     return [copy for copy in copies if copy not in crossing] + documents
 
@@ -172,7 +192,9 @@ def _resolve(edits: list[Edit], data: bytes) -> list[Edit]:
     taken = placeholders.spans(data)
     resolved = []
     position = 0
-    for start, end, rule, name, placeholder in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
+    for start, end, rule, name, placeholder in sorted(
+        edits, key=lambda edit: (edit.start, -edit.end)
+    ):
         if end <= position:
             continue
         # A label gives way to a number when its segment turns out to be a credential.
@@ -181,7 +203,7 @@ def _resolve(edits: list[Edit], data: bytes) -> list[Edit]:
         is_header = start == 0 and rule in ("name", "header")
         if not is_header and _is_json_number(data, start, end):
             placeholder = placeholders.as_number(placeholder)
-        resolved.append((max(start, position), end, rule, name, placeholder))
+        resolved.append(Edit(max(start, position), end, rule, name, placeholder))
         position = end
     return resolved
 

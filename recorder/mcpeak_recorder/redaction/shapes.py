@@ -1,4 +1,4 @@
-"""Rule 3: secrets that can be told by their look, wherever they stand."""
+"""The shape rule: secrets that can be told by their look, wherever they stand."""
 
 import re
 from typing import NamedTuple
@@ -22,7 +22,7 @@ class Shape(NamedTuple):
             return None
         finding = found(data, *match.span(match.lastindex or 0), "shape", self.name)
         if self.name == "webhook URL":
-            return finding._replace(chase=(finding.value, finding.value.rpartition(b"/")[2]))
+            return finding._replace(followed=(finding.value, finding.value.rpartition(b"/")[2]))
         # A JWT's stand-in is reported, and dropped later, so that no search restarts inside it.
         return None if self.name != "JWT" and values.is_data(finding.value) else finding
 

@@ -179,7 +179,9 @@ class Draft:
     def _resume(self, action: str) -> None:
         with open_recording(self._path) as recording:
             recording.require_ours(action)
-            self._redactor.resume(recording.salt, recording.numbered, recording.variable_numbers)
+            self._redactor.resume(
+                recording.salt, recording.numbered, recording.variable_numbers, recording.facts
+            )
 
     def _connect(self) -> Tables:
         database = sqlite3.connect(self._working, check_same_thread=False)
@@ -202,6 +204,8 @@ class Draft:
                 else:
                     database.executescript(SCHEMA)
                     Tables(database).set_meta(first_meta(self._redactor.salt, time.time()))
+                    if self._redactor.facts:
+                        Tables(database).add_facts(self._redactor.facts)
             files.remove(self._working)
             os.replace(temporary, self._working)
 

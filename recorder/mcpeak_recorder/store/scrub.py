@@ -24,7 +24,7 @@ class Scrubber:
         self._tables, self._redactor = tables, redactor
         self._sieve = Sieve(tables)
         self._started, self._spent = time.monotonic(), 0.0
-        self._is_urgent = bool(redactor.secrets.chased) and any(tables.last_ids())
+        self._is_urgent = bool(redactor.generation) and any(tables.last_ids())
         self._steps = self._from_the_start() if self._is_urgent else iter(())
 
     def keep_up(self, new_spellings: list[bytes]) -> None:

@@ -30,14 +30,12 @@ from mcpeak_recorder.store.files import FilePath
 from mcpeak_recorder.store.merging import Suites, Unchanged
 from mcpeak_recorder.store.replacing import Saved
 from mcpeak_recorder.store.rows import server_meta, storable
-from mcpeak_recorder.store.schema import STAND_IN
 from mcpeak_recorder.store.scrub import renamed, scrubbed
 from mcpeak_recorder.store.tables import Tables
 
 _log = logging.getLogger(__name__)
 
 _FLUSH_SECONDS = 0.1
-_JSON_STAND_IN = f'{{"Authorization": "{STAND_IN}"}}'
 
 
 class Writer:
@@ -76,7 +74,7 @@ class Writer:
             credentials=sorted({*earlier["credentials"], *credentials}),
             variable_numbers=redactor.variable_numbers,
             stand_ins=earlier["stand_ins"]
-            | {name: _JSON_STAND_IN for name in credentials if forwarded[name].startswith("{")},
+            | redactor.stand_ins({name: forwarded[name] for name in credentials}),
             finished=False,
         )
 

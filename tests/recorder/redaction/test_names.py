@@ -17,16 +17,37 @@ def masked(body, **settings):
 @pytest.mark.parametrize(
     "name",
     [
-        *("secret", "client_secret", "password", "PGPASSWORD", "passwd", "user.pwd", "Passphrase"),
-        *("sessionJwt", "otp", "Cookie", "authorization", "credential", "credentials", "apikey"),
-        *("token", "access_token", "csrfmiddlewaretoken", "page_access_token", "password2"),
+        *("secret", "client_secret", "password", "PGPASSWORD", "passwd", "Passphrase", "비밀번호"),
+        *("sessionJwt", "otp", "authorization", "apikey", "secretValue", "SecretString"),
+        *("access_token", "page_access_token", "password2", "secretText", "privateKeyData"),
         *("apiKey", "API Key", "x-api-key", "private_key", "SecretAccessKey", "signingKey"),
         *("license_key", "Ocp-Apim-Subscription-Key", "next-auth.session-token", "API_KEY_2"),
-        *("preview_token", "pagerduty_token", "nextcloudToken"),
     ],
 )
 def test_the_last_word_makes_a_name_sensitive(name):
     assert masked({name: "pear"}) == json.dumps({name: "*"})
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("user.pwd", "Cookie", "credential", "credentials", "token", "csrfmiddlewaretoken"),
+        *("preview_token", "pagerduty_token", "nextcloudToken", "DB_PASS", "pw", "app_key"),
+        *("API_KEY_PROD", "password_confirmation", "ENCRYPTION_KEY", "DD-APPLICATION-KEY"),
+    ],
+)
+def test_an_everyday_word_needs_a_value_that_could_be_a_credential(name):
+    assert masked({name: "pear-5512"}) == json.dumps({name: "*"})
+    for ordinary in ("pear", "chocolate chip", "MD, PhD", "/home/ann/src2"):
+        assert masked({name: ordinary}) == json.dumps({name: ordinary})
+
+
+@pytest.mark.parametrize(
+    "name", ["key", "primaryKey", "sessionid", "authValue", "secret_id", "GITHUB_TOKEN_WORK"]
+)
+def test_a_weak_word_needs_a_value_that_looks_generated(name):
+    assert masked({name: "Zq7Lm2Xc9Vb4Nn6Kd1Rt8Wy3"}) == json.dumps({name: "*"})
+    assert masked({name: "orders-2025-q3"}) == json.dumps({name: "orders-2025-q3"})
 
 
 @pytest.mark.parametrize(
@@ -94,7 +115,7 @@ def test_a_body_without_secrets_stays_as_it_is(body):
 )
 def test_only_the_value_changes_in_each_syntax(body, expected):
     sent, hidden = (
-        body if expected else body % ((word,) * body.count("%s")) for word in ("pear", "*")
+        body if expected else body % ((word,) * body.count("%s")) for word in ("pear-5512", "*")
     )
     assert masked(sent) == (expected or hidden)
 
@@ -182,9 +203,9 @@ def test_cookies_keep_their_lines_names_and_attributes():
     ]
     stored, _ = new_redactor().exchange(exchange(sent, "fig-20984-bb in Europe/Berlin", headers))
     assert [PLACEHOLDER.sub("*", value) for _, value in stored.response.headers] == [
-        *("sid=*; Path=/; HttpOnly", "theme=*; Max-Age=60", "key *", "true", "page-0123456789")
+        *("sid=*; Path=/; HttpOnly", "theme=dark; Max-Age=60", "key *", "true", "page-0123456789")
     ]
-    assert PLACEHOLDER.sub("*", stored.request.headers[1][1]) == "tz=*; n=*"
+    assert PLACEHOLDER.sub("*", stored.request.headers[1][1]) == "tz=Europe/Berlin; n=1"
     assert PLACEHOLDER.sub("*", stored.response.body.decode()) == "* in Europe/Berlin"
 
 

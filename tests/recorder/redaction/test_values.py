@@ -97,7 +97,13 @@ def test_credential_headers_are_chased(authorization, hidden, kept):
 @pytest.mark.parametrize(
     "value",
     [
-        *("pear-12", "fifteenlettersx", "internationalization", "must not be blank", "********"),
+        *(
+            "pear-12",
+            "fifteenlettersx",
+            "internationalization",
+            "correct horse battery",
+            "********",
+        ),
         *("2025-09-03", "2025-09-03T10:00:00Z", "1756893600", "https://x.test/oauth/v2"),
     ],
 )

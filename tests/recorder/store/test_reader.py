@@ -19,7 +19,7 @@ def path(tmp_path):
     cases = {
         "one": [
             exchange("/v1/cities?q=50%_off"),
-            exchange(request("/b", {"token": "t"}), status=404),
+            exchange(request("/b", {"token": "pear-5512"}), status=404),
         ],
         "two": [
             exchange("http://b.test:81/c", "서울: see https://x.test/a.", address="192.0.2.1"),
@@ -133,7 +133,12 @@ def test_damage_that_shows_later_is_explained_too(path):
 def typescript_recording(path, version, url):
     display = {"method": "POST", "url": url, "headers": {"content-type": ["application/json"]}}
     sent = json.dumps({"display": display | {"body": {"kind": "json", "value": {"a": "서울"}}}})
-    answer = {"kind": "response", "status": 201, "headers": [["x-a", "1"]], "body": {"token": "t"}}
+    answer = {
+        "kind": "response",
+        "status": 201,
+        "headers": [["x-a", "1"]],
+        "body": {"token": "pear-5512"},
+    }
     outcomes = [json.dumps(answer), '{"kind": "throw", "failureKind": "network"}', None]
     with closing(sqlite3.connect(path)) as database, database:
         database.executescript(f"""
