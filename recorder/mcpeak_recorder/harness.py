@@ -39,6 +39,7 @@ lazy from mcpeak_recorder.matching.evidence import Evidence
 lazy from mcpeak_recorder.replay.replayer import Replayer
 lazy from mcpeak_recorder.replay.source import Source
 lazy from mcpeak_recorder.store.writer import Writer
+lazy from mcpeak_recorder.unchanged import unchanged
 
 _log = logging.getLogger(__name__)
 
@@ -272,6 +273,7 @@ class Harness:
             command=command,
             forwarded=named,
             force=force,
+            unchanged=lambda parts: unchanged(parts, self.redactor),
         )
         if self.mode == "append":
             writer.add_facts({"timeZone": self._zone})
