@@ -187,7 +187,7 @@ def test_no_slip_costs_a_recorded_case(project, name):
 @pytest.mark.parametrize("name", FORMS)
 def test_the_recording_alone_is_whole_while_mcpeak_record_is_idle(project, name):
     path, copy = project.folder / name, project.folder / f"copy-{name}"
-    argv = ["mcpeak", "record", "--session", name, "--", *project.command]
+    argv = ["mcpeak", "record", "--out", name, "--", *project.command]
     with start_command(*argv, cwd=project.folder, env={"TMPDIR": project.folder}) as wrapper:
         for id in range(3):
             params = {"name": "order", "arguments": {"url": project.api.url, "item": "fig"}}
