@@ -68,7 +68,7 @@ def _many_tools(folder: Path) -> Iterator[Ratio]:
 def _large_recording(large: Path, small: Path) -> Iterator[Ratio]:
     def read() -> None:
         with open_recording(large) as recording:
-            list(recording.all_tool_calls(answers=True))
+            list(recording.all_interactions())
 
     out = large.with_suffix(".json")
     for name, job in (

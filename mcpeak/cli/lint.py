@@ -54,7 +54,7 @@ def _lint(args: Namespace, recording: Recording | None) -> tuple[int, list[Findi
     if args.definition:
         tools = _declared(args.definition)
     elif recording and not names_a_server(args):
-        tools = recording.origin.tools
+        tools = recording.server.tools
     else:
         return _lint_server(args, recording)
     return len(tools), lint_tools(tools, recording)

@@ -8,6 +8,7 @@ from typing import Any
 from mcpeak.generate.cases import objects_in
 from mcpeak.lint.findings import Finding
 from mcpeak_recorder.base import jsontext
+from mcpeak_recorder.model import CALL_TOOL
 from mcpeak_recorder.store.reader import Recording
 
 MAX_ANSWER_CHARACTERS = 50_000
@@ -21,13 +22,13 @@ def answer_findings(recording: Recording) -> Iterator[Finding]:
     """The worst answer of each tool."""
     sizes: dict[str, int] = {}
     encoded: dict[str, int] = {}
-    for call in recording.all_tool_calls(answers=True):
-        text = _text_of(call.answer or {})
+    for call in recording.all_interactions(method=CALL_TOOL):
+        tool, text = call.operation.name, _text_of(call.result or {})
         if len(text) <= MAX_BASE64_CHARACTERS:
             continue
-        sizes[call.tool] = max(sizes.get(call.tool, 0), len(text))
+        sizes[tool] = max(sizes.get(tool, 0), len(text))
         runs = (len(run) for run in _RUN.findall(text) if _looks_encoded(run))
-        encoded[call.tool] = max([encoded.get(call.tool, 0), *runs])
+        encoded[tool] = max([encoded.get(tool, 0), *runs])
     for tool, size in sizes.items():
         if encoded[tool] > MAX_BASE64_CHARACTERS:
             reason = f"An answer has {encoded[tool]:,} characters of base64, which no model reads."

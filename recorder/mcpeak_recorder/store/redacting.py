@@ -154,8 +154,8 @@ class _Redaction:
         recording, redactor = self._recording, self._redactor
         before = self._hidden()
         redactor.label_path(_ROUTE_WORDS)
-        for _, _, request in recording.requests():
-            redactor.label_path(split_url(request.url).path)
+        for exchange in recording.requests():
+            redactor.label_path(split_url(exchange.request.url).path)
         for value in values:
             if len(value) >= _FOLLOWED_VALUE:
                 redactor.follow(value)
