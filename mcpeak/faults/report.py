@@ -14,8 +14,15 @@ from mcpeak_recorder.base.plural import plural
 
 type Rerun = Callable[[Trial], str]
 
-_MARKS = {"ok": "·", "inconclusive": "?", "allowed": "allowed", "false-success": "false"}
-_MARKS |= {"repeated-write": "repeat", "retry-storm": "storm", "protocol-error": "rpc"}
+MARKS = {
+    "ok": "·",
+    "inconclusive": "?",
+    "false-success": "false",
+    "repeated-write": "repeat",
+    "retry-storm": "storm",
+    "protocol-error": "rpc",
+}
+"""The outcomes that are shortened in a grid."""
 _MOST_LINES = 8
 
 
@@ -95,7 +102,7 @@ def terminal_lines(results: Results, paint: Paint) -> Iterator[str]:
 def _grid(results: Results, paint: Paint) -> Iterator[str]:
     faults, rows = results.plan.faults, results.plan.dependencies
     cells = {(trial.dependency, trial.fault): trial for trial in results.trials}
-    marks = {key: _MARKS.get(trial.outcome, trial.outcome) for key, trial in cells.items()}
+    marks = {key: MARKS.get(trial.outcome, trial.outcome) for key, trial in cells.items()}
     widths = [max(len(fault), *(len(marks[row, fault]) for row in rows)) for fault in faults]
     tool_width = max(len(printable(row.tool)) for row in rows)
     heads = map(str.ljust, faults, widths, strict=True)

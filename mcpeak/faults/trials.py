@@ -60,11 +60,13 @@ class Trials:
                         raise ended
                     yield ended
             except BaseException:
-                self._stop()
+                self.stop()
                 raise
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
+        """From any thread. The iteration then raises KeyboardInterrupt."""
         self._is_stopping = True
+        self._ended.put(KeyboardInterrupt())
         for server in self._servers.copy():
             server.interrupt()
 
