@@ -98,6 +98,11 @@ def _add_recording_options(parser: ArgumentParser) -> None:
     add = group.add_argument
     add("--force", action="store_true", help="let a finished recording replace an existing one")
     add("--record-missing", action="store_true", help="with --session, record what is new")
+    add(
+        "--include-destructive",
+        action="store_true",
+        help="when recording, also rerun destructive tools offline to learn their random ids",
+    )
     add("--allow-network", action="store_true", help="with --session, leave the network reachable")
     add(
         "--show-path",
@@ -139,6 +144,7 @@ def run_tests(args: Namespace) -> int:
         jobs=args.jobs,
         some_cases=bool(args.k or args.case),
         update=args.update,
+        include_destructive=args.include_destructive,
         determinism=args.determinism,
         reset_command=args.reset_cmd,
         rerun=partial(_rerun_command, args),

@@ -28,6 +28,7 @@ from mcpeak_recorder.base.plural import plural
 lazy from mcpeak.runner.case import not_run, run_case
 lazy from mcpeak.runner.parallel import in_order
 lazy from mcpeak.runner.passes import compare, run_reset
+lazy from mcpeak.runner.second_run import learn_generated_values
 lazy from mcpeak.runner.update import write_updates
 lazy from mcpeak_recorder.summary import Summary
 
@@ -45,6 +46,8 @@ class RunOptions:
     some_cases: bool = False
     """Cases were picked, so what the run leaves unused or uncalled is no news."""
     update: bool = False
+    include_destructive: bool = False
+    """Destructive tools may be called again after recording, to learn what they generate."""
     determinism: bool = False
     reset_command: str | None = None
     rerun: Rerun | None = None
@@ -221,6 +224,14 @@ class Run:
         self._failed |= bool(summary.misses or summary.set_aside)
         if summary.misses or not self._is_second_pass:
             self._summaries[index] = summary
+        evidence = server.harness.evidence
+        if finished and evidence and evidence.doubtful and not summary.set_aside:
+            try:
+                yield from learn_generated_values(
+                    selections, evidence, include_destructive=self._options.include_destructive
+                )
+            except KeyboardInterrupt as error:
+                self._stop(error)
 
     def _open(self, index: int) -> ServerUnderTest:
         if index not in self._opened:

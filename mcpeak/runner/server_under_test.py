@@ -21,6 +21,7 @@ from mcpeak_recorder.model import CALL_TOOL, Interaction, Operation, Request
 from mcpeak_recorder.settings import Settings
 lazy from mcpeak_recorder.harness import Harness, Mode
 lazy from mcpeak_recorder.matching import Miss
+lazy from mcpeak_recorder.matching.evidence import Evidence
 lazy from mcpeak_recorder.operations import OperationReport, RunningOperation
 lazy from mcpeak_recorder.overrides import Override
 
@@ -38,6 +39,7 @@ def open_harness(
     variables: Iterable[str] = (),
     force: bool = False,
     allow_network: bool = False,
+    learning: Evidence | None = None,
 ) -> Harness:
     """Put a recording behind a server. `variables` are those that the cases refer to."""
     if not (launch := target.launch):
@@ -54,6 +56,7 @@ def open_harness(
         settings=settings,
         force=force,
         allow_network=allow_network,
+        learning=learning,
     )
 
 

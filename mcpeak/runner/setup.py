@@ -16,8 +16,11 @@ from mcpeak.runner.server_under_test import ServerUnderTest, open_harness
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.settings import Settings
 lazy from mcpeak_recorder.harness import Harness, Mode
+lazy from mcpeak_recorder.matching.evidence import Evidence
 
 SUITE_SUFFIX = ".suite.json"
+
+type Learning = Evidence | None
 
 type RecordingMode = Mode
 """An alias, so that the recorder is loaded only when there is a recording."""
@@ -32,6 +35,8 @@ class Setup:
     """What is done with the recording."""
     force: bool = False
     allow_network: bool = False
+    learning: Learning = None
+    """Makes a replay the second run of a new recording."""
     era: str = "auto"
     start_timeout: float = START_SECONDS
     stderr_lines: int = STDERR_LINES
@@ -95,6 +100,7 @@ def _harness_for(setup: Setup, cases: Sequence[Case], variables: Sequence[str]) 
         variables=variables,
         force=setup.force,
         allow_network=setup.allow_network,
+        learning=setup.learning,
     )
 
 

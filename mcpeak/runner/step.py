@@ -18,7 +18,7 @@ from mcpeak.runner.assertions import (
     tool_not_found,
 )
 from mcpeak.runner.body import body_of, text_of
-from mcpeak.runner.events import Diagnostic, StepResult, Update
+from mcpeak.runner.events import Diagnostic, ReplayCause, StepResult, Update
 from mcpeak.runner.server_under_test import Outcome, ServerUnderTest
 from mcpeak.runner.values import Unsaved, Values
 from mcpeak.schema import InvalidSchema
@@ -209,7 +209,10 @@ class StepJudge:
         is_late = isinstance(self._outcome.error, RequestTimeout)
         result = replace(result, status="timedOut" if is_late else "failed", faults=faults)
         if self._outcome.replay_faults:
-            result = replace(result, replay_cause="askedSomethingElse")
+            misses = self._outcome.http.misses if self._outcome.http else []
+            is_recording_at_fault = misses[0].cannot_replay
+            cause: ReplayCause = "cannotReplay" if is_recording_at_fault else "askedSomethingElse"
+            result = replace(result, replay_cause=cause)
         elif self._server.is_replaying and result.http_calls:
             result = _blamed_in_replay(result)
         return self._described(result)

@@ -131,8 +131,27 @@ class Harness:
             self._replayer.start_server()
         process = self._launcher.spawn(command, {**env, **self.stand_ins, **offline}, **options)
         # Only now, so that mitmproxy is imported while the server starts.
-        self._start_serving()
+        self.start()
         return process
+
+    def start(self) -> None:
+        """Begin to serve. `spawn` does so by itself."""
+        if self._is_serving:
+            return
+        if self.mode != "replay":
+            assert self._trust
+            upstream = Upstream(self._environ, self._trust)
+            self._forwarder = Forwarder(self._responders, self._transcript, upstream, self._notes)
+            self._held.callback(self._forwarder.close)
+        self._is_serving = True
+        if self._forwarder and self._writer:
+            self._forwarder.run(self._writer.open())
+        self._gate.open(self._serve, self._launcher.authority.context_for)
+
+    @property
+    def is_isolated(self) -> bool:
+        """Whether the server that was started last has no network but the recording."""
+        return self._launcher.isolated
 
     def connect(self, host: str, port: int, timeout: float | None) -> socket.socket:
         """Like `socket.create_connection`, and it also reaches a server that is sealed off."""
@@ -169,11 +188,11 @@ class Harness:
         """Call it just before the operation is sent to the server."""
         case, suite = (self._case.id, self._case.suite) if self._case else (None, "")
         running = RunningOperation(operation, case, suite, overrides)
+        if self._replayer or not self._writer:
+            self.redactor.learn_arguments(operation.params, in_suite=case is not None)
         is_recorded = self._replayer is not None and self._replayer.begin(running)
         if self._writer and not is_recorded:
             self._transcript.add_operation(running)
-        else:
-            self.redactor.learn_arguments(operation.params)
         self._operations.add(running)
         self._notes.operations[operation.method] += 1
         return running
@@ -279,19 +298,6 @@ class Harness:
             writer.add_facts({"timeZone": self._zone})
         return writer, {name: value for name, value in forwarded.items() if name not in named}
 
-    def _start_serving(self) -> None:
-        if self._is_serving:
-            return
-        if self.mode != "replay":
-            assert self._trust
-            upstream = Upstream(self._environ, self._trust)
-            self._forwarder = Forwarder(self._responders, self._transcript, upstream, self._notes)
-            self._held.callback(self._forwarder.close)
-        self._is_serving = True
-        if self._forwarder and self._writer:
-            self._forwarder.run(self._writer.open())
-        self._gate.open(self._serve, self._launcher.authority.context_for)
-
     def _serve(self, client: Client) -> None:
         if self._forwarder:
             self._forwarder.serve(client)
@@ -302,6 +308,8 @@ class Harness:
         self._gate.close()
         bypassed = self._notes.blocked if self._launcher.isolated else self._notes.not_http
         bypassed.update(self._launcher.direct_connections())
+        if self.evidence:
+            self.evidence.has_other_connections = bool(bypassed)
         try:
             if self._replayer:
                 self._replayer.finish(self._operations.outside, is_complete=finished)
@@ -310,7 +318,7 @@ class Harness:
                 self._close_writer(self._writer, finished)
 
     def _close_writer(self, writer: Writer, finished: bool) -> None:
-        self._start_serving()  # The writer lives in the forwarder's event loop.
+        self.start()  # The writer lives in the forwarder's event loop.
         assert self._forwarder
         self._forwarder.end_open_calls()
         self._path = self._forwarder.run(writer.close(finished))

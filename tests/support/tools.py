@@ -37,6 +37,12 @@ def conda_packages(*packages):
     return _installed("conda", packages, lambda to: [[*create, "--prefix", to]])
 
 
+def days_later(days):
+    """The variables that put the clock of a program ahead. Go programs do not heed them."""
+    (library,) = conda_packages("libfaketime=0.9.8").glob("lib/**/libfaketime.so.1")
+    return {"LD_PRELOAD": str(library), "FAKETIME": f"{days:+}d", "DONT_FAKE_MONOTONIC": "1"}
+
+
 def _installed(kind, packages, commands):
     digest = hashlib.sha256(" ".join(sorted(packages)).encode()).hexdigest()[:10]
     folder = ROOT / ".tools" / f"{kind}-{digest}"

@@ -116,7 +116,9 @@ class Chooser:
             return True  # It was sent in the background, and is late.
         if turn.operation and not turn.counterpart and owner.case is None:
             return is_same_tool(owner.operation, turn.operation)
-        return not turn.is_new_case and self._sets_up(call)
+        own_calls = turn.counterpart.calls if turn.counterpart else ()
+        is_needed = any(own.origin == call.origin and own.id > call.id for own in own_calls)
+        return is_needed and self._sets_up(call)
 
     def _sets_up(self, call: RecordedCall) -> bool:
         """Whether it is what a server does before its first use of an API, in any case."""

@@ -76,6 +76,8 @@ class Evidence:
 
         None stands for the time outside any case.
         """
+        self.has_other_connections = False
+        """Than HTTP. A second run must not reach what they reached."""
         self.learnt: dict[int, list[Variation]] = {}
         """From the second run, by the id of the call."""
 

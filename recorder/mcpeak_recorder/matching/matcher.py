@@ -58,7 +58,9 @@ class Matcher:
     ) -> None:
         recording.require_ours("replayed")
         recording.freeze()
-        redactor.resume(recording.salt, recording.numbered, recording.variable_numbers)
+        redactor.resume(
+            recording.salt, recording.numbered, recording.variable_numbers, recording.facts
+        )
         self._redactor, self._evidence, self._waits = redactor, evidence, waits
         self._clock = clock or ServerClock()
         self._changed = threading.Condition()

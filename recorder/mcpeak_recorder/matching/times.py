@@ -19,6 +19,7 @@ TIME = re.compile(r"""(?xa) (?<![0-9]) (?:
   | (?P<epoch> [12]\d{9} (?: \.\d+ | (?:\d{3}){1,3} (?:\.\d+)? )? )  # seconds to nanoseconds
 ) (?![0-9])""")
 
+_FRACTION_AND_ZONE = re.compile(r"(?<=:\d\d)(\.\d+)?(Z|[+-][\d:]+)?$")
 _ROUNDINGS = (DAY, 3600, 1800, 900, 600, 300, 60, 30, 15, 10, 5)
 _SLACK_SECONDS = 0.01
 _NEAR_SECONDS = 3600
@@ -59,7 +60,7 @@ def read_time(match: re.Match[str]) -> Time | None:
             read = datetime.fromisoformat(text.replace("/", "-"))
     except ValueError:
         return None
-    form = re.sub(r"\d", "0", re.sub(r"\.\d+|(?<=:\d\d)(Z|[+-][\d:]+)$", "", text))
+    form = re.sub(r"\d", "0", _FRACTION_AND_ZONE.sub("", text))
     seconds = read.replace(tzinfo=read.tzinfo or UTC).timestamp()
     return Time(seconds, "http" if kind == "http" else form, read.tzinfo is not None)
 

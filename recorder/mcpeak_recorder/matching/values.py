@@ -80,14 +80,14 @@ class ValueComparer:
         variations = [each for each in known.variations if each.field == field]
         live = in_clear(field, live, self._redactor)
         if variations and variations[0].lengths:
-            return self._compare_hidden(variations[0], live, known)
+            return self._compare_hidden(variations[0], recorded, live, known)
         # A label that was generated stays, since it marks the part that may differ.
         if not any(placeholders.LABEL.search(each.text) for each in variations):
             recorded = self._redactor.reveal(recorded, seen_in=live)
         return self._compare_parts(field, recorded, live, variations, known)
 
     def _compare_hidden(
-        self, part: Variation, live: str, known: Circumstances
+        self, part: Variation, whole: str, live: str, known: Circumstances
     ) -> list[Pair] | None:
         before, length, after = part.lengths
         end = len(live) - after
@@ -101,7 +101,11 @@ class ValueComparer:
                 return None
         elif not _is_like_hidden(length, filling):
             return None
-        return [Pair(part.field, part.reason, part.text, length, filling)]
+        pairs = [Pair(part.field, part.reason, part.text, length, filling)]
+        if whole != part.text and placeholders.LABEL.fullmatch(whole):
+            # Answers may hold the label of the whole field.
+            pairs.append(Pair(part.field, part.reason, whole, sum(part.lengths), live))
+        return pairs
 
     def _compare_parts(
         self,

@@ -13,6 +13,7 @@ from mcpeak_recorder.matching.writes import is_write
 from mcpeak_recorder.model import Exchange, RecordedCase, Request
 from mcpeak_recorder.operations import RunningOperation
 from mcpeak_recorder.redaction import Redactor, holds_placeholder
+from mcpeak_recorder.redaction.stand_ins import holds_stand_in
 from mcpeak_recorder.replay.reply import NOT_RECORDED, Reply
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import Recording
@@ -136,7 +137,7 @@ class Replayer:
 
     def _refuse_if_unreal(self, request: Request, running: RunningOperation) -> Reply | None:
         sent = f"{request.url} {request.headers} {request.body.decode('latin-1')}"
-        if STAND_IN not in sent and not holds_placeholder(sent):
+        if not (STAND_IN in sent or holds_placeholder(sent) or holds_stand_in(sent)):
             self._is_live |= running.operation is not None and is_write(Exchange(request))
             return None
         why = "it is new, and was not sent because it holds a stand-in or a redacted value"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from mcpeak_recorder.redaction.stand_ins import usable
 from mcpeak_recorder.store.reader import open_recording
 from mcpeak_recorder.store.schema import STAND_IN
 from mcpeak_recorder.summary import Notes
@@ -16,7 +17,7 @@ class Source:
         self.zone = next((str(each["timeZone"]) for each in facts if "timeZone" in each), "")
         """The time zone in which the server was recorded. Format 1 did not keep it."""
         self.stand_ins = {
-            name: self.recording.stand_ins.get(name, f"{STAND_IN}{number:019d}")
+            name: usable(self.recording.stand_ins.get(name, f"{STAND_IN}{number:019d}"))
             for number, name in enumerate(origin.credentials, 1)
             if not forwarded.get(name)
         }

@@ -126,7 +126,7 @@ class Writer:
         """Gives the interaction's id."""
         notes: list[Hidden] = []
         with self._draft.queueing:
-            params = self._redactor.arguments(operation.params, notes)
+            params = self._redactor.arguments(operation.params, notes, in_suite=case is not None)
             case, suite, name = self._redactor.value([case, suite, operation.name])
             begun = Interaction(
                 id=next(self._interaction_ids),

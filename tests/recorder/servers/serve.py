@@ -8,6 +8,10 @@ import runpy
 import sys
 
 TOOLS = runpy.run_path(sys.argv[1])
+LISTED = [
+    {"name": name, "inputSchema": {"type": "object"}, "annotations": {"destructiveHint": True}}
+    for name in TOOLS.get("DESTRUCTIVE", ())
+]
 
 
 def call(name, arguments=None, **_):
@@ -26,7 +30,7 @@ METHODS = {
         "capabilities": {"tools": {}},
         "serverInfo": {"name": "scripted", "version": "1"},
     },
-    "tools/list": lambda **_: {"tools": []},
+    "tools/list": lambda **_: {"tools": LISTED},
     "tools/call": call,
 }
 

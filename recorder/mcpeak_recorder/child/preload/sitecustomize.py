@@ -180,11 +180,12 @@ def run_shadowed_sitecustomize() -> None:
 
 
 if FOLDER and __name__ == "sitecustomize":
-    if HAS_CLOCK:
-        __import__("mcpeak_clock").install(os.path.join(FOLDER, "clock"))
+    clock = __import__("mcpeak_clock") if HAS_CLOCK else None
     if NOTES_DRAWS:
         PATCHES.update(__import__("mcpeak_draws").install(lambda line: append("draws", line)))
     for imported in PATCHES.keys() & sys.modules.keys():
         PATCHES[imported](sys.modules[imported])
     sys.meta_path.insert(0, PatchOnImport)
     run_shadowed_sitecustomize()
+    if clock:
+        clock.install(os.path.join(FOLDER, "clock"))
