@@ -21,7 +21,8 @@ from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.files import is_locked, size_of
-from mcpeak_recorder.store.reader import Recording, is_recording, open_recording
+from mcpeak_recorder.store.reader import Recording, is_recording
+from mcpeak_recorder.store.redacting import open_redacted
 
 Kind = Literal["recording", "mock", "suite"]
 
@@ -88,7 +89,7 @@ class Folder:
 
     def recording(self, name: str, identity: str = "") -> Recording:
         """`identity` is that of the recording which a page showed, if it names a call by id."""
-        recording = open_recording(self._recording_path(name))
+        recording = open_redacted(self._recording_path(name), self.settings())
         if identity not in ("", recording.identity):
             recording.close()
             raise UserError(

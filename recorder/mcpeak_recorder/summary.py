@@ -8,6 +8,7 @@ from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.matching import Miss
 from mcpeak_recorder.model import CALL_TOOL
+lazy from mcpeak_recorder.review.review import reminder
 
 MOST_NAMED = 5
 _NETWORKS = {
@@ -113,6 +114,8 @@ def _recorded(notes: Notes, mode: str, path: str, finished: bool) -> Iterator[st
     else:
         yield "The run did not finish, and nothing was recorded."
     yield from notes.saved
+    if finished and notes.recorded and (line := reminder(notes.set_aside or path)):
+        yield line
     if cases := notes.discarded_cases:
         yield f"New cases that failed were not kept: {_listed(cases, len(cases))}."
 

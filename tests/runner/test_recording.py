@@ -110,7 +110,7 @@ def test_a_recording_is_not_replaced_by_one_in_which_the_server_died(api, tmp_pa
 
 
 def test_a_case_that_asserts_on_a_hidden_value_is_told_so(tmp_path):
-    body = {"errors": {"password": "is too short"}}
+    body = {"user": {"password": "swordfish"}}
     with serve_api(lambda request: body) as api:
         suite = write_suite(tmp_path, call("a", "fetch", {"url": api.url}, equals(body)))
         assert mcpeak_test(tmp_path, suite, "--record-session", "a.db").returncode == 0

@@ -41,7 +41,8 @@ type Span = tuple[int, int]
 
 PART_HEADER = b"content-disposition:"
 _MAX_NAME = 120
-_MAX_URL = 4096
+_REACH = 4096
+_SAMPLE_BYTES = 1 << 16
 _NAME_BYTES = bytes(c for c in range(256) if c > 127 or chr(c).isalnum() or chr(c) in "_-.:$[]%")
 _PRIVATE_JWK_MEMBERS = ("d", "p", "q", "dp", "dq", "qi", "k")
 
@@ -154,9 +155,12 @@ class Fields:
         holds_secrets = sense in ALWAYS or "".join(words_of(name)[-1:]).startswith("cred")
         if start < self._read_until[holds_secrets]:
             return []
-        findings = []
+        findings: list[Finding] = []
         container = Container(self._data, start)
         for member in container:
+            # The items of a list are alike, so a long one with no secret so far has none.
+            if not (findings or holds_secrets) and member.start - start > _SAMPLE_BYTES:
+                break
             if test := self._test_inside(member, sense, holds_secrets):
                 key_end = member.key_end if member.keys else name_end
                 findings += self._judged([(member.start, member.end)], name, key_end, test)
@@ -223,6 +227,8 @@ class Fields:
         """As in `{"value": …, "sensitive": true}`."""
         if "".join(words_of(name.text)) not in FLAGS or name.sense is Sense.KEPT:
             return []
+        if self._data.find(b"alue", max(0, name.start - _REACH), name.end + _REACH) < 0:
+            return []
         members = structure.siblings(self._data, name.start)
         own = [member for member in members if [*map(bytes.lower, member.keys)] == [b"value"]]
         return self._judged_members(own, name.text, values.could_be_password)
@@ -279,7 +285,7 @@ class Fields:
         return start + self._data.startswith(b"\\n", max(0, start - 1), end)
 
     def _is_in_url(self, position: int) -> bool:
-        query = self._data.rfind(b"?", max(0, position - _MAX_URL), position)
+        query = self._data.rfind(b"?", max(0, position - _REACH), position)
         return query >= 0 and not _URL_BREAK.search(self._data, query, position)
 
     def _spans(self, kind: str, name: _Name) -> Iterable[Span]:

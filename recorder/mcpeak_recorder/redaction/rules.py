@@ -11,13 +11,27 @@ from mcpeak_recorder.redaction.choices import ChosenValues
 from mcpeak_recorder.redaction.escapes import Layer, unescaped
 from mcpeak_recorder.redaction.fields import PART_HEADER, Fields, Syntax
 from mcpeak_recorder.redaction.findings import Finding, credential, found
+from mcpeak_recorder.redaction.patterns import lazy
 from mcpeak_recorder.redaction.shapes import shapes
-from mcpeak_recorder.redaction.vocabulary import Names
+from mcpeak_recorder.redaction.vocabulary import CARRIERS, Names, weak_triggers
 
 _WINDOW = 1 << 20
 _LONGEST_TRIGGER = 256
 _WEB_KEY = b'"kty"'
 _AFTER_WORD = b"\"'=:<>] "
+_HOLDS_VALUE = "|".join([r"[\w-]*(?:value|keys?|auth|tokens)", *sorted(CARRIERS)]).encode()
+# Large bodies repeat a member thousands of times, so the usual ones are passed over in one step.
+_HARMLESS = lazy(
+    rb"""(?x) (?<=[Aa]uth)[a-z]  # author
+    | (?<=[Ss]ess)ion(?:_id|Id)?"\s*+:\s*+"[0-9a-f-]{36}"  # a UUID
+    | [\w-]{0,40}+ (?:
+        \ [a-z]++\ [a-z]  # a word in a sentence
+      | "\s*+:\s*+ (?: null | false | \d{1,5}\b
+          | "(?:[^"\\]{0,5}+|[A-Za-z]{6,7}+|[A-Z]{2,10}+-\d{1,6}+)"
+          # A flat object in which no member carries a value.
+          | \{ (?:\s*+"(?!(?i:%s)")[\w-]*+"\s*+:\s*+(?:"[^"\\]*+"|[\w.-]++)\s*+,?)*+ \} ) )"""
+    % _HOLDS_VALUE
+)
 
 
 class Rules:
@@ -40,6 +54,8 @@ class Rules:
         self._shapes = shapes()
         starts = [shape.start.lower() for shape in self._shapes]
         triggers = [*starts, PART_HEADER, _WEB_KEY, *names.triggers()]
+        self._first_weak = len(triggers)
+        triggers += weak_triggers().difference(triggers)
         self._marks = [
             len(each) - len(each.rstrip(_AFTER_WORD).removesuffix(b"%5d")) for each in triggers
         ]
@@ -92,24 +108,28 @@ class Rules:
             findings += (found(data, *echo.span(), "value") for echo in self._echoes.finditer(data))
         fields = None
         named_until = shaped_until = 0
+        first_weak, is_harmless = self._first_weak, _HARMLESS.match
         for trigger, start, end in self._hits(data):
+            if trigger >= first_weak and is_harmless(data, end):
+                continue
             if trigger < len(self._shapes):
                 if start >= shaped_until and (finding := self._shapes[trigger].at(data, start)):
                     findings.append(finding)
                     shaped_until = finding.end
             elif start >= named_until:
                 fields = fields or Fields(data, self.names, syntax)
-                is_part = trigger == len(self._shapes)
-                if is_part:
-                    named = fields.part(end)
-                elif trigger == len(self._shapes) + 1:
-                    named = fields.web_key(start)
-                else:
-                    named = fields.after(end - self._marks[trigger])
+                named = self._named(fields, trigger, start, end)
                 findings += named
-                if named and (is_part or _covers(named[0], end, data)):
+                if named and (trigger == len(self._shapes) or _covers(named[0], end, data)):
                     named_until = named[0].end
         return findings
+
+    def _named(self, fields: Fields, trigger: int, start: int, end: int) -> list[Finding]:
+        if trigger == len(self._shapes):
+            return fields.part(end)
+        if trigger == len(self._shapes) + 1:
+            return fields.web_key(start)
+        return fields.after(end - self._marks[trigger])
 
     def _judged_as_json(self, findings: list[Finding], original: bytes) -> list[Finding]:
         """Without its escapes a real member's value has no clear end, so the original decides."""

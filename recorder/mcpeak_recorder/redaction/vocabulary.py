@@ -111,15 +111,13 @@ class Names:
         return self.sense(name) in _EVERYDAY_SENSES
 
     def triggers(self) -> set[bytes]:
-        """Each name that marks a value holds one of these, in lower case."""
-        stems = [*_SECRETS, *_EVERYDAY, *FLAGS, *(words[-1] for words in self._extra)]
-        stems += _words("key sess signature verifier jwt otp pwd pswd creds bearer de_passe")
-        stems += _words("appid app_id app-id")
-        # Many words hold these letters, so what follows them is part of the trigger.
-        for word in _words("auth pass pw pat sig code codes"):
-            stems += (word + after for after in ('"', "'", "=", ":", "<", ">", "]", "%5d", " ="))
-        for word in _words("auth pass pw"):
-            stems += (word + after for after in ("_", "-", "val", "str", "data", "text"))
+        """Each name that marks a value holds one of these or of `weak_triggers`, in lower case."""
+        stems = [*_SECRETS, *(words[-1] for words in self._extra)]
+        stems += _words("cred verifier jwt otp pass pw pswd")
+        for gap in ("", "_", "-", ".", " "):
+            stems += (kind + gap + "token" for kind in _TOKEN_KINDS)
+            stems += (kind + gap + "key" for kind in _KEY_KINDS)
+        stems += _with_endings("code codes")
         return {form.encode().lower() for stem in stems for form in (stem, stem.title())}
 
     def _sense(self, name: str) -> Sense:
@@ -130,6 +128,18 @@ class Names:
         if tails & self._hide:
             return Sense.CHOSEN
         return _built_in_sense(words[-12:]) if words else Sense.NONE
+
+
+def weak_triggers() -> set[bytes]:
+    """Under a name that holds only these, a short or plain value is never a credential."""
+    stems = [*_EVERYDAY, *FLAGS, *_words("key sess auth signature bearer appid app_id app-id")]
+    return {stem.encode() for stem in stems + _with_endings("pat sig")}
+
+
+def _with_endings(words: str) -> list[str]:
+    """So many words hold these letters that what follows them is part of the trigger."""
+    endings = ('"', "'", "=", ":", "<", ">", "]", "%5d", " =")
+    return [word + ending for word in words.split() for ending in endings]
 
 
 def words_of(name: str) -> list[str]:

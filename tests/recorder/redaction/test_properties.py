@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from mcpeak_recorder.har import har_chunks
 from mcpeak_recorder.redaction import holds_placeholder
 from mcpeak_recorder.store.reader import open_recording
+from tests.recorder.redaction.corpus import draw
 from tests.support.recordings import (
     FORM,
     bytes_in,
@@ -189,3 +190,56 @@ def test_a_placeholder_that_changes_how_a_form_reads(body):
     redactor = new_redactor({"API_KEY": "plum-7731-aa"})
     once = redactor.request(request("/", body, FORM))
     assert redactor.request(once) == once
+
+
+PREFIXES = ["", "db", "stripe", "backup", "upstream", "x"]
+SENSITIVE = [
+    *("password", "secret", "api key", "token", "pass", "pw", "encryption key", "auth", "session"),
+    *("key", "credential", "access token", "master key"),
+]
+SUFFIXES = ["", "prod", "ro", "2", "value", "old", "eu west"]
+STYLES = [
+    "_".join,
+    "-".join,
+    ".".join,
+    lambda words: "_".join(words).upper(),
+    lambda words: words[0] + "".join(word.title() for word in words[1:]),
+    lambda words: "".join(word.title() for word in words),
+]
+CONTAINERS = [
+    lambda name, secret: {name: secret},
+    lambda name, secret: {name: [secret]},
+    lambda name, secret: {name: {"S": secret}},
+    lambda name, secret: {name: {"value": secret, "version": 3}},
+    lambda name, secret: {name: [{"value": secret, "label": "a {b"}]},
+    lambda name, secret: {"name": name, "value": secret, "tags": {"a": "}"}},
+    lambda name, secret: {"Key": name, "Value": {"stringValue": secret}},
+    lambda name, secret: {"headers": [[name, secret]]},
+]
+WRITERS = [
+    json.dumps,
+    lambda value: json.dumps(value, indent=2),
+    lambda value: json.dumps({"text": json.dumps(value)}),
+    lambda value: f"data: {json.dumps(value)}\n\n",
+    repr,
+]
+
+
+def shuffled(value, random):
+    if isinstance(value, dict):
+        return {key: shuffled(value[key], random) for key in random.sample([*value], len(value))}
+    return [shuffled(item, random) for item in value] if isinstance(value, list) else value
+
+
+def test_a_secret_goes_under_any_compound_name_key_order_and_container():
+    random, mistakes = Random(12), []
+    for _ in range(800):
+        words = " ".join(map(random.choice, (PREFIXES, SENSITIVE, SUFFIXES))).split()
+        name = random.choice(STYLES)(words)
+        secret, id = (draw(random.choice(["mixed32", "hex32", "base32"]), random) for _ in "12")
+        planted = random.choice(CONTAINERS)(name, secret) | {"id": id, "count": 1}
+        body = random.choice(WRITERS)(shuffled({"items": [planted], "page": 1}, random))
+        stored = new_redactor().exchange(exchange(body=body))[0].response.body.decode()
+        if secret in stored or id not in stored:
+            mistakes.append(body)
+    assert mistakes == [], "\n".join(mistakes[:12])
