@@ -1,4 +1,4 @@
-"""From starting a mock to its first answer, beside a server on the TypeScript SDK."""
+"""From starting a mock to its first answer, beside the TypeScript SDK and mcp-cassette."""
 
 import json
 import shutil
@@ -11,9 +11,10 @@ from typing import Any
 
 from benchmarks.measure import Ratio, compare
 from tests.support.commands import BIN
-from tests.support.tools import npm_packages
+from tests.support.tools import npm_packages, python_packages
 
 SDK = ("@modelcontextprotocol/server@2.6.0", "@modelcontextprotocol/client@2.6.0")
+CASSETTE = "mcp-cassette==0.4.0"
 TOOL = {
     "name": "get_weather",
     "inputSchema": {
@@ -53,6 +54,44 @@ def run() -> Iterator[Ratio]:
             session(ending, [*ours, large], 5000),
             rounds=3,
         )
+        for count, stateless in ((10, small), (10_000, large)):
+            stateful, calls = with_states(stateless), max(1, count // 2)
+            for what, how_many in (("first answer", 1), (f"{calls:,} calls", calls)):
+                yield compare(
+                    f"{what}, {count:,} stateful responses / stateless",
+                    session(ending, [*ours, stateful], how_many),
+                    session(ending, [*ours, stateless], how_many),
+                    1.3,
+                )
+        for calls in (30, 300):
+            definition = write_definition(Path(folder), calls)
+            yield compare(
+                f"start and {calls} calls / mcp-cassette",
+                session(ending, [*ours, definition], calls),
+                session(ending, cassette_command(definition, calls), calls),
+                1 / 4,
+            )
+
+
+def cassette_command(definition: Path, calls: int) -> list[Any]:
+    """Record our mock with it, so that both give the same answers."""
+    program = python_packages(CASSETTE) / "bin" / "mcp-cassette"
+    cassette = definition.with_suffix(".cassette.json")
+    recorder = [program, "record", "--cassette", cassette, "--", BIN / "mcpeak-mock", definition]
+    with subprocess.Popen(recorder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        converse(server, calls)
+        server.communicate()
+    return [program, "serve", cassette]
+
+
+def with_states(definition: Path) -> Path:
+    """Each response answers in one state, and leads to the next one's."""
+    document = json.loads(definition.read_bytes())
+    for number, response in enumerate(document["responses"]):
+        response.update(state=f"s{number}" if number else "start", nextState=f"s{number + 1}")
+    path = definition.with_suffix(".stateful.json")
+    path.write_text(json.dumps(document, indent=2))
+    return path
 
 
 def sdk_command(fixture: str) -> list[Any]:
@@ -85,21 +124,25 @@ def session(ending: ExitStack, command: list[Any], calls: int = 1) -> Callable[[
         server = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=-1
         )
-        assert server.stdin and server.stdout
-        messages: list[dict[str, Any]] = [
-            {"id": "hello", "method": "initialize", "params": HELLO},
-            {"method": "notifications/initialized"},
-        ]
-        for number in range(calls):
-            params = {"name": "get_weather", "arguments": arguments(number)}
-            messages.append({"id": number, "method": "tools/call", "params": params})
-        for message in messages:
-            server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-            server.stdin.flush()
-            if "id" in message:
-                answer = server.stdout.readline()
-        assert b"tempC" in answer
+        converse(server, calls)
         server.kill()
         ending.enter_context(server)
 
     return talk
+
+
+def converse(server: subprocess.Popen[bytes], calls: int) -> None:
+    assert server.stdin and server.stdout
+    messages: list[dict[str, Any]] = [
+        {"id": "hello", "method": "initialize", "params": HELLO},
+        {"method": "notifications/initialized"},
+    ]
+    for number in range(calls):
+        params = {"name": "get_weather", "arguments": arguments(number)}
+        messages.append({"id": number, "method": "tools/call", "params": params})
+    for message in messages:
+        server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        server.stdin.flush()
+        if "id" in message:
+            answer = server.stdout.readline()
+    assert b"tempC" in answer

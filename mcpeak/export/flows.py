@@ -15,6 +15,11 @@ from mcpeak_recorder.base.jsonpath import JsonPath, format_path, leaves
 from mcpeak_recorder.redaction import holds_placeholder
 
 WORD = re.compile(r"\w+(?:-\w+)*")
+_GENERATED = re.compile(
+    r"""(?! \d{4}-\d\d-\d\d$ | -?\d+\.\d+$ )  # neither a date nor an amount
+        (?= \D*\d ) [\w=+/.-]{8,}""",
+    re.VERBOSE,
+)
 _MAX_ORIGINS = 20
 _MAX_CONTEXT = 40
 
@@ -107,8 +112,10 @@ class Flows:
         for origin in _in_prose(position, call) if isinstance(call.body, str) else ():
             self._add(origin, is_own=call.is_creation)
         for path, text in _scalars(call.body) if isinstance(call.body, dict | list) else ():
+            if text in given or (text in self._origins and not call.is_creation):
+                continue
             is_id = names.ends_with(path, names.IDENTIFYING)
-            if text in given or not (is_id or looks_generated(text)):
+            if not (is_id or looks_generated(text)):
                 continue
             is_own = call.is_creation and is_id and names.is_own_field(call.body, path)
             is_own = is_own and str(call.arguments.get(names.key_of(path))) != text
@@ -156,26 +163,33 @@ class Flows:
 
     def _invented_names(self) -> dict[str, int]:
         """A suite chose its own names, so only those of real use count."""
-        left_behind = {each.position for each in self.creations if each.is_left_behind}
+        left_behind = (each.position for each in self.creations if each.is_left_behind)
+        naming = {
+            position
+            for position in left_behind
+            if self.calls[position].interaction.case is None
+            and any(_chosen_names(self.calls[position]))
+        }
         invented: dict[str, int] = {}
         seen: set[str] = set()
-        for position, call in enumerate(self.calls[: max(left_behind, default=-1) + 1]):
-            if position in left_behind and call.interaction.case is None:
+        texts: set[str] = set()
+        for position, call in enumerate(self.calls[: max(naming, default=-1) + 1]):
+            if position in naming:
                 for _, text in _chosen_names(call):
                     name = text.partition("@")[0]
                     if _is_new_name(name, seen) and _takes_a_suffix(call, name):
                         invented.setdefault(name, position)
             # Asking for what is not there yet is no sign that the name is another's.
             if not call.failed:
-                for text in _texts([call.arguments, call.body]):
+                for text in _texts([call.arguments, call.body]) - texts:
+                    texts.add(text)
                     seen.update(WORD.findall(text), [text])
         return invented
 
 
 def looks_generated(text: str) -> bool:
     """Too long and too mixed to turn up twice by chance."""
-    is_mixed = re.fullmatch(r"[\w=+/.-]{8,}", text) and re.search(r"\d", text)
-    return bool(is_mixed) and not re.fullmatch(r"\d{4}-\d\d-\d\d|-?\d+\.\d+", text)
+    return bool(_GENERATED.fullmatch(text))
 
 
 def _inputs(call: Answered) -> Iterator[tuple[JsonPath, str]]:

@@ -53,7 +53,10 @@ def is_own_field(body: Any, path: JsonPath) -> bool:
 
 def key_of(path: JsonPath) -> str:
     """The field that holds a value, or holds the list that does."""
-    return next((step for step in reversed(path) if isinstance(step, str)), "")
+    for step in reversed(path):
+        if isinstance(step, str):
+            return step
+    return ""
 
 
 def ends_with(path: JsonPath, words: frozenset[str]) -> bool:

@@ -12,7 +12,7 @@ from mcpeak.export.flows import WORD, Creation, Flows, Origin, looks_generated
 from mcpeak.protocol.revisions import Json
 from mcpeak_recorder.base.jsonpath import JsonPath, leaves, members
 
-_MAX_ITEMS = 20
+_MAX_ITEMS = 10
 _MAX_DEPTH = 2
 _A_DAY = 86_400
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?")
@@ -27,11 +27,16 @@ class SecondRun:
         for creation in flows.creations:
             for origin in creation.ids:
                 self._made[origin.text].append(creation)
+        self._writes_to = {creation.position: [creation.position] for creation in flows.creations}
+        for position, links in enumerate(flows.links):
+            for origin in links.values() if self._calls[position].is_write else ():
+                self._writes_to.setdefault(origin.position, []).append(position)
         self._given = {
             leaf for call in self._calls for _, leaf in leaves(call.arguments) if _is_text(leaf)
         }
         self._passed = {origin.text for links in flows.links for origin in links.values()}
         self._listed_by: dict[str, dict[int, Origin]] = defaultdict(dict)
+        self._schemas: dict[int, Json] = {}
         self._growing = self._growing_tools()
 
     def answer(self, position: int, value: Any, path: JsonPath = ()) -> Any:
@@ -81,7 +86,9 @@ class SecondRun:
                 return {"type": "object", "required": keys, "properties": fields}
             return common_schema([value, self.answer(position, value, path)])
 
-        return of(self._calls[position].body, ())
+        if position not in self._schemas:
+            self._schemas[position] = of(self._calls[position].body, ())
+        return self._schemas[position]
 
     def _list_schema(self, position: int, items: list[Any], path: JsonPath) -> Json:
         call = self._calls[position]
@@ -89,12 +96,17 @@ class SecondRun:
         def is_near(origin: Origin) -> bool:
             return origin.position <= position and self._calls[origin.position].case == call.case
 
+        def touched(origin: Origin | None) -> int:
+            """The items that were written last tell most."""
+            writes = self._writes_to[origin.position] if origin else ()
+            return max((each for each in writes if each <= position), default=-1)
+
         def having(origin: Origin) -> Json:
             key = names.key_of(origin.path)
             return {"required": [key], "properties": {key: {"const": origin}}}
 
         owners = [self._owner(position, item) for item in items]
-        ours_first = sorted(zip(owners, items, strict=True), key=lambda pair: not pair[0])
+        ours_first = sorted(zip(owners, items, strict=True), key=lambda pair: -touched(pair[0]))
         rules = []
         for owner, item in ours_first[:_MAX_ITEMS]:
             steady = common_schema([item, self.answer(position, item, (*path, 0))])
@@ -104,7 +116,10 @@ class SecondRun:
         present = set(owners)
         absent = [o for o in self._listed_by[call.name].values() if o not in present and is_near(o)]
         if len(list(_lists_in(call.body))) == 1:
-            rules += [{"not": {"contains": having(origin)}} for origin in absent[-_MAX_ITEMS:]]
+            rules += [
+                {"not": {"contains": having(origin)}}
+                for origin in sorted(absent, key=touched)[-_MAX_ITEMS:]
+            ]
         return {"type": "array", "allOf": rules} if rules else {"type": "array"}
 
     def _growing_tools(self) -> set[str]:

@@ -19,11 +19,13 @@ from mcpeak.problems import preview
 from mcpeak.protocol.revisions import Json, member
 from mcpeak_recorder.base.jsonpath import JsonPath, leaves
 from mcpeak_recorder.model import Operation
+from mcpeak_recorder.redaction import holds_placeholder
 from mcpeak_recorder.store.reader import Recording
 
 type Replay = Callable[[Sequence[Case]], Iterable[Sequence[Json | str]]]
 """Runs cases against the server in replay. Each step gives its redacted result, or its fault."""
 
+_MAX_LISTED = 20
 _CLIENT_KEYS = {ELICIT: "elicitation", SAMPLE: "sampling"}
 _UNIQUE = references.reference(references.UNIQUE)
 
@@ -70,14 +72,21 @@ def _listing_cases(source: Source, ids: Ids) -> Iterator[Case]:
         step = Step(operation=Operation(method="tools/list"), assertions=exist)
         yield Case(id=ids.take("listed"), name="The tools are listed", steps=[step])
     lists = [
-        ("resources", "resources/list", server.resources),
-        ("resource templates", "resources/templates/list", server.resource_templates),
-        ("prompts", "prompts/list", server.prompts),
+        ("resources", "resources/list", "uri", server.resources),
+        (
+            "resource templates",
+            "resources/templates/list",
+            "uriTemplate",
+            server.resource_templates,
+        ),
+        ("prompts", "prompts/list", "name", server.prompts),
     ]
-    for what, method, listed in lists:
-        if objects_in(listed):
-            succeeds = Assertion(type="isError", expected=False)
-            step = Step(operation=Operation(method=method), assertions=[succeeds])
+    for what, method, key, listed in lists:
+        named = [each[key] for each in objects_in(listed) if isinstance(each.get(key), str)]
+        steady = [name for name in named if name and not holds_placeholder(name)][:_MAX_LISTED]
+        if steady:
+            listed_too = [Assertion(type="textContains", expected=name) for name in steady]
+            step = Step(operation=Operation(method=method), assertions=listed_too)
             yield Case(id=ids.take(slug(what)), name=f"The {what} are listed", steps=[step])
 
 
@@ -247,8 +256,8 @@ def _bare_step(call: Answered) -> Step:
     for exchange in call.interaction.exchanges:
         if exchange.result is None:
             continue
-        if exchange.method == "roots/list":
-            client["roots"] = objects_in(member(exchange.result, "roots"))
+        if roots := objects_in(member(exchange.result, "roots")):
+            client["roots"] = roots
         elif key := _CLIENT_KEYS.get(exchange.method):
             reply = {k: v for k, v in exchange.result.items() if k != "_meta" and v is not None}
             client.setdefault(key, []).append(reply)

@@ -16,6 +16,7 @@ from mcpeak.mock.responses import (
     ELICIT,
     KINDS,
     METHODS,
+    PLAIN_KEYS,
     PROMPT,
     RESOURCE,
     TOOL,
@@ -231,7 +232,11 @@ class Mock:
     def _respond(
         self, call: _Call, rule: str, index: int, state: State, answers: Mapping[str, Json]
     ) -> Answer:
-        response, uses = self.definition.responses[index], state.uses.get(index, 0)
+        response = self.definition.responses[index]
+        if response.keys() <= PLAIN_KEYS:
+            plain = Reply(response, response.get("isError", False))
+            return Answer(result_of(plain, TOOL, call.name, call.declared), rule, index, state)
+        uses = state.uses.get(index, 0)
         position = min(uses, len(response["sequence"]) - 1) if "sequence" in response else None
         asking = reply = _reply(step_of(response, position or 0), call, answers)
         for name, question in asking.questions.items():
@@ -250,9 +255,9 @@ class Mock:
                 break
         before = state
         if "times" in response or uses + 1 < len(response.get("sequence", ())):
-            state = state._replace(uses={**state.uses, index: uses + 1})
+            state = State(state.flows, {**state.uses, index: uses + 1}, state.aliases)
         if reply.next_state:
-            state = state._replace(flows={**state.flows, **reply.next_state})
+            state = State({**state.flows, **reply.next_state}, state.uses, state.aliases)
         result = {} if reply.fault else result_of(reply, call.kind, call.name, call.declared)
         if reply.is_template and (problem := _broken_output(call, result)):
             return _rejection(call, "miss", problem, before)

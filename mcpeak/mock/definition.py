@@ -17,8 +17,8 @@ from mcpeak.mock.cards import (
     within,
 )
 from mcpeak.mock.matching import Matcher
-from mcpeak.mock.responses import TOOL, Subject, steps_of, subject_of
-from mcpeak.mock.state import Flows, describe, flows_in, unreachable
+from mcpeak.mock.responses import PLAIN_KEYS, TOOL, Subject, steps_of, subject_of
+from mcpeak.mock.state import Flows, describe, flows_in, is_state, unreachable
 from mcpeak.problems import InvalidFile, Problem, preview, suggest
 from mcpeak.protocol.revisions import Json, member
 lazy from mcpeak.mock.aliases import Aliases
@@ -28,7 +28,7 @@ SCHEMA_FILE = os.path.join(os.path.dirname(__file__), os.pardir, "schemas", "moc
 # Finding the nearest name takes a look at every name, so only the first problems get one.
 _MAX_HINTS = 20
 _WAITING_KEYS = frozenset({"delayMs", "progress", "elicit", "ask"})
-_PLAIN_KEYS = frozenset({TOOL, "args", "argsInclude", "result", "isError"})
+_SIMPLE_KEYS = PLAIN_KEYS | {"state", "nextState"}
 
 
 class Definition:
@@ -84,12 +84,14 @@ class Definition:
             form = self._form_of(response)
             if form in sound_forms:
                 first = self.matchers[TOOL, response[TOOL]].add(index, response)
+                if "state" in response or "nextState" in response:
+                    self.elaborate.append(index)
             elif problems := self._check(response):
                 self.problems += within(("responses", index), problems)
                 continue
             else:
                 first = self._file(index, response)
-                if form and response.keys() <= _PLAIN_KEYS and not self.tools[form[0]].output:
+                if form and response.keys() <= _SIMPLE_KEYS and not self.tools[form[0]].output:
                     sound_forms.add(form)
             if first != index:
                 problem = duplicate_problem(response, f"responses[{first}]")
@@ -99,6 +101,9 @@ class Definition:
     def _form_of(response: Any) -> tuple[Any, ...] | None:
         if not isinstance(response, dict) or not isinstance(tool := response.get(TOOL), str):
             return None
+        for key in ("state", "nextState"):
+            if key in response and not is_state(response[key]):
+                return None
         return (tool, *response, *map(type, response.values()))
 
     def _check(self, response: Any) -> list[Problem]:
@@ -107,7 +112,7 @@ class Definition:
 
     def _file(self, index: int, response: Json) -> int:
         first = self.matchers[subject_of(response)].add(index, response)
-        if first == index and not response.keys() <= _PLAIN_KEYS:
+        if first == index and not response.keys() <= PLAIN_KEYS:
             self.elaborate.append(index)
             if any(
                 _WAITING_KEYS & step.keys() for step in (response, *response.get("sequence", ()))
@@ -124,8 +129,10 @@ def check_definition(document: Any) -> list[Problem]:
 def unreachable_states(responses: Sequence[Json], indices: Sequence[int]) -> Iterator[Problem]:
     """Among the responses at these indices, which must have no problem of their own."""
     moves = {i: (flows_in(responses[i].get("state")), _targets(responses[i])) for i in indices}
+    if not (found := unreachable(moves)):
+        return
     names = {name for _, targets in moves.values() for flows in targets for name in flows.values()}
-    for count, (index, flows) in enumerate(unreachable(moves)):
+    for count, (index, flows) in enumerate(found):
         name = next(iter(flows.values()))
         hint = suggest(name, sorted(names - {name})) if count < _MAX_HINTS else ""
         hint = hint or " Give it as the nextState of a response that can answer."
@@ -144,6 +151,8 @@ def likely_typos(responses: list[Json]) -> Iterator[Problem]:
 
 
 def _targets(response: Json) -> list[Flows]:
+    if "sequence" not in response and "ifDeclined" not in response:
+        return [flows_in(response.get("nextState"))]
     steps = steps_of(response)
     outcomes = [*steps, *(step["ifDeclined"] for step in steps if "ifDeclined" in step)]
     return [flows_in(outcome["nextState"]) for outcome in outcomes if "nextState" in outcome]

@@ -65,16 +65,25 @@ class Matcher:
     ) -> tuple[str, int] | None:
         """The rule and the response. Only `args` answer arguments that are not valid."""
         exact = canonical(arguments)
-        finders = [self._in_state, self._in_any_state] if self._stateful else [self._in_any_state]
-        for find in finders:
-            if (index := find(exact, state)) is not None:
-                return "exact", index
-            found = [find(claim, state) for claim in self._partial_claims(arguments)]
-            included = [index for index in found if index is not None]
-            index = min(included) if included else find(CATCH_ALL, state)
-            if index is not None and is_valid(arguments):
-                return "include" if included else "catch-all", index
-        return None
+        in_state = self._stateful and self._best(self._in_state, exact, arguments, state, is_valid)
+        return in_state or self._best(self._in_any_state, exact, arguments, state, is_valid)
+
+    def _best(
+        self,
+        find: Callable[[str, State], int | None],
+        exact: str,
+        arguments: Json,
+        state: State,
+        is_valid: Callable[[Json], bool],
+    ) -> tuple[str, int] | None:
+        if (index := find(exact, state)) is not None:
+            return "exact", index
+        found = [find(claim, state) for claim in self._partial_claims(arguments)]
+        included = [index for index in found if index is not None]
+        index = min(included) if included else find(CATCH_ALL, state)
+        if index is None or not is_valid(arguments):
+            return None
+        return "include" if included else "catch-all", index
 
     def _partial_claims(self, arguments: Json) -> Iterator[str]:
         for outline in self._outlines:
@@ -87,7 +96,9 @@ class Matcher:
             for candidate in by_state.get(state.of(flow), ())
             if candidate.applies(state)
         ]
-        return min(applying, key=_Conditional.rank).response if applying else None
+        if len(applying) > 1:
+            applying.sort(key=_Conditional.rank)
+        return applying[0].response if applying else None
 
     def _in_any_state(self, claim: str, state: State) -> int | None:
         for candidate in self._limited.get(claim, ()):

@@ -20,6 +20,8 @@ INCLUDES = "~"
 ELICIT = "elicitation/create"
 SAMPLE = "sampling/createMessage"
 BODY_KEYS = ("result", "content", "structuredContent", "contents", "messages")
+PLAIN_KEYS = frozenset({TOOL, "args", "argsInclude", "result", "isError"})
+"""A response with no others gives one result, at once and in any state."""
 _INHERITED = ("isError", "template", "delayMs", "elicit", "ask", "progress", "ifDeclined")
 
 Subject = tuple[str, str]

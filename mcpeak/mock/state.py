@@ -1,7 +1,7 @@
 """What a mock remembers between calls."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -33,6 +33,12 @@ class State(NamedTuple):
         return describe(moved) or START
 
 
+def is_state(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(name and isinstance(name, str) for name in value.values())
+    return bool(value) and isinstance(value, str)
+
+
 def flows_in(value: Any) -> Flows:
     """A `state` or `nextState` as it is written: one name, or a name for each flow."""
     return {MAIN_FLOW: value} if isinstance(value, str) else value or {}
@@ -46,23 +52,20 @@ def describe(flows: Flows) -> str:
     return ", ".join(f"{flow}: {name}" if flow else name for flow, name in flows.items())
 
 
-def unreachable(moves: Mapping[int, tuple[Flows, list[Flows]]]) -> Iterator[tuple[int, Flows]]:
+def unreachable(moves: Mapping[int, tuple[Flows, list[Flows]]]) -> list[tuple[int, Flows]]:
     """Given the state that each response needs and those it leads to, find what none leads to."""
-    missing = {
-        index: {pair for pair in needed.items() if pair[1] != START}
-        for index, (needed, _) in moves.items()
-    }
+    reached: set[tuple[str, str]] = set()
     waiting = defaultdict(list)
-    for index, pairs in missing.items():
-        for pair in pairs:
-            waiting[pair].append(index)
-    ready = [index for index, pairs in missing.items() if not pairs]
+    ready = list(reversed(moves))
     while ready:
-        for pair in (pair for target in moves[ready.pop()][1] for pair in target.items()):
-            for index in waiting.pop(pair, ()):
-                missing[index].remove(pair)
-                if not missing[index]:
-                    ready.append(index)
-    for index, pairs in missing.items():
-        if pairs:
-            yield index, dict(sorted(pairs))
+        needed, targets = moves[index := ready.pop()]
+        for pair in needed.items():
+            if pair not in reached and pair[1] != START:
+                waiting[pair].append(index)
+                break
+        else:
+            for target in targets:
+                for pair in target.items():
+                    reached.add(pair)
+                    ready += waiting.pop(pair, ())
+    return sorted((index, dict([pair])) for pair, indices in waiting.items() for index in indices)

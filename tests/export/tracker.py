@@ -33,7 +33,7 @@ class Tracker:
         self.data = {"issues": {}, "projects": {}, "last": 0}
 
     def call(self, tool, arguments):
-        before = deepcopy(self.data)
+        before = self.data if self.keeps_writes else deepcopy(self.data)
         try:
             return text_result(getattr(self, tool)(**arguments))
         except KeyError:
@@ -41,8 +41,7 @@ class Tracker:
         except FileExistsError:
             return text_result("That name is taken", is_error=True)
         finally:
-            if not self.keeps_writes:
-                self.data = before
+            self.data = before
 
     def create_project(self, name):
         if name in self.data["projects"]:
