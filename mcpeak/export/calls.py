@@ -1,6 +1,6 @@
 """The interactions that have an answer, as both exports take them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -108,7 +108,7 @@ def answered_calls(source: Source, notes: list[str]) -> list[Answered]:
     for interaction in source.interactions:
         if interaction.operation.method not in KINDS:
             continue
-        call = _answered(interaction, tools, source.http_methods.get(interaction.id, ()))
+        call = _answered(interaction, tools, source.wrote.get(interaction.id))
         if isinstance(call, str):
             notes.append(left_out(interaction, call))
             continue
@@ -143,7 +143,7 @@ def body_in(result: Json) -> Any:
 
 
 def _answered(
-    interaction: Interaction, tools: dict[str, Json], http_methods: Collection[str]
+    interaction: Interaction, tools: dict[str, Json], wrote: bool | None
 ) -> Answered | str:
     """The call, or why it is left out."""
     operation = interaction.operation
@@ -172,16 +172,14 @@ def _answered(
         result=result,
         error=error,
         input_schema=schema,
-        may_write=kind == TOOL and _may_write(name, tool, http_methods),
+        may_write=kind == TOOL and _may_write(name, tool, wrote),
     )
 
 
-def _may_write(name: str, tool: Json, http_methods: Collection[str]) -> bool:
-    """Searches and GraphQL queries are POSTs too, so there the name decides."""
-    if not {"PUT", "PATCH", "DELETE"}.isdisjoint(http_methods):
-        return True
+def _may_write(name: str, tool: Json, wrote: bool | None) -> bool:
+    """`wrote` is None without HTTP calls. Some APIs read by POST, so a name can overrule it."""
     is_read_only = hints_of(tool).get("readOnlyHint")
-    if is_read_only or (http_methods and "POST" not in http_methods and is_read_only is None):
+    if is_read_only or (wrote is False and is_read_only is None):
         return False
     return names.verb_of(name) not in names.READING
 

@@ -4,18 +4,32 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpeak.export import names
 from mcpeak.export.calls import Answered
 from mcpeak.mock.responses import RESOURCE
+from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.base.jsondiff import ABSENT, differences
 from mcpeak_recorder.base.jsonpath import JsonPath, leaves
 
 # Of the writes between two reads, only the latest that share each value are looked at.
 _MAX_SUSPECTS = 20
 _MAX_VALUES = 2000
+_STEM = re.compile(r'\b([A-Za-z]{4})[A-Za-z]*+(?!":)')
 _TOKEN = re.compile(r"\w+(?:[-.]\w+)*")
+
+
+class _Score(NamedTuple):
+    """How well a write explains a read's new answer, with the weightiest reason first."""
+
+    may_be_about_it: bool
+    shared: int
+    """How many of the read's arguments it names."""
+    shows: bool
+    """What it was given, or its name, is what changed."""
+    is_akin: bool
+    """Their tools are named for the same thing."""
 
 
 class Writes:
@@ -43,26 +57,35 @@ class Writes:
         suspects = set(_between(self._positions, before, after))
         for value in asked | changed:
             suspects.update(_between(self._naming.get(value, []), before, after))
-        scores = {position: self._score(position, call, asked, changed) for position in suspects}
+        # Small numbers turn up anywhere, so they count only where the call names nothing.
+        has_own_flow = any(value in self._naming for value in asked)
+        telling = {value for value in changed - asked if len(value) > 2 or not has_own_flow}
+        stems = _new_stems(self._calls[before], call)
+        scores = {each: self._score(each, call, asked, telling, stems) for each in suspects}
         best = max(scores.values())
-        is_about_another, shared, shows, is_akin = not best[0], best[1], best[2], best[3]
-        has_own_flow = changes_alone or any(value in self._naming for value in asked)
-        if is_about_another and not shows:
+        if not best.may_be_about_it and not best.shows:
             return []
-        if not (shared or shows or is_akin) and has_own_flow:
+        is_unrelated = not (best.shared or best.shows or best.is_akin)
+        if is_unrelated and (changes_alone or has_own_flow):
             return []
         return sorted(position for position, score in scores.items() if score == best)
 
     def _score(
-        self, position: int, read: Answered, asked: set[str], changed: set[str]
-    ) -> tuple[bool, int, bool, bool]:
+        self, position: int, read: Answered, asked: set[str], changed: set[str], stems: set[str]
+    ) -> _Score:
         write, values = self._calls[position], self._values[position]
-        shared, shows = len(values & asked), not values.isdisjoint(changed)
-        # The tools' names count only where no value does.
-        is_akin = not (shared or shows) and bool(
-            names.nouns_of(write.name) & names.nouns_of(read.name)
+        return _Score(
+            may_be_about_it=not _name_different_things(read, write),
+            shared=len(values & asked),
+            shows=not values.isdisjoint(changed) or any(s in write.name.lower() for s in stems),
+            is_akin=not names.nouns_of(write.name).isdisjoint(names.nouns_of(read.name)),
         )
-        return not _name_different_things(read, write), shared, shows, is_akin
+
+
+def _new_stems(earlier: Answered, later: Answered) -> set[str]:
+    """`closed` in the later answer alone points to `close_issue`."""
+    old, new = (set(_STEM.findall(canonical(call.body))) for call in (earlier, later))
+    return {stem.lower() for stem in new - old}
 
 
 def _between(positions: list[int], before: int, after: int) -> list[int]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from mcpeak.export.source import Exported
 from mcpeak.export.states import flow_name
-from mcpeak.mock.definition import Definition
+from mcpeak.mock.definition import Definition, targets_of
 from mcpeak.mock.responses import BODY_KEYS, claim_of, registered_arguments, slot, subject_of
 from mcpeak.mock.state import flows_as_json, flows_in
 from mcpeak.problems import preview
@@ -49,6 +49,10 @@ class _Merge:
         self._existing, self._exported = existing, exported
         earlier = existing.get(FINGERPRINTS)
         self._earlier: Json = earlier if isinstance(earlier, dict) else {}
+        self._marks: Json = self._earlier | exported[FINGERPRINTS]
+        self._flows = {
+            flow for card in exported["responses"] for flow in flows_in(card.get("state"))
+        }
         self._notes: list[str] = []
 
     def result(self, subject: str) -> Exported:
@@ -61,7 +65,7 @@ class _Merge:
             document["unique"] = list(dict.fromkeys(unique))
         if salts := [*existing.get("salts", ()), *exported.get("salts", ())]:
             document["salts"] = list(dict.fromkeys(salts))
-        document[FINGERPRINTS] = self._earlier | exported[FINGERPRINTS]
+        document[FINGERPRINTS] = self._marks
         self._drop_superseded(document)
         Definition(document).require_valid(subject)
         return Exported(document, self._notes)
@@ -95,18 +99,38 @@ class _Merge:
                     self._notes.append(f"Kept your {part} of {_describe(key, old)}.")
                 continue
             if part == "nextState":
-                flows = {**flows_in(before.get(part)), **flows_in(after.get(part))}
-                after = {part: flows_as_json(flows)}
+                after = self._next_state(before, after)
+                self._marks[_identity(key, old)] += f" {_mark(part, after)}" if after else ""
             card = {k: v for k, v in card.items() if k not in before or k in after} | after
         return card
+
+    def _next_state(self, before: Json, after: Json) -> Json:
+        """A write goes on moving the flows that the new export knows nothing of."""
+        earlier = flows_in(before.get("nextState"))
+        flows = {flow: name for flow, name in earlier.items() if flow not in self._flows}
+        flows.update(flows_in(after.get("nextState")))
+        return {"nextState": flows_as_json(flows)} if flows else {}
 
     def _drop_superseded(self, document: Json) -> None:
         """Untouched answers in states that the new export has replaced, or no longer leads to."""
         stateful = {_asked(card) for card in self._exported["responses"] if "state" in card}
+        recorded = {_asked(card) for card in self._exported["responses"]}
+        entered = {
+            pair
+            for card in document["responses"]
+            if _asked(card) in recorded
+            for flows in targets_of(card)
+            for pair in flows.items()
+        }
+
+        def is_answered_anew(card: Json) -> bool:
+            was_in_its_state = not entered.isdisjoint(flows_in(card.get("state")).items())
+            return _asked(card) in (recorded if was_in_its_state else stateful)
 
         def is_stale(card: Json) -> bool:
             identity = _identity("responses", card)
-            is_untouched = self._earlier.get(identity) == _fingerprint(card)
+            written = str(self._earlier.get(identity, "")).split()
+            is_untouched = set(_fingerprint(card).split()).issubset(written)
             return "state" in card and is_untouched and identity not in self._exported[FINGERPRINTS]
 
         def drop(indices: set[Any]) -> None:
@@ -121,7 +145,7 @@ class _Merge:
                     kept.append(card)
             document["responses"] = kept
 
-        drop({i for i, card in enumerate(document["responses"]) if _asked(card) in stateful})
+        drop({i for i, card in enumerate(document["responses"]) if is_answered_anew(card)})
         drop({problem.path[1] for problem in Definition(document).unreachable})
 
 

@@ -8,6 +8,7 @@ from mcpeak.export.calls import Answered, answered_calls, placeholder_paths
 from mcpeak.export.expectations import patterns_for
 from mcpeak.export.flows import Flows
 from mcpeak.export.merge import with_fingerprints
+from mcpeak.export.names import key_of
 from mcpeak.export.source import Exported, Source, nothing_to_export, read_recording
 from mcpeak.export.states import responses_for
 from mcpeak.generate.cases import objects_in
@@ -18,9 +19,11 @@ from mcpeak.mock.responses import COMPLETE, ELICIT, PROMPT, RESOURCE, SAMPLE, TO
 from mcpeak.protocol.revisions import Json, member
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.canonical import canonical
-from mcpeak_recorder.base.jsonpath import JsonPath, value_at
+from mcpeak_recorder.base.jsonpath import JsonPath, leaves, value_at
 from mcpeak_recorder.redaction import placeholders
 from mcpeak_recorder.store.reader import Recording
+
+_EVERYDAY_NAMES = ("token", "key", "session")
 
 
 def mock_from_recording(recording: Recording, call_ids: Collection[int] | None = None) -> Exported:
@@ -143,9 +146,11 @@ def _heads(calls: Sequence[Answered], tools: dict[str, Tool]) -> list[Json]:
     """No client will send a placeholder, so any credential may stand in the place of the first.
 
     A credential that got another answer keeps its placeholder, which the exported suite sends.
+    So does a value under an everyday name such as `token`: it may be an id, and others must miss.
     """
     heads: dict[object, Json] = {}
     answers_to_any: dict[str, tuple[Json, Json | None]] = {}
+    hidden_ids = _hidden_ids(calls)
     equal_calls = defaultdict(list)
     for call in calls:
         equal_calls[call.key].append(call)
@@ -153,7 +158,8 @@ def _heads(calls: Sequence[Answered], tools: dict[str, Tool]) -> list[Json]:
         subject = {call.kind: call.name}
         heads[key] = subject if call.kind == RESOURCE else subject | {"args": call.arguments}
         schema = tools[call.name].input if call.kind == TOOL else None
-        if placeholders.holds_credential(key[2]) and schema and schema.is_valid(call.arguments):
+        has_credential = placeholders.holds_credential(key[2]) and key not in hidden_ids
+        if has_credential and schema and schema.is_valid(call.arguments):
             shown = _without_credentials(call.arguments)
             head = subject | {"argsInclude": shown} if shown else subject
             is_first = canonical(head) not in answers_to_any
@@ -161,6 +167,28 @@ def _heads(calls: Sequence[Answered], tools: dict[str, Tool]) -> list[Json]:
             if is_first or all((one.result, one.error) == first for one in (call, *repeats)):
                 heads[key] = head
     return [heads[call.key] for call in calls]
+
+
+def _hidden_ids(calls: Sequence[Answered]) -> set[object]:
+    """The keys of the calls in which a placeholder may stand for an id.
+
+    One value that went with several calls, and had no rival, is taken for a credential.
+    """
+    senders: dict[str, dict[object, set[object]]] = defaultdict(lambda: defaultdict(set))
+    for call in calls:
+        for path, leaf in (
+            leaves(call.arguments) if placeholders.holds_credential(call.key[2]) else ()
+        ):
+            name = key_of(path).lower()
+            if name in _EVERYDAY_NAMES and placeholders.holds_credential(str(leaf)):
+                senders[name][leaf].add(call.key)
+    return {
+        key
+        for by_value in senders.values()
+        for keys in by_value.values()
+        if len(by_value) > 1 or len(keys) == 1
+        for key in keys
+    }
 
 
 def _without_credentials(fields: Json) -> Json:

@@ -14,7 +14,7 @@ def _set_of(text: str) -> frozenset[str]:
 
 
 READING = _set_of(
-    "get list read search find fetch query show view describe check count lookup poll status"
+    "get list read search find fetch query show view describe check count lookup poll"
     " inspect browse peek"
 )
 CREATING = _set_of("create add new post insert append upload register fork copy book submit send")
@@ -36,7 +36,11 @@ def words_of(name: str) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def verb_of(tool: str) -> str:
     verbs = READING | CREATING | REMOVING | _CHANGING
-    found = [word for word in words_of(tool) if word in verbs]
+    words = words_of(tool)
+    found = [word for word in words if word in verbs]
+    # `get_or_create_user` may write.
+    if found[1:] and not {"or", "and"}.isdisjoint(words):
+        return found[-1]
     return found[0] if found else ""
 
 

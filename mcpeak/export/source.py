@@ -1,12 +1,12 @@
 """What an export is made from: a server's description, and interactions with it."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mcpeak.protocol.revisions import Json
 from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.matching.writes import SAFE_METHODS, is_write
 from mcpeak_recorder.model import Interaction, ServerDescription
 from mcpeak_recorder.store.reader import Recording
 
@@ -20,8 +20,8 @@ class Exported(NamedTuple):
 class Source:
     server: ServerDescription
     interactions: Sequence[Interaction]
-    http_methods: Mapping[int, Collection[str]] = field(default_factory=dict)
-    """Those of the requests that each interaction caused, by its id."""
+    wrote: Mapping[int, bool] = field(default_factory=dict)
+    """Whether any of an interaction's HTTP calls was a write, by its id; absent without any."""
     uniques: Mapping[tuple[str, str | None], str] = field(default_factory=dict)
     """What `{{unique}}` stood for, by suite and case."""
     salt: bytes = b""
@@ -40,13 +40,16 @@ def read_recording(recording: Recording, ids: Collection[int] | None = None) -> 
     else:
         interactions = [recording.interaction(id) for id in sorted(set(ids))]
         http_calls = (call for id in set(ids) for call in recording.http_calls(interaction=id))
-    http_methods = defaultdict(set)
+    wrote: dict[int, bool] = {}
     for call in http_calls:
-        http_methods[call.interaction].add(call.method)
+        if wrote.get(call.interaction) or call.method in SAFE_METHODS:
+            wrote.setdefault(call.interaction, False)
+        else:
+            wrote[call.interaction] = is_write(recording.exchange(call.id), recording.salt)
     return Source(
         server=recording.server,
         interactions=interactions,
-        http_methods=dict(http_methods),
+        wrote=wrote,
         uniques={(case.suite, case.id): case.unique for case in recording.cases()},
         salt=recording.salt,
     )

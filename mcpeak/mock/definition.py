@@ -128,7 +128,7 @@ def check_definition(document: Any) -> list[Problem]:
 
 def unreachable_states(responses: Sequence[Json], indices: Sequence[int]) -> Iterator[Problem]:
     """Among the responses at these indices, which must have no problem of their own."""
-    moves = {i: (flows_in(responses[i].get("state")), _targets(responses[i])) for i in indices}
+    moves = {i: (flows_in(responses[i].get("state")), targets_of(responses[i])) for i in indices}
     if not (found := unreachable(moves)):
         return
     names = {name for _, targets in moves.values() for flows in targets for name in flows.values()}
@@ -150,7 +150,7 @@ def likely_typos(responses: list[Json]) -> Iterator[Problem]:
             yield Problem(("responses", index, key), f"this key has no effect.{hint}")
 
 
-def _targets(response: Json) -> list[Flows]:
+def targets_of(response: Json) -> list[Flows]:
     if "sequence" not in response and "ifDeclined" not in response:
         return [flows_in(response.get("nextState"))]
     steps = steps_of(response)

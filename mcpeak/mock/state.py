@@ -55,10 +55,11 @@ def describe(flows: Flows) -> str:
 def unreachable(moves: Mapping[int, tuple[Flows, list[Flows]]]) -> list[tuple[int, Flows]]:
     """Given the state that each response needs and those it leads to, find what none leads to."""
     reached: set[tuple[str, str]] = set()
-    waiting = defaultdict(list)
-    ready = list(reversed(moves))
+    waiting: dict[tuple[str, str], list[int]] = defaultdict(list)
+    ready = list(moves)[::-1]
     while ready:
-        needed, targets = moves[index := ready.pop()]
+        index = ready.pop()
+        needed, targets = moves[index]
         for pair in needed.items():
             if pair not in reached and pair[1] != START:
                 waiting[pair].append(index)

@@ -1,6 +1,8 @@
 import pytest
 
+from mcpeak.protocol.results import text_result
 from tests.support.api import serve_api
+from tests.support.contracts import recording_of, tool_with
 from tests.support.published import NAMES, TOKEN, published_server
 from tests.support.scripted import Project
 from tests.support.workbench import Workbench
@@ -104,3 +106,76 @@ def test_a_published_server_exports_a_mock_and_a_suite_that_pass(bench, name):
     assert TOKEN not in str([bench.read("m.json"), cases])
     bench.run("test", "s.json", "--", "mcpeak-mock", "m.json")
     bench.run(*REPLAY, *server)
+
+
+def test_one_file_takes_one_export(bench):
+    assert "which --har writes" in bench.run(*EXPORT[:3], "--har", "o", "--mock", "./o", status=2)
+
+
+def on_mock(bench, *calls, status=0):
+    Project(bench.folder).calls(*calls)
+    return bench.run("test", "suite.json", "--", "mcpeak-mock", "m.json", status=status)
+
+
+def test_ids_from_a_suite_stay_and_each_get_their_own_answer(bench):
+    project = Project(bench.folder)
+    project.python("""
+        def price(url, token):
+            return {"token": token, "usd": json.loads(send(f"{url}/?token={token}")[1])["usd"]}
+
+        def sheet(url, spreadsheet_id):
+            return json.loads(send(f"{url}/sheets/{spreadsheet_id}/values")[1])
+    """)
+    coins = [
+        "0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48",
+        "0xdAC17F958D2ee523a2206206994597C13D831ec7",
+    ]
+    sheet = "1BxiMVs0XRA5nFMdKvBdBZjgmUUqptlbs74OgvE2upms"
+    with serve_api(lambda request: {"usd": request.path[-1], "spreadsheetId": sheet}) as api:
+        calls = [("price", {"url": api.url, "token": coin}) for coin in coins]
+        project.calls(*calls, ("sheet", {"url": api.url, "spreadsheet_id": sheet}))
+        project.record()
+    assert "redacted" not in bench.run(*EXPORT) + str(mock := bench.read("m.json"))
+    assert [response["result"]["usd"] for response in mock["responses"]] == ["8", "7", "s"]
+    assert "no response" in on_mock(bench, ("price", {"url": api.url, "token": "0x1"}), status=1)
+
+
+def test_later_rules_hide_more_and_a_note_names_each_placeholder(bench):
+    answer = text_result({"email": "ada@example.test", "keys": [{"api_key": "kiwi-88310"}]})
+    recording_of(bench.folder, [], [("whoami", {}, answer)]).rename(bench.folder / EXPORT[2])
+    (bench.folder / "mcpeak.toml").write_text('[redaction]\nnames = ["email"]\n')
+    assert "in whoami: result.email, result.keys[0].api_key." in bench.run(*EXPORT)
+    assert "ada@" not in str([bench.read("m.json"), bench.read("s.json")])
+
+
+def test_an_export_into_a_definition_keeps_its_layout_and_edits(bench):
+    def export(**answers):
+        (bench.folder / "calls.session.db").unlink(missing_ok=True)
+        calls = [("get", {"city": city}, text_result(text)) for city, text in answers.items()]
+        recording = recording_of(bench.folder, [tool_with({"city": {}}, name="get")], calls)
+        return bench.run("session", "export", recording, "--mock", "m.json")
+
+    export(Oslo="cold", Rome="warm", Lima="mild", Kyiv="wet")
+    document = bench.read("m.json")
+    document["responses"][0] |= {"result": "freezing", "note": "mine"}
+    document["responses"][1]["delayMs"] = 5
+    del document["responses"][2]
+    document["tools"][0]["description"] = "Mine."
+    bench.write("m.json", document)
+    notes = export(Oslo="cool", Rome="hot", Lima="dry", Baku="windy")
+    assert "Kept your answer of the response to get" in notes and "stays deleted" in notes
+    merged = bench.read("m.json")
+    assert [each["result"] for each in merged["responses"]] == ["freezing", "hot", "wet", "windy"]
+    assert (merged["responses"][1]["delayMs"], merged["tools"][0]["description"]) == (5, "Mine.")
+    assert "\n" not in (text := (bench.folder / "m.json").read_text())
+    export(Oslo="cool", Rome="hot", Lima="dry", Baku="windy")
+    assert (bench.folder / "m.json").read_text() == text
+
+
+def test_a_file_that_is_no_definition_is_not_exported_into(bench):
+    recording = recording_of(bench.folder, [], [("t", {}, text_result("hi"))])
+    bench.write("package.json", {"name": "mine"})
+    assert "--force" in bench.run(
+        "session", "export", recording, "--mock", "package.json", status=2
+    )
+    assert bench.read("package.json") == {"name": "mine"}

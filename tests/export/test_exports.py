@@ -3,7 +3,8 @@ import json
 import pytest
 
 from mcpeak.export.expectations import content_assertions
-from mcpeak.export.mock import mock_from_recording
+from mcpeak.export.mock import mock_from, mock_from_recording
+from mcpeak.export.source import Source
 from mcpeak.export.suite import suite_from_recording
 from mcpeak.mock.answers import Mock
 from mcpeak.mock.state import State
@@ -14,8 +15,10 @@ from mcpeak.output_redaction import OutputRedactor
 from mcpeak.protocol.results import text_result
 from mcpeak.runner import assertions
 from mcpeak.target_secrets import redactor_for
+from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.redaction import holds_placeholder
+from mcpeak_recorder.model import CALL_TOOL, Interaction, Operation, ServerDescription
+from mcpeak_recorder.redaction import holds_placeholder, placeholders
 from mcpeak_recorder.store.reader import open_recording
 from tests.support.contracts import recording_of, tool_with
 
@@ -202,3 +205,29 @@ def test_loosening_allows_what_varies_and_nothing_else(recorded, replayed, later
     (assertion,) = content_assertions(text_result(recorded), [text_result(replayed)])
     bodies = recorded, replayed, later, regressed
     assert [judge(assertion, text_result(one)) is None for one in bodies] == [True] * 3 + [False]
+
+
+def test_numbers_are_exact(export):
+    amounts = jsontext.parse("[0.100000000000000001, 0.100000000000000002, 12345678901234568.99]")
+    answers = [{"content": [], "structuredContent": {"n": amount}} for amount in amounts]
+    exports = export(*[("t", {"n": n}, answer) for n, answer in zip(amounts, answers, strict=True)])
+    for exported in exports:
+        written = jsontext.compact(exported.document)
+        assert all(written.count(jsontext.compact(amount)) >= 2 for amount in amounts)
+
+
+def test_a_hidden_value_under_an_everyday_name_stands_for_no_other(export):
+    tokens = ["Zk3Jd9Qm2Xv7Lp4Rt8Wn6Yb1", "Hq5Cs0Fg8Ue3Ai9Ko2Vx7Nz4"]
+    mock, _ = export(*[("t", {"token": token}, text_result(token[0])) for token in tokens])
+    assert Mock(mock.document).answer("t", {"token": "another"}).rule == "miss"
+
+
+def test_a_label_answers_the_value_that_it_stands_for():
+    salt, folder = b"salt", "Zk3Jd9Qm2Xv7Lp4Rt8Wn6Yb1"
+    label = placeholders.label(salt, folder.encode())
+    operation = Operation(method=CALL_TOOL, name="t", params={"city": label})
+    interaction = Interaction(operation=operation, result=text_result(f"In {label}."))
+    source = Source(server=ServerDescription(tools=[TOOL]), interactions=[interaction], salt=salt)
+    mock = Mock(mock_from(source).document)
+    assert mock.answer("t", {"city": folder}).result == text_result(f"In {folder}.")
+    assert mock.answer("t", {"city": "another"}).rule == "miss"

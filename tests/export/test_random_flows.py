@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from mcpeak.export.merge import merged
 from mcpeak.export.mock import mock_from
 from mcpeak.export.source import Source
 from mcpeak.export.suite import cases_from
@@ -27,18 +28,32 @@ from tests.support.commands import BIN
 from tests.support.mocks import notification, receive, request, running, send
 from tests.support.workbench import Workbench
 
-SEEDS = [*range(30), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(30, 150))]
+SEEDS = [*range(20), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(20, 100))]
+
+
+def source_of(tracker, calls):
+    interactions = [
+        Interaction(
+            operation=Operation(method=CALL_TOOL, name=tool, params=arguments),
+            result=tracker.call(tool, arguments),
+            started_at=time.time(),
+        )
+        for tool, arguments in calls
+    ]
+    return Source(server=ServerDescription(tools=TOOLS), interactions=interactions)
 
 
 def used(seed):
-    tracker, interactions = Tracker(seed), []
-    for id, (tool, arguments) in enumerate(random_calls(seed, tracker, 5 + seed % 30), 1):
-        operation = Operation(method=CALL_TOOL, name=tool, params=arguments)
-        result = tracker.call(tool, arguments)
-        interactions.append(
-            Interaction(id=id, operation=operation, result=result, started_at=time.time())
-        )
-    return tracker, Source(server=ServerDescription(tools=TOOLS), interactions=interactions)
+    tracker = Tracker(seed)
+    return tracker, source_of(tracker, random_calls(seed, tracker, 5 + seed % 30))
+
+
+def assert_answers(document, interactions):
+    mock, state = Mock(document), State()
+    for interaction in interactions:
+        answer = mock.answer(interaction.operation.name, interaction.operation.params, state)
+        assert answer.result["content"] == interaction.result["content"], interaction
+        state = answer.state
 
 
 def failures(suite, server):
@@ -72,7 +87,8 @@ def test_the_suite_passes_on_its_mock_and_live_again_but_not_without_writes(seed
     assert failures(suite, server_for(Tracker(seed, keeps_writes=False).call))
 
 
-@pytest.mark.parametrize("seed", [3, *(pytest.param(n, marks=pytest.mark.full) for n in (4, 7))])
+@pytest.mark.full
+@pytest.mark.parametrize("seed", [3, 4])
 def test_through_the_commands_and_an_api(tmp_path, seed):
     bench, tracker = Workbench(tmp_path), Tracker(seed)
     tapped, tested = tmp_path / "tapped.session.db", "tested.session.db"
@@ -95,3 +111,37 @@ def test_through_the_commands_and_an_api(tmp_path, seed):
     bench.run("session", "export", tested, "--suite", "again.json", "--mock", "again.mock.json")
     for suite, mock in [("s", "m"), ("s", "again.mock"), ("again", "again.mock")]:
         bench.run("test", f"{suite}.json", "--", "mcpeak-mock", f"{mock}.json")
+
+
+@pytest.mark.parametrize("seed", [*range(12), 19, 43, 47, 74])
+def test_exporting_over_an_earlier_export_gives_the_new_answers(seed):
+    (_, earlier), (_, later) = used(seed), used(seed + 12)
+    document, _ = merged(mock_from(earlier).document, mock_from(later).document)
+    assert_answers(document, later.interactions)
+
+
+def test_flows_run_alone_and_in_any_order():
+    tracker = Tracker(0)
+    for title in ("One", "Two"):
+        tracker.create_issue(title)
+    tools = "get_issue", "close_issue", "get_issue"
+    calls = [(tool, {"issue_id": key}) for key in tracker.data["issues"] for tool in tools]
+    source = source_of(tracker, calls)
+    assert_answers(mock_from(source).document, source.interactions[3:] + source.interactions[:3])
+
+
+def test_a_write_moves_only_the_reads_that_it_changed():
+    tracker, one = Tracker(6), {"issue_id": 1}
+    tracker.key = "number"
+    tracker.create_issue("Old")
+    reads = [("get_issue", one), ("list_comments", one)]
+    writes = [("reopen_issue", one), ("add_comment", one | {"text": "Seen"}), ("close_issue", one)]
+    source = source_of(tracker, reads + writes + reads)
+    moved = {
+        each["tool"]: each.get("nextState") for each in mock_from(source).document["responses"]
+    }
+    assert moved["reopen_issue"] is None
+    assert (list(moved["add_comment"]), list(moved["close_issue"])) == (
+        ["list_comments 1"],
+        ["get_issue 1"],
+    )

@@ -21,6 +21,7 @@ WRITES = ["create_project", "create_issue", "close_issue", "reopen_issue", "add_
 TOOLS = [
     {"name": name, "inputSchema": {"type": "object"}} for name in [*READS, *WRITES, "delete_issue"]
 ]
+PAGE = 20
 TITLES = ["Crash on start", "Slow search", "Typo in docs", "Dark mode", "Lost settings"]
 
 
@@ -69,6 +70,7 @@ class Tracker:
     def list_issues(self, state):
         issues = self.data["issues"].items()
         items = [self.get_issue(key) for key, issue in issues if issue["state"] == state]
+        items = items[-PAGE:]
         if self.is_prose:
             return "\n".join(items) or "Nothing found."
         return {"total_count": len(items), "items": items} if self.is_wrapped else items
