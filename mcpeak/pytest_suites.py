@@ -73,6 +73,7 @@ class SuiteFile(pytest.File):
         with _failing_on_user_errors():
             result = run_case(self._suite, case, self._server)
         self._misses_shown += sum(len(step.http.misses) for step in result.steps if step.http)
+        self._misses_shown += len(result.faults)
         self._passed &= not result.diagnostics
         self._warn_of_notices()
         return result

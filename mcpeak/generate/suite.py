@@ -22,13 +22,17 @@ from mcpeak.generate.update import Existing
 from mcpeak.model.assertion_schemas import schema_problems
 from mcpeak.model.references import escaped
 from mcpeak.problems import preview, suggest
+from mcpeak.protocol.revisions import member
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.jsonpath import JsonPath, value_at
 from mcpeak_recorder.base.plural import plural
 
+# By the rule, and the `$schema` that the library writes.
 _LENIENCIES = {
-    "undeclared": "Zod 3 accepts undeclared fields outside a strict() object",
-    "unique": "Pydantic accepts repeated items for a set",
+    ("undeclared", "http://json-schema.org/draft-07/schema#"): (
+        "Zod 3 accepts undeclared fields outside a strict() object"
+    ),
+    ("unique", None): "Pydantic accepts repeated items for a set",
 }
 
 
@@ -127,8 +131,8 @@ def _notes_on(
     if made_up:
         yield f"made up {', '.join(f'{field_name(path)} = {made_up[path]}' for path in made_up)}."
     rules = {probe.rule for probe in new}
-    for rule, leniency in _LENIENCIES.items():
-        if rule in rules:
+    for (rule, dialect), leniency in _LENIENCIES.items():
+        if rule in rules and member(tool, "inputSchema", "$schema") == dialect:
             yield f"{leniency}. If the server is meant to, delete the {rule} cases."
     formats = [probe for probe in contract.untested if probe.rule == "format"]
     others = [probe for probe in contract.untested if probe.rule != "format"]

@@ -93,6 +93,6 @@ def add_fault(case: Element, kind: str, code: str, lines: list[str]) -> None:
 
 
 def _headline(text: str) -> str:
-    """The first line, with the next if it only says which step failed."""
+    """The first line, with those that it leads up to."""
     first, _, rest = text.partition("\n")
     return f"{first} {_headline(rest)}" if first.endswith(":") and rest else first

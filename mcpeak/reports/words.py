@@ -13,9 +13,9 @@ DOUBTFUL = "may be a crash or a mock's miss, not a refusal. Assert on its text t
 
 _STATUS_WORDS = {"timedOut": "timed out", "notRun": "not run"}
 _REPLAY_CAUSES = {
-    "askedSomethingElse": "The server asked something else than when it was recorded.",
-    "answeredDifferently": "The server asked what was recorded, and answered differently.",
-    "cannotReplay": "This recording cannot replay that.",
+    "askedSomethingElse": "In replay, the server asked something else:",
+    "answeredDifferently": "In replay, the server asked nothing new, but answered differently:",
+    "cannotReplay": "This recording cannot replay that:",
 }
 _LABEL_WIDTH = 8
 _MAX_HTTP_CALLS = 20
@@ -36,6 +36,8 @@ def summary_line(counts: Counter[str]) -> str:
 
 def failure_lines(result: CaseFinished, paint: Paint = plain) -> Iterator[str]:
     """What differed and what to do, then the call, its answer, its HTTP and how to run it again."""
+    if result.replay_cause:
+        yield paint(_REPLAY_CAUSES[result.replay_cause], "bold")
     failed = [step for step in result.steps if step.diagnostics]
     for step in failed[:-1]:
         yield from _step_explanation(result, step, paint)
@@ -43,8 +45,6 @@ def failure_lines(result: CaseFinished, paint: Paint = plain) -> Iterator[str]:
         yield ""
     if failed:
         yield from _step_explanation(result, failed[-1], paint)
-    if result.faults and not failed:
-        yield paint(_REPLAY_CAUSES["askedSomethingElse"], "bold")
     for fault in result.faults:
         yield from _diagnostic_lines(fault, paint)
     evidence = _evidence(failed[-1]) if failed else {}
@@ -87,8 +87,6 @@ def _step_explanation(result: CaseFinished, step: StepResult, paint: Paint) -> I
             yield paint(f"Step {index + 1} of {len(result.case.steps)}:", "bold")
         case ("cleanup", int(index)):
             yield paint(f"Cleanup step {index + 1} of {len(result.case.cleanup)}:", "bold")
-    if step.replay_cause:
-        yield paint(_REPLAY_CAUSES[step.replay_cause], "bold")
     cause = next((fault for fault in step.faults if fault.code in _CAUSES), None)
     for diagnostic in [cause] if cause else step.diagnostics:
         yield from _diagnostic_lines(diagnostic, paint)
@@ -102,7 +100,8 @@ def _diagnostic_lines(diagnostic: Diagnostic, paint: Paint) -> Iterator[str]:
     yield from map(printable, diagnostic.message.splitlines())
     yield from row_lines(diagnostic.rows, paint)
     yield from (f"  {printable(line)}" for line in diagnostic.details)
-    yield paint(f"→ {printable(diagnostic.hint)}", "cyan")
+    for index, line in enumerate(diagnostic.hint.splitlines()):
+        yield paint(("  " if index else "→ ") + printable(line), "cyan")
 
 
 def first_of(lines: list[str], most: int) -> list[str]:

@@ -10,6 +10,7 @@ from time import monotonic
 from mcpeak.model.suite import Case, Json, Step, Suite
 from mcpeak.protocol.client.answers import Answers
 from mcpeak.runner.events import CaseFinished, Diagnostic, Status, StepResult
+from mcpeak.runner.replay_causes import cause_of, miss_fault
 from mcpeak.runner.server_under_test import ServerUnderTest
 from mcpeak.runner.step import StepJudge
 from mcpeak.runner.values import Unsaved, Values
@@ -44,8 +45,11 @@ def run_case(
         raise
     failed = [step for step in steps if step.diagnostics]
     status: Status = failed[0].status if failed else "passed"
-    faults = server.end_case(passed=status == "passed")
-    if faults and status == "passed":
+    findings = server.end_case(passed=not failed)
+    cause = failed[0].replay_cause if failed else None
+    if findings and cause in (None, "answeredDifferently"):
+        cause = cause_of(findings)
+    if findings and not failed:
         status = "failed"
     return CaseFinished(
         case=case,
@@ -53,7 +57,8 @@ def run_case(
         steps=steps,
         unique=unique,
         seconds=monotonic() - started,
-        faults=faults,
+        faults=[miss_fault(finding) for finding in findings],
+        replay_cause=cause,
         stderr=server.stderr_of_case(failed=status != "passed"),
     )
 

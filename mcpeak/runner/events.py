@@ -115,6 +115,7 @@ class CaseFinished:
     seconds: float = 0.0
     faults: Sequence[Diagnostic] = ()
     """Those that belong to no step."""
+    replay_cause: ReplayCause | None = None
     skip_reason: str = ""
     stderr: Sequence[str] = ()
     rerun: str = ""
@@ -128,10 +129,6 @@ class CaseFinished:
         """The first that failed, or else the last before the cleanup."""
         failed = (step for step in self.steps if step.diagnostics)
         return next(failed, self.steps[len(self.case.steps) - 1])
-
-    @property
-    def replay_cause(self) -> ReplayCause | None:
-        return self.deciding_step.replay_cause or ("askedSomethingElse" if self.faults else None)
 
     @property
     def doubtful_steps(self) -> list[StepResult]:

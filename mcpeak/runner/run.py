@@ -110,11 +110,7 @@ class Run:
     def _pass(self) -> Iterator[Event]:
         if self._options.jobs == 1:
             return chain.from_iterable(map(self._run_group, range(len(self._groups))))
-        lanes: dict[object, list[int]] = {}
-        for index, (first, *_) in enumerate(self._groups):
-            lane = first.setup.recording if first.setup.writes_recording else index
-            lanes.setdefault(lane, []).append(index)
-        streams = [chain.from_iterable(map(self._run_group, lane)) for lane in lanes.values()]
+        streams = [chain.from_iterable(map(self._run_group, lane)) for lane in _lanes(self._groups)]
         return in_order(streams, self._options.jobs, self._interrupt)
 
     def _second_pass(self, first_results: list[CaseFinished]) -> Generator[Event, None, int]:
@@ -152,7 +148,7 @@ class Run:
         for selection in selections:
             yield from self._run_suite(selection, server)
         if self._options.jobs > 1 and len(selections) > 1:
-            yield Notice("Suites that write one recording run one after another, even with -j.")
+            yield Notice("Suites that write one recording, or share a port, ran one after another.")
         yield from self._finish_recording(index, server)
         self._listed |= server.listed_tools
         self._called |= server.called_tools
@@ -258,12 +254,24 @@ class Run:
 
 
 def _grouped(selections: Sequence[Selection], *, is_parallel: bool) -> list[list[Selection]]:
-    """The suites of a group run in turn, with one harness. A recording has only one writer."""
+    """The suites of a group run in turn, with one harness."""
     groups: dict[object, list[Selection]] = {}
     for selection in selections:
-        is_alone = is_parallel and not selection.setup.writes_recording
+        is_alone = is_parallel and not selection.setup.exclusive
         groups.setdefault(id(selection) if is_alone else selection.setup, []).append(selection)
     return list(groups.values())
+
+
+def _lanes(groups: Sequence[Sequence[Selection]]) -> list[list[int]]:
+    """The groups by their index. Those that have something exclusive in common share a lane."""
+    lanes: list[tuple[set[str], list[int]]] = []
+    for index, (first, *_) in enumerate(groups):
+        held, members = first.setup.exclusive, [index]
+        for lane in [lane for lane in lanes if lane[0] & held]:
+            lanes.remove(lane)
+            held, members = held | lane[0], members + lane[1]
+        lanes.append((held, sorted(members)))
+    return sorted(members for _, members in lanes)
 
 
 def _plain_output(selection: Selection) -> OutputRedactor:

@@ -1,19 +1,7 @@
 """A server's stderr, shared out among the cases during which it was written."""
 
-import re
-
 from mcpeak.output_redaction import OutputRedactor
-
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m|\x1b\]8;[^\x07\x1b]*(?:\x07|\x1b\\)")
-_FRAME = " \t─│╭╮╰╯┌┐└┘━┃┏┓┗┛═║╔╗╚╝"
-_FRAMED = re.compile(r"\s*[│╭╰┌└┃┏┗║╔╚]")
-_IN_A_FRAMED_TRACEBACK = re.compile(
-    r"""(?x)
-    ^ Traceback\b
-  | :\d+ \  in \ \S     # server.py:12 in add
-  | ^ ❱                 # the line of source that raised
-"""
-)
+from mcpeak.process.log_lines import lines_that_matter, without_colours
 
 
 class ServerLog:
@@ -40,17 +28,6 @@ class ServerLog:
 
     def _read(self, text: str) -> str:
         # A colour code inside a credential would keep it from being recognised.
-        if text := _COLOUR.sub("", text):
+        if text := without_colours(text):
             self._output.learn_log(text)
         return text
-
-
-def lines_that_matter(log: str) -> str:
-    """Without colours, blank lines, and what is drawn in a frame: banners and source code."""
-    kept = []
-    for line in _COLOUR.sub("", log).splitlines():
-        if not _FRAMED.match(line):
-            kept.append(line.rstrip())
-        elif _IN_A_FRAMED_TRACEBACK.search(inside := line.strip(_FRAME)):
-            kept.append(inside.replace("│", " "))
-    return "\n".join(filter(None, kept))

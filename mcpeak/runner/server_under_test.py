@@ -12,7 +12,7 @@ from mcpeak.protocol.client.answers import Answers
 from mcpeak.protocol.client.client import START_SECONDS, STDERR_LINES, Client
 from mcpeak.protocol.client.transport import ClientError, ConnectionLost, RequestTimeout
 from mcpeak.protocol.revisions import RpcError
-from mcpeak.runner.events import Diagnostic, HttpReport, Notice
+from mcpeak.runner.events import HttpReport, Notice
 from mcpeak.runner.server_log import ServerLog
 from mcpeak.target_secrets import redactor_for
 from mcpeak_recorder.base.errors import UserError
@@ -78,16 +78,6 @@ class Outcome:
         """The real requests, or None where they cannot be seen."""
         return [each.request for each in self.http.sent] if self.http else None
 
-    @property
-    def replay_faults(self) -> list[Diagnostic]:
-        return [_miss_fault(miss) for miss in self.http.misses] if self.http else []
-
-
-def _miss_fault(miss: Miss) -> Diagnostic:
-    message, *details = miss.lines()
-    hint = details.pop() if details else "Record again, or run this case without --session."
-    return Diagnostic("REPLAY_MISS", message, hint, details=details)
-
 
 class ServerUnderTest:
     """Use it in a `with` block. After `stop`, the next `ready` starts a new server."""
@@ -107,6 +97,8 @@ class ServerUnderTest:
             harness.redactor if harness else redactor_for(target, settings)
         )
         self.has_died = False
+        self.running: RunningOperation | None = None
+        """For other threads to watch the HTTP calls of an operation."""
         self.listed_tools: dict[str, None] = {}
         self.called_tools: set[str] = set()
         self._target, self._era, self._start_timeout = target, era, start_timeout
@@ -211,7 +203,7 @@ class ServerUnderTest:
         client = self.start()
         if operation.method == CALL_TOOL:
             self.called_tools.add(operation.name)
-        running = self.harness.begin(operation, overrides) if self.harness else None
+        running = self.running = self.harness.begin(operation, overrides) if self.harness else None
         started = monotonic()
         self._may_be_stuck = True
         try:
@@ -241,10 +233,9 @@ class ServerUnderTest:
         self._log.add(stderr := self._new_stderr())
         return Outcome(interaction=interaction, error=error, http=http, stderr=stderr)
 
-    def end_case(self, *, passed: bool) -> list[Diagnostic]:
+    def end_case(self, *, passed: bool) -> Sequence[Miss]:
         """What the recording holds for the case, and the server no longer sent."""
-        findings = self.harness.end_case(passed).findings if self.harness else ()
-        return [_miss_fault(finding) for finding in findings]
+        return self.harness.end_case(passed).findings if self.harness else ()
 
     def stderr_of_case(self, *, failed: bool) -> list[str]:
         self._log.add(self._new_stderr())
@@ -262,6 +253,7 @@ class ServerUnderTest:
 
     def _end(self, running: RunningOperation, ended: Interaction) -> OperationReport:
         assert self.harness
+        self.running = None
         return self.harness.end(
             running,
             ended.result,

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 lazy from pathlib import Path
+lazy from urllib.parse import urlsplit
 
 from mcpeak.config import FILE_NAME, Config
 from mcpeak.model.server_list import configured_server
@@ -13,6 +14,7 @@ from mcpeak.model.suite import Case, Json, Suite
 from mcpeak.model.target import Target, require_variables
 from mcpeak.protocol.client.client import START_SECONDS, STDERR_LINES
 from mcpeak.runner.server_under_test import ServerUnderTest, open_harness
+from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.settings import Settings
 lazy from mcpeak_recorder.harness import Harness, Mode
@@ -49,6 +51,14 @@ class Setup:
     def writes_recording(self) -> bool:
         return bool(self.recording) and self.mode != "replay"
 
+    @property
+    def exclusive(self) -> set[str]:
+        """What only one suite at a time can have: a recording to write, and a port to listen on."""
+        held = {self.recording} if self.recording and self.writes_recording else set()
+        if self.target.launch and self.target.endpoint:
+            held.add(f"port {urlsplit(self.target.endpoint.url).port}")
+        return held
+
 
 @dataclass(frozen=True, kw_only=True)
 class Selection:
@@ -63,6 +73,9 @@ class Selection:
 def open_server(selections: Sequence[Selection]) -> Iterator[ServerUnderTest]:
     """For selections with one setup. A recording is kept only if the caller finishes it."""
     setup = selections[0].setup
+    # What a suite holds in clear is no secret, however generated it looks.
+    suite_text = jsontext.compact([selection.suite.to_json() for selection in selections])
+    setup = replace(setup, settings=setup.settings._replace(suite_text=suite_text))
     cases = [case for selection in selections for case in selection.cases if not case.skip]
     variables = sorted({name for case in cases for name in case.variables()})
     harness = _harness_for(setup, cases, variables)

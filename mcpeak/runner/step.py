@@ -1,6 +1,6 @@
 """Judging one step by what came of its operation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +18,8 @@ from mcpeak.runner.assertions import (
     tool_not_found,
 )
 from mcpeak.runner.body import body_of, text_of
-from mcpeak.runner.events import Diagnostic, ReplayCause, StepResult, Update
+from mcpeak.runner.events import Diagnostic, StepResult, Update
+from mcpeak.runner.replay_causes import miss_fault, with_cause
 from mcpeak.runner.server_under_test import Outcome, ServerUnderTest
 from mcpeak.runner.values import Unsaved, Values
 from mcpeak.schema import InvalidSchema
@@ -26,7 +27,6 @@ from mcpeak.terminal import LINE_WIDTH, PASSAGE_WIDTH, shorten
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.jsonpath import format_path
 from mcpeak_recorder.model import CALL_TOOL, Operation
-from mcpeak_recorder.redaction import holds_placeholder
 lazy from mcpeak.runner.conduct import credentials_in, harmful_retries, leaks
 lazy from mcpeak.runner.http_sent import judge_http_sent
 lazy from mcpeak.runner.update import Acceptance
@@ -35,7 +35,7 @@ _SUCCEEDS = Assertion(type="isError", expected=False)
 
 
 class StepJudge:
-    """`fills` is false for a case's only operation, whose braces are plain text."""
+    """Gives a step its result. Without `fills`, braces in its assertions are plain text."""
 
     def __init__(
         self,
@@ -62,7 +62,7 @@ class StepJudge:
             self._pending,
             status="passed",
             interaction=interaction,
-            faults=outcome.replay_faults,
+            faults=[miss_fault(miss) for miss in outcome.http.misses] if outcome.http else (),
             http=outcome.http,
             stderr=outcome.stderr,
             server_died=outcome.server_died,
@@ -208,13 +208,8 @@ class StepJudge:
             faults.insert(0, tool_not_found(name, list(self._server.tools), self._output))
         is_late = isinstance(self._outcome.error, RequestTimeout)
         result = replace(result, status="timedOut" if is_late else "failed", faults=faults)
-        if self._outcome.replay_faults:
-            misses = self._outcome.http.misses if self._outcome.http else []
-            is_recording_at_fault = misses[0].cannot_replay
-            cause: ReplayCause = "cannotReplay" if is_recording_at_fault else "askedSomethingElse"
-            result = replace(result, replay_cause=cause)
-        elif self._server.is_replaying and result.http_calls:
-            result = _blamed_in_replay(result)
+        if self._server.is_replaying:
+            result = with_cause(result)
         return self._described(result)
 
     def _described(self, result: StepResult) -> StepResult:
@@ -230,26 +225,6 @@ def _can_accept(assertion: Assertion, verdict: Diagnostic | None) -> bool:
 
 def _as_it_is(value: Any, _path: object) -> Any:
     return value
-
-
-def _blamed_in_replay(result: StepResult) -> StepResult:
-    """Every request had its recorded answer, so the cause is the code or a hidden value."""
-    if result.answer is None or not holds_placeholder(result.answer):
-        return replace(result, replay_cause="answeredDifferently")
-    verdicts = [verdict and _blame_hidden_value(verdict) for verdict in result.verdicts]
-    if verdicts == list(result.verdicts):
-        return replace(result, replay_cause="answeredDifferently")
-    return replace(result, verdicts=verdicts, replay_cause="cannotReplay")
-
-
-def _blame_hidden_value(verdict: Diagnostic) -> Diagnostic:
-    got: Sequence[Any] = [row.actual for row in verdict.rows] or [verdict.actual]
-    if not all(map(holds_placeholder, got)):
-        return verdict
-    return verdict._replace(
-        hint='The recording hid this value. List its path under "ignore", or, if it is no secret, '
-        "put its name in `keep` of mcpeak.toml and record again."
-    )
 
 
 def answer_in_words(answer: Json, output: OutputRedactor) -> str:

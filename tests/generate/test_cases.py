@@ -241,7 +241,7 @@ def test_the_order_of_keywords_changes_nothing():
     tool = tool_with({"tags": tags}, additionalProperties=False, **DRAFT_7)
     suite, notes, _ = judged([tool])
     assert {"t-undeclared", "t-unique-tags"} <= inputs_by_id(suite).keys()
-    assert "Zod 3" in notes[1] and "Pydantic" in notes[2]
+    assert "Zod 3" in notes[1]
     assert judged([json.loads(json.dumps(tool, sort_keys=True))]).suite == suite
 
 

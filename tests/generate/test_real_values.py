@@ -114,3 +114,12 @@ def test_a_fixture_for_all_tools_goes_where_there_is_such_a_field():
     assert [note for note in notes if "fixture" in note] == [
         'The fixture "citi" names no tool\'s field. Did you mean "city"?'
     ]
+
+
+def test_advice_names_only_a_library_that_the_schema_may_come_from():
+    closed = tool_with({"city": TEXT}, additionalProperties=False)
+    from_zod = closed["inputSchema"] | {"$schema": "http://json-schema.org/draft-07/schema#"}
+    a_set = tool_with({"tags": {"type": "array", "items": TEXT, "uniqueItems": True}})
+    assert "Pydantic" in str(generate_suite([a_set]).notes)
+    assert "Zod" not in str(generate_suite([closed]).notes)
+    assert "Zod" in str(generate_suite([closed | {"inputSchema": from_zod}]).notes)

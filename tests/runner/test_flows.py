@@ -61,6 +61,7 @@ def test_a_flow_passes_twice_live_and_then_in_replay(tracker, tmp_path):
     ("bug", "cause", "words"),
     [
         ("reopens", "askedSomethingElse", "asked something else"),
+        ("keeps", "askedSomethingElse", "DELETE"),
         ("shouts", "answeredDifferently", "answered differently"),
     ],
 )

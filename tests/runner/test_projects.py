@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support.api import serve_api
+from tests.support.backends import free_port
 from tests.support.suites import FAILS, HABITS, call, equals, mcpeak_test, write_suite
 
 
@@ -129,3 +130,14 @@ def test_junit_names_are_unique(tmp_path):
     run(tmp_path, "--junit", "j.xml")
     cases = ElementTree.parse(tmp_path / "j.xml").iter("testcase")
     assert len({(case.get("classname"), case.get("name")) for case in cases}) == 4
+
+
+def test_suites_whose_server_listens_on_one_port_take_turns(tmp_path):
+    port = free_port()
+    tool = {"name": "t", "inputSchema": {"type": "object"}}
+    responses = [{"tool": "t", "result": "done", "delayMs": 200}]
+    (tmp_path / "m.json").write_text(json.dumps({"tools": [tool], "responses": responses}))
+    suites = [write_suite(tmp_path, call("a", "t"), name=name) for name in "ab"]
+    words = [*suites, "-j", "2", "--url", f"http://127.0.0.1:{port}/mcp"]
+    done = mcpeak_test(tmp_path, *words, server=["mcpeak-mock", "m.json", "--http", "--port", port])
+    assert (done.returncode, "one after another" in done.stdout) == (0, True), done.stderr

@@ -117,3 +117,13 @@ def test_a_case_that_asserts_on_a_hidden_value_is_told_so(tmp_path):
     assert (
         "The recording hid this value." in mcpeak_test(tmp_path, suite, "--session", "a.db").stdout
     )
+
+
+def test_a_variable_that_the_suite_holds_in_clear_is_no_secret(tmp_path):
+    board = "Xq7Lm2Vr9Tz4Kp8Wn3Yd6Bh5"
+    with serve_api(lambda request: {"of": board}) as api:
+        case = call("a", "fetch", {"url": api.url}, equals({"of": board}))
+        words = [write_suite(tmp_path, case), "--env", "BOARD"]
+        for flag in ("--record-session", "--session"):
+            done = mcpeak_test(tmp_path, *words, flag, "a.db", env={"BOARD": board})
+            assert done.returncode == 0, done.stdout

@@ -156,3 +156,27 @@ def test_a_broken_output_is_no_deliberate_rejection():
 def test_a_death_shows_what_the_server_said_around_its_previous_answer():
     (_, died), _ = run_cases(call("", "say", {"log": "Unhandled rejection\n"}), call("", "die"))
     assert died.stderr == ["Unhandled rejection"]
+
+
+def test_stderr_keeps_the_lines_that_matter():
+    log = """╭──────────╮
+│ FastMCP  │
+╰──────────╯
+\x1b[32mINFO\x1b[0m:     127.0.0.1:5882 - "POST /mcp HTTP/1.1" 200 OK
+
+[12:28:33] \x1b[31mError\x1b[0m calling tool 'add'
+                    ╭──── Traceback (most recent call last) ────╮
+                    │ /v/site-packages/fastmcp/tool.py:383 in run │
+                    │ /app/server.py:12 in add                  │
+                    │ ❱ 12 │   return a / b                     │
+                    ╰───────────────────────────────────────────╯
+                    ZeroDivisionError: division by zero
+  File "server.py", line 3
+"""
+    (result,), _ = run_cases(call("", "say", {"log": log}, FAILS))
+    assert result.stderr == [
+        "[12:28:33] Error calling tool 'add'",
+        "  /app/server.py:12 in add",
+        "  ZeroDivisionError: division by zero",
+        '  File "server.py", line 3',
+    ]
