@@ -1,16 +1,27 @@
 """The pytest plugin. It is loaded in every project, so the rest is imported only when needed."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
-if TYPE_CHECKING:
-    from mcpeak.mock.library import RunningMock
+# Not lazy imports: pytest looks at each name of a plugin, and would load them all.
+import mcpeak
 
 SUITE_SUFFIX = ".suite.json"
+_SERVERS = pytest.StashKey[ExitStack]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("mcpeak").addoption(
+        "--mcpeak-record",
+        action="store_true",
+        default=None,
+        help="record what the servers of mcpeak_server send, in place of replaying it",
+    )
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -40,9 +51,41 @@ def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> Any:
 
 
 @pytest.fixture
-def mcpeak_mock() -> Iterator[Callable[..., RunningMock]]:
+def mcpeak_mock() -> Iterator[Callable[..., Any]]:
     """Like `mcpeak.create_mock_server`, with each mock closed when the test ends."""
-    from mcpeak.mock.library import create_mock_server
-
     with ExitStack() as mocks:
-        yield lambda tools, **options: mocks.enter_context(create_mock_server(tools, **options))
+        yield lambda tools, **options: mocks.enter_context(
+            mcpeak.create_mock_server(tools, **options)
+        )
+
+
+@pytest.fixture
+def mcpeak_server(request: pytest.FixtureRequest) -> Iterator[Callable[..., Any]]:
+    """Like `mcpeak.RecordedServer`, by default on a recording named after the test."""
+    name = request.node.nodeid.partition("::")[2]
+    folder = request.path.parent / "recordings" / request.path.stem
+    file_name = re.sub(r"[^\w.-]+", "_", name).strip("_")[:150]
+    started: list[mcpeak.RecordedServer] = []
+
+    def start(
+        command: Sequence[str], recording: Any = None, **options: Any
+    ) -> mcpeak.RecordedServer:
+        number = f"-{len(started) + 1}" if started else ""
+        options.setdefault("case", f"{request.path.stem}::{name}{number}")
+        options.setdefault("record", request.config.getoption("mcpeak_record"))
+        recording = recording or folder / f"{file_name}{number}.session.db"
+        server = servers.enter_context(mcpeak.RecordedServer(command, recording, **options))
+        started.append(server)
+        return server
+
+    with ExitStack() as servers:
+        request.node.stash[_SERVERS] = servers
+        yield start
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
+    """Servers end with the test's body, so that a miss fails the test and not its teardown."""
+    __tracebackhide__ = True
+    with item.stash.get(_SERVERS, ExitStack()):
+        return (yield)

@@ -3,7 +3,7 @@
 import os
 
 from mcpeak.config import load_config
-from mcpeak.model.target import Target
+from mcpeak.model.target import Endpoint, Target
 from mcpeak_recorder.model import Request
 from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.settings import Settings
@@ -15,12 +15,17 @@ def redactor_for(target: Target, settings: Settings | None = None) -> Redactor:
     if launch := target.launch:
         redactor.learn_environment(launch.forwarded)
         redactor.command(launch.command)
-    if endpoint := target.endpoint:
-        sent = list(endpoint.headers.items())
-        hidden = redactor.request(Request("POST", endpoint.url, sent)).headers
-        # All but the harmless were kept off the command line as credentials, by any name.
-        withheld = [("Authorization", pair[1]) for pair in sent if pair not in hidden]
-        redactor.request(Request("POST", endpoint.url, withheld))
+    learn_endpoint(redactor, target.endpoint)
     # A server may hold any of our credentials: from the same shell, or the same `.env` file.
     redactor.learn_environment(os.environ)
     return redactor
+
+
+def learn_endpoint(redactor: Redactor, endpoint: Endpoint | None) -> None:
+    if not endpoint:
+        return
+    sent = list(endpoint.headers.items())
+    hidden = redactor.request(Request("POST", endpoint.url, sent)).headers
+    # All but the harmless were kept off the command line as credentials, by any name.
+    withheld = [("Authorization", pair[1]) for pair in sent if pair not in hidden]
+    redactor.request(Request("POST", endpoint.url, withheld))

@@ -1,26 +1,28 @@
-"""`mcpeak lint`: what trips up agents in a server's tools."""
+"""`mcpeak lint`: what trips up agents in what a server offers."""
 
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
-from typing import Any
+from dataclasses import replace
 
 from mcpeak.cli.output import one_line, print_notes
 from mcpeak.cli.server_options import add_server_options, names_a_server, target_from
 from mcpeak.files import load_json
 from mcpeak.lint.findings import Finding
-from mcpeak.lint.rules import lint_tools, unusable
+from mcpeak.lint.rules import lint_server
 from mcpeak.protocol.client.client import connect
+from mcpeak.protocol.revisions import LISTINGS, member
 from mcpeak.terminal import paint
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
+from mcpeak_recorder.model import ServerDescription
 from mcpeak_recorder.store.reader import Recording, open_recording
 
 
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
-        prog="mcpeak lint", description="Find what trips up agents in a server's tools."
+        prog="mcpeak lint", description="Find what trips up agents in what a server offers."
     )
     parser.add_argument("definition", nargs="?", help="a mock definition, in place of a server")
     parser.add_argument(
@@ -34,47 +36,68 @@ def build_parser() -> ArgumentParser:
 
 def run(args: Namespace) -> int:
     with open_recording(args.session) if args.session else nullcontext() as recording:
-        count, findings = _lint(args, recording)
+        server, findings = _lint(args, recording)
     errors = sum(finding.severity == "error" for finding in findings)
-    summary = {"tools": count, "errors": errors, "advice": len(findings) - errors}
+    others = {
+        "resource": server.resources,
+        "template": server.resource_templates,
+        "prompt": server.prompts,
+    }
+    counts = {"tool": len(server.tools)} | {kind: len(of) for kind, of in others.items() if of}
+    summary = {f"{kind}s": count for kind, count in counts.items()}
+    summary |= {"errors": errors, "advice": len(findings) - errors}
     if args.json:
         listed = [finding.as_json() for finding in findings]
         print(jsontext.pretty({"findings": listed, "summary": summary}))
     else:
         for finding in findings:
             _print(finding)
-        print(f"{plural(count, 'tool')}: {plural(errors, 'error')}, {summary['advice']} advice")
+        checked = ", ".join(plural(count, kind) for kind, count in counts.items())
+        print(f"{checked}: {plural(errors, 'error')}, {summary['advice']} advice")
     return 1 if errors else 0
 
 
-def _lint(args: Namespace, recording: Recording | None) -> tuple[int, list[Finding]]:
-    """How many tools there are, and what was found."""
+def _lint(args: Namespace, recording: Recording | None) -> tuple[ServerDescription, list[Finding]]:
     if args.definition and names_a_server(args):
         raise UserError("Both a definition and a server were named.", "Lint one at a time.")
     if args.definition:
-        tools = _declared(args.definition)
+        server = _declared(args.definition)
     elif recording and not names_a_server(args):
-        tools = recording.server.tools
+        server = recording.server
     else:
-        return _lint_server(args, recording)
-    return len(tools), lint_tools(tools, recording)
+        return _lint_live(args, recording)
+    return server, lint_server(server, recording=recording)
 
 
-def _lint_server(args: Namespace, recording: Recording | None) -> tuple[int, list[Finding]]:
+def _lint_live(
+    args: Namespace, recording: Recording | None
+) -> tuple[ServerDescription, list[Finding]]:
     with connect(target_from(args), era=args.era, timeout=args.start_timeout) as client:
-        tools = client.list_tools()
-    dropped = [unusable(name, "inputSchema", fault) for name, fault in client.dropped.items()]
-    return len(tools) + len(dropped), dropped + lint_tools(tools, recording, client.noise)
+        server = client.describe()
+    server = replace(server, tools=[*server.tools, *client.dropped_tools])
+    findings = lint_server(server, client.protocol_version, recording, client.noise)
+    items_are_wrong = any(finding.rule.startswith("invalid-") for finding in findings)
+    for method, breach in client.breaches.items():
+        if method not in LISTINGS or not items_are_wrong:
+            findings.insert(0, Finding("invalid-message", "", breach.message))
+    return server, findings
 
 
-def _declared(path: str) -> list[Any]:
+def _declared(path: str) -> ServerDescription:
     definition = load_json(path, "mock definition")
-    if not isinstance(definition, dict) or not isinstance(definition.get("tools"), list):
+    lists = {key: member(definition, key) for key in LISTINGS.values()}
+    lists = {key: items for key, items in lists.items() if isinstance(items, list)}
+    if not lists:
         raise UserError(
             f'{path} has no "tools" list.',
             "Name a mock definition, or a server with -- COMMAND ARGS…",
         )
-    return list(definition["tools"])
+    return ServerDescription(
+        tools=lists.get("tools", []),
+        resources=lists.get("resources"),
+        resource_templates=lists.get("resourceTemplates"),
+        prompts=lists.get("prompts"),
+    )
 
 
 def _print(finding: Finding) -> None:

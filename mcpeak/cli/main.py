@@ -13,6 +13,7 @@ COMMANDS = {
     "generate": "derive a contract suite from a server's tool schemas",
     "lint": "find what trips up agents in a server's tools",
     "record": "record a server while an MCP client uses it",
+    "replay": "give an MCP client the real server, its HTTP answered from a recording",
     "session": "show a recording, or export it as HAR, a mock or a suite",
     "diff": "compare two of: a recording, a mock definition, a live server",
     "trace": "turn an adapter's traces into suite cases or an audit log",

@@ -1,6 +1,7 @@
 """The options that name a server, shared by every command that talks to one."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 
 from mcpeak.model.server_list import configured_server
 from mcpeak.model.target import Target, require_variables
@@ -16,7 +17,7 @@ def add_server_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("server", f"{_WAYS} No shell is used.").add_argument
     add("--command", metavar="EXE", help="the server's program, in place of --")
     add("--arg", metavar="VALUE", action="append", default=[], help="an argument for --command")
-    add("--url", help="a Streamable HTTP endpoint; with a command, where that will listen")
+    add_url_options(add)
     add(
         "--server",
         metavar="NAME",
@@ -31,14 +32,6 @@ def add_server_options(parser: ArgumentParser) -> None:
         default=[],
         help="pass this variable on to the command",
     )
-    add(
-        "--header-env",
-        metavar="HEADER=VARIABLE",
-        type=_header_variable,
-        action="append",
-        default=[],
-        help="send an HTTP header whose value is in this variable",
-    )
     add("--era", choices=ERAS, default="auto", help="force legacy or modern (2026-07-28) MCP")
     add(
         "--start-timeout",
@@ -46,6 +39,18 @@ def add_server_options(parser: ArgumentParser) -> None:
         type=seconds,
         default=START_SECONDS,
         help="how long the server may take to give its first answer (default: %(default).0f)",
+    )
+
+
+def add_url_options(add: Callable[..., object]) -> None:
+    add("--url", help="a Streamable HTTP endpoint; with a command, where that will listen")
+    add(
+        "--header-env",
+        metavar="HEADER=VARIABLE",
+        type=_header_variable,
+        action="append",
+        default=[],
+        help="send an HTTP header whose value is in this variable",
     )
 
 

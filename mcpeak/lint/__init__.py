@@ -1,1 +1,1 @@
-"""Finding what trips up agents in a list of tools."""
+"""Finding what trips up agents in what a server offers."""

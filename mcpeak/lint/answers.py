@@ -8,27 +8,29 @@ from typing import Any
 from mcpeak.generate.cases import objects_in
 from mcpeak.lint.findings import Finding
 from mcpeak_recorder.base import jsontext
-from mcpeak_recorder.model import CALL_TOOL
 from mcpeak_recorder.store.reader import Recording
 
 MAX_ANSWER_CHARACTERS = 50_000
 MAX_BASE64_CHARACTERS = 1_000
 
+_PREFIXES = {"tools/call": "", "resources/read": "resource ", "prompts/get": "prompt "}
 # Line breaks, raw or escaped in JSON, do not end a run.
 _RUN = re.compile(r"(?<![A-Za-z0-9+/_-])(?:[A-Za-z0-9+/_-]{60,}+(?:\r?\n|(?:\\r)?\\n)?)+")
 
 
 def answer_findings(recording: Recording) -> Iterator[Finding]:
-    """The worst answer of each tool."""
+    """The worst answer of each tool, resource and prompt."""
     sizes: dict[str, int] = {}
     encoded: dict[str, int] = {}
-    for call in recording.all_interactions(method=CALL_TOOL):
-        tool, text = call.operation.name, _text_of(call.result or {})
-        if len(text) <= MAX_BASE64_CHARACTERS:
+    for interaction in recording.all_interactions():
+        operation = interaction.operation
+        text = _text_of(interaction.result or {})
+        if operation.method not in _PREFIXES or len(text) <= MAX_BASE64_CHARACTERS:
             continue
-        sizes[tool] = max(sizes.get(tool, 0), len(text))
+        subject = _PREFIXES[operation.method] + operation.name
+        sizes[subject] = max(sizes.get(subject, 0), len(text))
         runs = (len(run) for run in _RUN.findall(text) if _looks_encoded(run))
-        encoded[tool] = max([encoded.get(tool, 0), *runs])
+        encoded[subject] = max([encoded.get(subject, 0), *runs])
     for tool, size in sizes.items():
         if encoded[tool] > MAX_BASE64_CHARACTERS:
             reason = f"An answer has {encoded[tool]:,} characters of base64, which no model reads."
@@ -40,7 +42,8 @@ def answer_findings(recording: Recording) -> Iterator[Finding]:
 
 def _text_of(answer: dict[str, Any]) -> str:
     """What a model is given to read."""
-    blocks = objects_in(answer.get("content"))
+    in_messages = [message.get("content") for message in objects_in(answer.get("messages"))]
+    blocks = objects_in(answer.get("content") or answer.get("contents") or in_messages)
     holders = objects_in([block.get("resource", block) for block in blocks])
     texts = [str(holder["text"]) for holder in holders if "text" in holder]
     return "\n".join(texts) if blocks else jsontext.compact(answer.get("structuredContent"))

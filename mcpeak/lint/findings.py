@@ -5,8 +5,10 @@ from typing import NamedTuple
 # The errors break clients or leak secrets, and fail CI.
 ERRORS = {
     "invalid-schema": "Make it valid JSON Schema whose root has the type object, with local $refs.",
+    "invalid-message": "Send what the specification's schema says, and leave out what is null.",
+    "invalid-uri": "Write it as scheme://path, with a template's variables as {name}.",
     "invalid-name": "Use 1 to 128 of A-Z, a-z, 0-9, underscore, dash and dot.",
-    "duplicate-name": "Give each tool its own name.",
+    "duplicate-name": "Give each its own.",
     "credential-parameter": "Read it from the server's environment or settings.",
     "stdout-noise": "Log to stderr; stdout is for JSON-RPC alone.",
     "read-only-writes": "Set readOnlyHint to false, or move the change to a tool of its own.",
@@ -21,10 +23,14 @@ ADVICE = {
     "oversized-answer": "Return a page or a summary, with a way to ask for more.",
     "base64-answer": "Return an image, audio or resource_link block, or a file's path.",
 }
+CREDENTIAL_REASON = "A credential passed here ends up in prompts and transcripts."
 
 
 class Finding(NamedTuple):
-    """`tool` is empty for the server as a whole, and `field` for a tool as a whole."""
+    """`tool` is empty for the server as a whole, and `field` for a tool as a whole.
+
+    For anything but a tool, `tool` starts with its kind, as in "prompt greet".
+    """
 
     rule: str
     tool: str

@@ -7,7 +7,7 @@ from mcpeak.generate.document import Document
 from mcpeak.generate.numbers import limit_of
 from mcpeak.generate.shapes import Node
 from mcpeak.generate.strings import words_of
-from mcpeak.lint.findings import Finding
+from mcpeak.lint.findings import CREDENTIAL_REASON, Finding
 from mcpeak_recorder.base.jsonpath import JsonPath, format_path
 from mcpeak_recorder.redaction.vocabulary import names_credential
 
@@ -53,7 +53,7 @@ def _faults(node: Node, is_nested: bool) -> Iterator[tuple[str, str]]:
     words, kinds = " ".join(words_of(node.name)), {shape.kind for shape in node.shapes}
     numbers = [shape for shape in node.shapes if shape.json_type == "number"]
     if "string" in kinds and names_credential(node.name):
-        yield "credential-parameter", "A credential passed here ends up in prompts and transcripts."
+        yield "credential-parameter", CREDENTIAL_REASON
     elif not is_nested and _INTERNAL.fullmatch(words):
         yield "internal-parameter", "An agent cannot know this setting, and can misdirect it."
     if _AMOUNT.fullmatch(words) and any(not limit_of(shape, 1) for shape in numbers):

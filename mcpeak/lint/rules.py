@@ -1,4 +1,4 @@
-"""Lint for a list of tools."""
+"""Lint for a server, and the rules about a tool as a whole."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,11 +10,14 @@ from mcpeak.generate.document import Document
 from mcpeak.generate.strings import words_of
 from mcpeak.lint.answers import answer_findings
 from mcpeak.lint.findings import Finding
+from mcpeak.lint.messages import message_findings
 from mcpeak.lint.parameters import parameter_findings
+from mcpeak.lint.resources import named_items, resource_findings, subject_of
 from mcpeak.lint.traffic import traffic_findings
 from mcpeak.problems import preview
 from mcpeak.protocol.headers import annotation_problem
 from mcpeak.schema import InvalidSchema, Schema
+from mcpeak_recorder.model import ServerDescription
 from mcpeak_recorder.store.reader import Recording
 
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
@@ -24,6 +27,26 @@ _WRITING = re.compile(
     r"|insert|kill|merge|modify|move|patch|pay|post|publish|purge|push|put|refund|remove|rename"
     r"|reset|restart|revoke|save|send|set|submit|transfer|update|upload|upsert|write"
 )
+
+
+def lint_server(
+    server: ServerDescription,
+    version: str | None = None,
+    recording: Recording | None = None,
+    noise: Sequence[str] = (),
+) -> list[Finding]:
+    """Errors first. `version` is the revision that the server spoke, if that is known."""
+    findings = lint_tools(server.tools, recording, noise)
+    # An unusable schema or name is said once, by the rule that knows more about it.
+    said = {(one.tool, one.field or "name") for one in findings if one.rule.startswith("invalid-")}
+    for finding in message_findings(server, version):
+        if (finding.tool, finding.field.partition(".")[0]) not in said:
+            findings.append(finding)
+    findings += resource_findings(server)
+    declared = {
+        subject_of(kind, item): item for kind, _, items in named_items(server) for item in items
+    }
+    return _reported(findings, declared)
 
 
 def lint_tools(
@@ -37,11 +60,15 @@ def lint_tools(
     if noise:
         reason = f"Clients may drop the connection over output such as {preview(noise[0])}."
         findings.append(Finding("stdout-noise", "", reason))
-    kept = (one for one in dict.fromkeys(findings) if not _is_allowed(one, by_name.get(one.tool)))
+    return _reported(findings, by_name)
+
+
+def _reported(findings: list[Finding], declared: dict[str, Any]) -> list[Finding]:
+    kept = (one for one in dict.fromkeys(findings) if not _is_allowed(one, declared.get(one.tool)))
     return sorted(kept, key=lambda finding: finding.severity != "error")
 
 
-def unusable(tool: str, key: str, fault: str) -> Finding:
+def _unusable(tool: str, key: str, fault: str) -> Finding:
     return Finding("invalid-schema", tool, f"Clients cannot use it: {fault.rstrip('.')}.", key)
 
 
@@ -64,20 +91,20 @@ def _of_tool(tool: Any, by_name: dict[str, dict[str, Any]]) -> Iterator[Finding]
         try:
             Schema(tool["outputSchema"])
         except InvalidSchema as error:
-            yield unusable(name, "outputSchema", str(error))
+            yield _unusable(name, "outputSchema", str(error))
 
 
 def _of_input(name: str, schema: Any) -> Iterator[Finding]:
     try:
         document = Document(schema)
         if not isinstance(schema, dict) or schema.get("type") != "object":
-            yield unusable(name, "inputSchema", 'its root does not say "type": "object"')
+            yield _unusable(name, "inputSchema", 'its root does not say "type": "object"')
         elif fault := annotation_problem(schema):
-            yield unusable(name, "inputSchema", fault)
+            yield _unusable(name, "inputSchema", fault)
         else:
             yield from parameter_findings(name, document)
     except InvalidSchema as error:
-        yield unusable(name, "inputSchema", str(error))
+        yield _unusable(name, "inputSchema", str(error))
     except TooComplex:
         reason = "It has too many combinations for an agent to follow, or for lint to check all."
         yield Finding("tangled-schema", name, reason, "inputSchema")

@@ -70,6 +70,11 @@ def configured_servers(folder: FilePath) -> dict[str, Target]:
     return servers
 
 
+def server_names(folder: FilePath) -> list[str]:
+    """Also those for which `configured_server` says why they cannot be used."""
+    return list(dict.fromkeys(entry.name for entry in _entries(folder)))
+
+
 def configured_server(folder: FilePath, name: str) -> Target:
     names = []
     for entry in _entries(folder):

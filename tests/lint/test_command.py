@@ -9,6 +9,7 @@ from mcpeak.lint.rules import lint_tools
 from mcpeak.protocol.results import text_result
 from mcpeak_recorder.store.reader import open_recording
 from tests.support.contracts import recording_of, tool_with
+from tests.support.suites import HABITS
 from tests.support.workbench import EXAMPLE, WEATHER_SERVER, Workbench
 
 ENCODED = base64.b64encode(Random(1).randbytes(3000)).decode()
@@ -70,3 +71,10 @@ def test_large_and_encoded_answers_are_found_in_a_recording(bench):
         ("wrapped", "base64-answer"),
     ]
     assert "100,000 characters" in bench.run("lint", "--session", path)
+
+
+def test_a_live_server_is_held_to_its_revision(bench):
+    output = bench.run("lint", "--json", "--", *HABITS, "null-title", "no-version", status=1)
+    opening, title = (one for one in json.loads(output)["findings"] if one["severity"] == "error")
+    assert "serverInfo.version" in opening["reason"]
+    assert (title["rule"], title["field"]) == ("invalid-message", "title")

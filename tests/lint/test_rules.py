@@ -1,6 +1,7 @@
 import pytest
 
-from mcpeak.lint.rules import lint_tools
+from mcpeak.lint.rules import lint_server, lint_tools
+from mcpeak_recorder.model import ServerDescription
 from tests.support.contracts import tool_with
 
 TEXT, INTEGER = {"type": "string"}, {"type": "integer"}
@@ -99,3 +100,63 @@ def test_errors_come_first_and_each_has_a_reason_and_a_fix():
 def test_an_exception_needs_a_reason(reason, count):
     meta = {"mcpeak/lint": {"allow": {"credential-parameter": reason}}}
     assert len(found(tool({"token": TEXT}, _meta=meta))) == count
+
+
+def found_in(version=None, **lists):
+    findings = lint_server(ServerDescription(**lists), version)
+    return [(finding.rule, finding.tool, finding.field) for finding in findings]
+
+
+@pytest.mark.parametrize(
+    ("keys", "field"),
+    [
+        ({"title": None}, "title"),
+        ({"annotations": {"readOnlyHint": "true"}}, "annotations.readOnlyHint"),
+        ({"outputSchema": {"type": "array"}}, "outputSchema.type"),
+        (
+            {"inputSchema": {"type": "object", "properties": {"all": True}}},
+            "inputSchema.properties.all",
+        ),
+    ],
+)
+def test_tools_that_official_clients_refuse(keys, field):
+    assert found_in("2025-06-18", tools=[tool(**keys)]) == [("invalid-message", "t", field)]
+
+
+def test_output_of_any_type_passes_unless_the_server_is_known_to_be_legacy():
+    tools = [tool(outputSchema={"type": "array"})]
+    assert found_in(tools=tools) == found_in("2026-07-28", tools=tools) == []
+
+
+def test_a_fault_is_not_said_by_two_rules():
+    tools = [tool(inputSchema={"type": "array"})]
+    assert found_in(tools=tools) == [("invalid-schema", "t", "inputSchema")]
+
+
+def test_resources_templates_and_prompts():
+    described = {"description": "Does one thing."}
+    allowed = {"_meta": {"mcpeak/lint": {"allow": {"missing-description": "It is plain."}}}}
+    assert found_in(
+        resources=[
+            {"name": "a", "uri": "notes.txt"},
+            {"name": "b", "uri": "db://ann:pear@host/b", "size": "9"},
+            {"name": "fine", "uri": "file:///{odd}"},
+        ],
+        resource_templates=[
+            {"name": "c", "uriTemplate": "a://{id", **described},
+            {"name": "d", "uriTemplate": "a://{+path}{?page,api_key}", **described},
+        ],
+        prompts=[
+            {"name": "e", "arguments": [{"name": "password"}, {"name": "topic"}]},
+            *[{"name": "f", **allowed}] * 2,
+        ],
+    ) == [
+        ("invalid-message", "resource b", "size"),
+        ("invalid-uri", "resource a", "uri"),
+        ("credential-parameter", "resource b", "uri"),
+        ("invalid-uri", "template c", "uriTemplate"),
+        ("credential-parameter", "template d", "api_key"),
+        ("credential-parameter", "prompt e", "password"),
+        ("duplicate-name", "prompt f", ""),
+        ("missing-description", "prompt e", ""),
+    ]

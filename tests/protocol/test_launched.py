@@ -11,8 +11,8 @@ from mcpeak.protocol.client.client import connect
 from mcpeak_recorder.base.errors import UserError
 from tests.support.commands import ROOT, wait_until
 from tests.support.sockets import free_port
+from tests.support.suites import BOOKING
 
-BOOKING = [sys.executable, str(ROOT / "tests/support/booking_server.py")]
 OWN_CORE = """
 import os, sys, threading
 from mcpeak.protocol.server.http import HttpServer

@@ -1,7 +1,5 @@
 """Every operation and every question, against the official SDK, in both eras."""
 
-import sys
-
 import pytest
 
 from mcpeak.model.target import Target
@@ -9,9 +7,7 @@ from mcpeak.protocol.client.answers import Answers
 from mcpeak.protocol.client.client import connect
 from mcpeak.protocol.revisions import RpcError
 from mcpeak_recorder.model import Operation
-from tests.support.commands import ROOT
-
-BOOKING = [sys.executable, str(ROOT / "tests/support/booking_server.py")]
+from tests.support.suites import BOOKING
 
 
 @pytest.fixture(scope="module", params=["legacy", "modern"])

@@ -17,6 +17,7 @@ from mcpeak_recorder.settings import Settings
 from tests.support.commands import ROOT, run_command
 
 HABITS = [sys.executable, "-S", str(Path(__file__).with_name("habits_server.py"))]
+BOOKING = [sys.executable, str(ROOT / "tests/support/booking_server.py")]
 SUCCEEDS = {"type": "isError", "expected": False}
 FAILS = {"type": "isError", "expected": True}
 

@@ -26,7 +26,7 @@ from mcpeak.protocol.client.transport import (
 from mcpeak.protocol.conformance import compile_common_schemas, violations_of
 from mcpeak.protocol.operations import exchange_of, params_of
 from mcpeak.protocol.revisions import LISTINGS, MODERN_VERSION, NAME_KEYS, Json, RpcError, member
-from mcpeak.target_secrets import redactor_for
+from mcpeak.target_secrets import learn_endpoint, redactor_for
 from mcpeak.terminal import PASSAGE_WIDTH, first_lines, last_lines, shorten
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
@@ -54,7 +54,7 @@ _MODERN_META = {
     revisions.CLIENT_INFO_KEY: _CLIENT_INFO,
     revisions.LOG_LEVEL_KEY: "debug",
 }
-_REPORTS = ("notifications/progress", "notifications/message")
+REPORTS = ("notifications/progress", "notifications/message")
 log = logging.getLogger(__name__)
 
 
@@ -98,6 +98,7 @@ class Client:
     ) -> None:
         self._is_stdio = target.endpoint is None
         self._redactor = redactor or redactor_for(target)
+        learn_endpoint(self._redactor, target.endpoint)
         try:
             self._transport = _transport_to(target, spawn, dial)
         except UserError as error:
@@ -118,7 +119,8 @@ class Client:
         self.breaches: dict[str, MalformedReply] = {}
         """Where the opening and the last listings break the revision's schema, by method."""
         self.dropped: dict[str, str] = {}
-        """The tools that the protocol makes clients leave out, with the reason."""
+        """The names of the tools that the protocol makes clients leave out, with the reason."""
+        self.dropped_tools: list[Json] = []
 
     def __enter__(self) -> Client:
         return self
@@ -149,6 +151,10 @@ class Client:
     def take_stderr(self) -> str:
         """What the server wrote on stderr since this was last called, unredacted."""
         return self._transport.stderr(forget=True)
+
+    def so_far(self) -> tuple[str, list[ClientExchange]]:
+        """For another thread: the stderr not yet taken, and the running operation's exchanges."""
+        return self._transport.output.text(forget=False), self._exchanges.copy()
 
     def explain(self, error: ClientError, stderr_lines: int = STDERR_LINES) -> UserError:
         """The error, fit to be shown, with what the server printed."""
@@ -325,6 +331,7 @@ class Client:
         if self._modern and not self._is_stdio:
             faults = {tool["name"]: annotation_problem(tool.get("inputSchema")) for tool in tools}
             self.dropped = {name: fault for name, fault in faults.items() if fault}
+            self.dropped_tools = [tool for tool in tools if tool["name"] in self.dropped]
             tools = [tool for tool in tools if tool["name"] not in self.dropped]
         self.tools = {tool["name"]: tool for tool in tools}
         return tools
@@ -431,7 +438,7 @@ class Client:
         self._breach = self._breach or self._breach_in(str(method), message)
         if method == "notifications/tools/list_changed":
             self.tools_changed = True
-        elif method in _REPORTS and len(self._exchanges) < MAX_NOTIFICATIONS:
+        elif method in REPORTS and len(self._exchanges) < MAX_NOTIFICATIONS:
             self._exchanges.append(exchange_of(message))
         elif method and "id" in message:
             try:

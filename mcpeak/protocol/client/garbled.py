@@ -6,15 +6,16 @@ from mcpeak.protocol.revisions import INVALID_REQUEST, PARSE_ERROR, Json
 from mcpeak_recorder.base import jsontext
 
 
-def is_garbled_reply(data: bytes, messages: list[Json], request_id: int) -> bool:
+def is_garbled_reply(data: bytes, messages: list[Json], request_id: object) -> bool:
     """`messages` are those in the data, of which none answered the request."""
     if messages:
         return any(_is_misaddressed(message, request_id) for message in messages)
-    has_id = b"id" in data and re.search(rb"""id["']\s*:\s*%d\b""" % request_id, data)
+    spelling = re.escape(jsontext.encode(request_id))
+    has_id = b"id" in data and re.search(rb"""id["']\s*:\s*%b(?!\d)""" % spelling, data)
     return bool(has_id and re.search(rb"""["'](result|error)["']""", data))
 
 
-def describe_garbled(data: bytes, request_id: int) -> str:
+def describe_garbled(data: bytes, request_id: object) -> str:
     said = data.decode(errors="replace").strip()
     try:
         jsontext.parse(data)
@@ -23,9 +24,10 @@ def describe_garbled(data: bytes, request_id: int) -> str:
     return f'it lacks "jsonrpc": "2.0" or "id": {request_id}: {said}'
 
 
-def _is_misaddressed(message: Json, request_id: int) -> bool:
+def _is_misaddressed(message: Json, request_id: object) -> bool:
     reply_id, error = message.get("id"), message.get("error")
-    if "method" in message or (type(reply_id) is int and 0 < reply_id < request_id):
+    is_late = type(reply_id) is int and type(request_id) is int and 0 < reply_id < request_id
+    if "method" in message or is_late:
         return False
     if reply_id is None and isinstance(error, dict):
         return error.get("code") in (PARSE_ERROR, INVALID_REQUEST)

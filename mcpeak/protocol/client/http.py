@@ -90,12 +90,11 @@ class HttpTransport(Transport):
         self._ends_streams = True
         self._closed = threading.Event()
         self._responses: set[Response] = set()
-        self._server = LaunchedServer(launch, address, spawn, dial) if launch else None
+        self._server = LaunchedServer(launch, address, self.output, spawn, dial) if launch else None
         self._is_starting = bool(launch)
 
     def exchange(self, request: Json, deadline: float, schema: Any = None) -> Messages:
-        if self._server and self._is_starting:
-            self._await_start(self._server, deadline)
+        self.await_start(deadline)
         modern = member(request, "params", "_meta", VERSION_KEY)
         headers = mirrored_headers(request, schema) if modern else self._legacy_headers()
         events = EventReader()
@@ -134,9 +133,6 @@ class HttpTransport(Transport):
                 return old_transport()
         return None
 
-    def stderr(self, forget: bool = False) -> str:
-        return self._server.output.text(forget) if self._server else ""
-
     def close(self) -> None:
         self._closed.set()
         try:
@@ -150,8 +146,10 @@ class HttpTransport(Transport):
             if self._server:
                 self._server.close()
 
-    def _await_start(self, server: LaunchedServer, deadline: float) -> None:
+    def await_start(self, deadline: float) -> None:
         """Any HTTP response will do. A connection will not: a container's port accepts at once."""
+        if not (server := self._server) or not self._is_starting:
+            return
         started = monotonic()
         while not (ending := server.ending()):
             try:

@@ -2,10 +2,15 @@
 
 import logging
 import socket
+import sys
 import threading
+from collections.abc import Iterable
 from contextlib import closing
 from subprocess import PIPE, STDOUT
 from time import monotonic
+from typing import IO
+lazy import fcntl
+lazy import termios
 
 from mcpeak.model.target import Launch
 from mcpeak.net.connections import NETWORK_ERRORS, Connections, Dial
@@ -27,7 +32,9 @@ log = logging.getLogger(__name__)
 class LaunchedServer:
     """The process behind an endpoint. All that it prints counts as its stderr."""
 
-    def __init__(self, launch: Launch, url: Url, spawn: Spawn | None, dial: Dial) -> None:
+    def __init__(
+        self, launch: Launch, url: Url, output: OutputTail, spawn: Spawn | None, dial: Dial
+    ) -> None:
         self._url = url
         if _is_taken(url, dial):
             raise UserError(
@@ -39,7 +46,7 @@ class LaunchedServer:
         self._tree = ProcessTree(
             launch.command, launch.environment(), spawn, cwd=launch.cwd, **pipes
         )
-        self.output = OutputTail()
+        self._output = output
         self._reader = threading.Thread(target=self._read_output, daemon=True)
         self._reader.start()
 
@@ -69,12 +76,18 @@ class LaunchedServer:
         assert pipe
         with pipe:
             while chunk := pipe.read(1 << 16):
-                self.output.add(chunk)
+                self._output.add(chunk)
 
 
-def endpoint_of(tree: ProcessTree, dial: Dial) -> str | None:
-    """The URL at which a command that is silent on stdio speaks MCP, if it is the usual one."""
-    for port in tree.listening_ports():
+def has_unread_input(pipe: IO[bytes]) -> bool:
+    if sys.platform == "win32" or pipe.closed:
+        return False
+    return any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
+
+
+def endpoint_among(ports: Iterable[int], dial: Dial) -> str | None:
+    """The URL at which one of a command's own ports speaks MCP, if it has the usual path."""
+    for port in sorted(ports):
         origin = f"http://localhost:{port}"
         try:
             with closing(Connections(origin, dial)) as connections:

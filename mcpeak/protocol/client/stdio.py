@@ -20,7 +20,6 @@ from mcpeak.protocol.client.transport import (
     ConnectionLost,
     Inbox,
     Messages,
-    OutputTail,
     Transport,
     refuse_oversized,
     rpc_messages,
@@ -28,7 +27,7 @@ from mcpeak.protocol.client.transport import (
 from mcpeak.protocol.revisions import Json
 from mcpeak_recorder.base import jsontext
 lazy from mcpeak.net.connections import Dial, dial_directly
-lazy from mcpeak.protocol.client.launched import endpoint_of
+lazy from mcpeak.protocol.client.launched import endpoint_among, has_unread_input
 
 _CHUNK_BYTES = 64 * 1024
 # A descendant may hold the pipes open, so the server's death has to be looked for.
@@ -57,8 +56,8 @@ class StdioTransport(Transport):
         self._unsent = bytearray()
         self._partial_line = bytearray()
         self._lines: deque[bytes] = deque()
-        self._stderr = OutputTail()
         self._dial = dial
+        self._probed_ports: set[int] = set()
         self._next_port_check = monotonic() + _SILENT_SECONDS
         self._closed = False
 
@@ -91,7 +90,7 @@ class StdioTransport(Transport):
     def stderr(self, forget: bool = False) -> str:
         if not self._closed:
             self._poll(0)
-        return self._stderr.text(forget)
+        return super().stderr(forget)
 
     def close(self) -> None:
         """End the input, give the server a moment to leave, and end whatever is left."""
@@ -128,11 +127,18 @@ class StdioTransport(Transport):
             if remaining <= 0:
                 return None
             self._await_output(min(remaining, _LIVENESS_SECONDS))
-            if not self.version and not self._lines and monotonic() > self._next_port_check:
+            if not self.version and monotonic() > self._next_port_check:
                 self._next_port_check = monotonic() + _SILENT_SECONDS
-                if url := endpoint_of(self._tree, self._dial or dial_directly):
-                    raise _listens_instead(url)
+                self._refuse_http_server()
         return self._lines.popleft()
+
+    def _refuse_http_server(self) -> None:
+        """A stdio server may listen too, so only one that has not read its input is probed."""
+        ports = set(self._tree.listening_ports()) - self._probed_ports
+        if ports and has_unread_input(self._input):
+            self._probed_ports |= ports
+            if url := endpoint_among(ports, self._dial or dial_directly):
+                raise _listens_instead(url)
 
     def _await_output(self, seconds: float) -> None:
         if self._output.closed:
@@ -188,7 +194,7 @@ class StdioTransport(Transport):
         return bool(chunk)
 
     def _read_errors(self) -> None:
-        self._stderr.add(self._read(self._errors))
+        self.output.add(self._read(self._errors))
 
 
 def _listens_instead(url: str) -> ConnectionLost:

@@ -72,6 +72,7 @@ class Transport:
     def __init__(self) -> None:
         self.noise: list[bytes] = []
         self.noise_count = 0
+        self.output = OutputTail()
         self.bytes_received = 0
         self.version: str | None = None
 
@@ -101,7 +102,7 @@ class Transport:
         raise NotImplementedError
 
     def stderr(self, forget: bool = False) -> str:
-        return ""
+        return self.output.text(forget)
 
     def note_noise(self, data: bytes) -> None:
         if data.strip():

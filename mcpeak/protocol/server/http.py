@@ -165,7 +165,7 @@ class _Handler(BaseHTTPRequestHandler):
         message = None
         try:
             # Closing with the body unread would reset the connection before a refusal is read.
-            body = self._read_body()
+            body = request_body(self)
             http_checks.check_origin(self.headers)
             route = http_checks.route_of(self.path, self.headers, self.server.token)
             if route != PATH:
@@ -243,14 +243,6 @@ class _Handler(BaseHTTPRequestHandler):
         finally:
             self.server.core.subscriptions.remove(stream, subscription)
 
-    def _read_body(self) -> bytes:
-        encoding = self.headers.get("Transfer-Encoding", "")
-        length = self.headers.get("Content-Length", "")
-        try:
-            return b"".join(read_body(self.rfile, encoding, length, requests.check_size))
-        except FramingError as error:
-            raise RpcError(INVALID_REQUEST, str(error)) from None
-
     def _reply(self, status: HTTPStatus, body: bytes, session_id: str = "") -> None:
         headers = {"Content-Length": str(len(body))}
         if body:
@@ -274,3 +266,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         """Standard error belongs to the command."""
+
+
+def request_body(handler: BaseHTTPRequestHandler) -> bytes:
+    encoding = handler.headers.get("Transfer-Encoding", "")
+    length = handler.headers.get("Content-Length", "")
+    try:
+        return b"".join(read_body(handler.rfile, encoding, length, requests.check_size))
+    except FramingError as error:
+        raise RpcError(INVALID_REQUEST, str(error)) from None
