@@ -110,7 +110,7 @@ class Flows:
             return
         given = {text for _, text in _inputs(call) if looks_generated(text)}
         for origin in _in_prose(position, call) if isinstance(call.body, str) else ():
-            self._add(origin, is_own=call.is_creation)
+            self._add(origin, is_own=call.is_creation and _is_called_an_id(origin, call))
         for path, text in _scalars(call.body) if isinstance(call.body, dict | list) else ():
             if text in given or (text in self._origins and not call.is_creation):
                 continue
@@ -211,12 +211,24 @@ def _texts(value: Any) -> set[str]:
 
 
 def _in_prose(position: int, call: Answered) -> Iterator[Origin]:
-    given = {word for text in _texts(call.arguments) for word in WORD.findall(text)}
+    replies = [exchange.result for exchange in call.interaction.exchanges]
+    given = {word for text in _texts([call.arguments, replies]) for word in WORD.findall(text)}
     text = call.body[:2000]
     for word in WORD.finditer(text):
         is_id = looks_generated(word[0]) or (call.is_creation and re.search(r"\d", word[0]))
         if is_id and word[0] not in given and (pattern := _pattern_for(text, word)):
             yield Origin(position=position, text=word[0], pattern=pattern)
+
+
+def _is_called_an_id(origin: Origin, call: Answered) -> bool:
+    """As in `#7`, `ID: 7` and `Created issue 7`, but not in `Added 7 items`."""
+    lead = origin.pattern.rpartition("(")[0]
+    before = re.search(origin.pattern, call.body)
+    last_word = names.words_of(call.body[: before.start(1)])[-1:] if before else ()
+    cues = names.IDENTIFYING | names.nouns_of(call.name)
+    return (
+        looks_generated(origin.text) or lead.endswith(("#", "/")) or not cues.isdisjoint(last_word)
+    )
 
 
 def _pattern_for(text: str, word: re.Match[str]) -> str | None:

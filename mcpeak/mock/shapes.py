@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from types import UnionType
 from typing import Any
 
 from mcpeak.mock.responses import ELICIT, METHODS
@@ -31,7 +32,7 @@ def _open(required: dict[str, Shape], optional: dict[str, Shape] | None = None) 
     return record(required, optional, other_keys=True)
 
 
-def _either(expected: str, shapes: dict[type, Shape]) -> Shape:
+def _either(expected: str, shapes: dict[type | UnionType, Shape]) -> Shape:
     def check(value: Any, path: JsonPath) -> Iterable[Problem]:
         shape = next(shape for kind, shape in shapes.items() if isinstance(value, kind))
         return shape.problems(value, path)
@@ -223,7 +224,7 @@ _STEP_KEYS = _OUTCOME_KEYS | {
     ),
     "progress": _either(
         "a number of steps, or a list of reports",
-        {int: whole_number(1, MAX_PROGRESS_STEPS), list: list_of(_REPORT).then(_rising)},
+        {int | float: whole_number(1, MAX_PROGRESS_STEPS), list: list_of(_REPORT).then(_rising)},
     ),
     "elicit": _ELICITATION,
     "ask": mapping_of(_QUESTION),

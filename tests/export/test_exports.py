@@ -231,3 +231,10 @@ def test_a_label_answers_the_value_that_it_stands_for():
     mock = Mock(mock_from(source).document)
     assert mock.answer("t", {"city": folder}).result == text_result(f"In {folder}.")
     assert mock.answer("t", {"city": "another"}).rule == "miss"
+
+
+def test_a_number_that_is_no_id_stays_asserted(export):
+    tools = [{"name": name, "inputSchema": {}} for name in ("add", "add_items")]
+    calls = [("add", {"a": 1}, "3"), ("add", {"a": 3}, "5"), ("add_items", {}, "Added 7 items")]
+    _, suite = export(*[(*call, text_result(text)) for *call, text in calls], tools=tools)
+    assert [one["expected"] for (one,) in assertions_of(suite)] == ["3", "5", "Added 7 items"]

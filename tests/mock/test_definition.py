@@ -1,4 +1,5 @@
 import json
+import re
 
 import jsonschema
 import pytest
@@ -11,7 +12,10 @@ from mcpeak.mock.responses import slot
 from mcpeak.problems import InvalidFile
 from mcpeak_recorder.base.jsonpath import format_path
 from mcpeak_recorder.base.jsontext import parse
-from tests.support.mocks import ADD, SUM_SCHEMA, definition, save
+from tests.support.commands import ROOT
+from tests.support.mocks import ADD, EVERY_FEATURE, SUM_SCHEMA, definition, save
+
+MANUAL = (ROOT / "docs/mocks.md").read_text(encoding="utf-8")
 
 
 def problems(document):
@@ -22,6 +26,9 @@ def problems(document):
     "document",
     [
         {"tools": []},
+        EVERY_FEATURE,
+        load_json(ROOT / "tests/conformance/tools.mock.json", "definition"),
+        json.loads(re.findall("```json(.*?)```", MANUAL, re.DOTALL)[0]),
         {"$schema": "mock.schema.json", "note": 1, "tools": [ADD | {"icons": []}]},
         definition({"args": {"a": "breaks the schema"}, "result": None, "note": "kept"}),
         definition({"args": {"a": 1}, "result": 1}, {"args": {"a": True}, "result": 2}),
@@ -132,4 +139,14 @@ def test_misspelt_keys_are_noticed_and_notes_are_not():
     assert list(map(str, likely_typos(responses))) == [
         'responses[1].arguments: this key has no effect. Did you mean "args"?',
         'responses[1].is_error: this key has no effect. Did you mean "isError"?',
+    ]
+
+
+def test_a_definition_that_the_first_release_exported_answers_as_it_did():
+    mock = load_mock(ROOT / "tests/mock/exported-by-0.1.0.mock.json")
+    calls = {"city": "서울"}, {"city": "Map"}, {"city": "Oslo", "password": "any"}
+    assert [mock.answer("weather", call).result["content"] for call in calls] == [
+        [{"type": "text", "text": '{"tempC":21.5}'}],
+        [{"type": "image", "mimeType": "image/png", "data": "aGk="}],
+        [{"type": "text", "text": "No such city"}],
     ]
