@@ -100,12 +100,16 @@ class Tables:
         """Remove a case with its interactions and their HTTP calls."""
         names = [rows.storable(case), rows.storable(suite)]
         query = "SELECT id FROM tool_calls WHERE case_id = ? AND suite = ?"
-        for (id,) in self.database.execute(query, names).fetchall():
+        self.drop_interactions([id for (id,) in self.database.execute(query, names)])
+        self.database.execute("DELETE FROM cases WHERE case_id = ? AND suite = ?", names)
+
+    def drop_interactions(self, ids: Iterable[int]) -> None:
+        """Remove them with their HTTP calls."""
+        for id in ids:
             for exchange in self.exchanges("h.tool_call = :id", id):
                 self.remove_exchange(exchange)
             self._uncount_interaction(id)
             self.database.execute("DELETE FROM tool_calls WHERE id = ?", [id])
-        self.database.execute("DELETE FROM cases WHERE case_id = ? AND suite = ?", names)
 
     def interaction(self, id: int) -> Interaction | None:
         """Without its HTTP calls."""
