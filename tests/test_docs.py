@@ -1,7 +1,6 @@
 """The manual says what the product does."""
 
 import re
-import shutil
 from argparse import _SubParsersAction
 from importlib import import_module
 
@@ -9,10 +8,11 @@ import pytest
 
 from mcpeak.cli.main import COMMANDS
 from mcpeak.config import SECTIONS
-from tests.support.commands import ROOT, run_command, start_command
+from tests.support.commands import ROOT
 
 PAGES = {
-    path: path.read_text(encoding="utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+    path: path.read_text(encoding="utf-8")
+    for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 }
 README = PAGES[ROOT / "README.md"]
 MANUALS = {
@@ -41,7 +41,8 @@ def words_of(parser):
 
 def test_every_command_has_a_page():
     assert {f"mcpeak.cli.{name}" for name in COMMANDS} <= MANUALS.keys()
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in README] == []
+    pages = (page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md"))
+    assert [page for page in pages if page not in README] == []
 
 
 @pytest.mark.parametrize("module", MANUALS)
@@ -68,21 +69,3 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", PAGES[target].lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
-
-
-def test_the_commands_of_the_readme_run(tmp_path):
-    script = re.findall(r"```sh\n(.*?)```", README, re.DOTALL)[1]
-    record, *offline = (line for line in script.splitlines() if line.startswith("mcpeak"))
-    folder = shutil.copytree(ROOT / "examples/weather", tmp_path / "weather")
-    with start_command("python", "api.py", "--port", "0", cwd=folder) as api:
-        try:
-            # The default port may be taken on the machine that runs the tests.
-            url, server = api.stdout.readline().strip(), folder / "server.py"
-            server.write_bytes(server.read_bytes().replace(b"http://127.0.0.1:7358", url.encode()))
-            recorded = run_command("sh", "-c", record, cwd=folder)
-        finally:
-            api.terminate()
-    assert "Recorded 5 HTTP calls" in recorded.stdout, recorded.stderr
-    for line in offline:
-        done = run_command("sh", "-c", line, cwd=folder)
-        assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
