@@ -52,7 +52,8 @@ _AFTER_NAME = lazy(
       | (?P<arrow> ["']?\ *+=>\ *+ (?=["'](?!(?:\w++\ )?[$\#][{A-Za-z_]|\w++\|)) )  # =>
       | (?P<pair> = | \ =\  | (?:\ :|:\ str\ )=\ (?=["']) )             # secret=x, secret := "x"
       | (?P<line> :\ ++ | :(?=["']) )                                   # secret: x
-      | (?P<value> ["'\r\n] | </ )                                      # "name": "secret"
+      | (?P<call> \((?=["']) )                                         # setSecret("x")
+      | (?P<value> \}?["'\r\n] | </ )                                   # "name": "secret"
       | (?P<element> (?:\s[^<>]{0,500}+)?> )                            # <secret>x
     )"""
 )
@@ -116,6 +117,7 @@ class Fields:
         if (end := link.start(kind)) == self._last_name_end:
             return []
         self._last_name_end = end
+        end += data.startswith(b"}", end)
         start = self._name_start(end, is_quoted=data[end] in b"\"'")
         text = _decoded(data[start:end])
         name = _Name(text, self._names.sense(text), start, end, link.end())
@@ -175,7 +177,10 @@ class Fields:
         if own is Sense.KEPT:
             return None
         if is_carrier(name):
-            return partial(_marks_from_afar, sense if len(member.keys) == 1 else Sense.POSSIBLE)
+            return partial(
+                _marks_from_afar,
+                sense if holds_secrets or len(member.keys) == 1 else Sense.POSSIBLE,
+            )
         if own is Sense.KEY and sense not in (Sense.POSSIBLE, Sense.SESSION):
             return values.looks_generated
         is_explained = identifies(name) or (own is Sense.NONE and _mentions_key(name))
@@ -192,6 +197,8 @@ class Fields:
             return self._cookie_line(name)
         is_setting = kind == "pair" and (name.text.isupper() or self._is_in_url(name.start))
         test: Test = partial(marks, name.sense, in_setting=is_setting)
+        if not is_setting and name.text.lower().replace("_", "") in ("key", "primarykey"):
+            test = partial(marks, Sense.SESSION)
         if kind == "arrow" or (is_setting and name.sense is Sense.EVERYDAY):
             test = values.could_be_token
         return self._judged(self._spans(kind, name), name.text, name.end, test)
@@ -209,6 +216,10 @@ class Fields:
             elif key.startswith(("type", "kind")) and name.sense not in ALWAYS:
                 test = values.looks_generated
             return self._judged_members(members, name.text, test)
+        if name.sense in ALWAYS and name.text.isupper():
+            members = structure.values_beside(self._data, name.start, name.end)
+            if findings := self._judged_members(members, name.text, values.looks_generated):
+                return findings
         return [] if name.sense in UNMARKED else self._next_item(name)
 
     def _next_item(self, name: _Name) -> list[Finding]:
@@ -295,6 +306,8 @@ class Fields:
             scalar = _SCALAR.match(data, start)
             is_count = scalar and scalar[3] and name.sense not in ALWAYS and name.text != "token"
             return [scalar.span(scalar.lastindex or 0)] if scalar and not is_count else ()
+        if kind == "call":
+            return self._loose(start, only_generated=True)
         if kind == "element":
             return self._element(name) if before == b"<" else ()
         # At the start of a text, `token=a&b=c` is a form and not a line.

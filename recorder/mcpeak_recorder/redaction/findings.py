@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mcpeak_recorder.redaction import values
 from mcpeak_recorder.redaction.patterns import lazy
+from mcpeak_recorder.redaction.text import to_text
 from mcpeak_recorder.redaction.vocabulary import UNMARKED, Names, Sense
 
 SCHEME = lazy(rb"(?i)(bearer|basic|token|bot|apikey|api-key|key|digest|oauth|aws4-\S+|ssws) +")
@@ -37,9 +38,9 @@ def credential(data: bytes, start: int, end: int, name: str, name_end: int = -1)
     if values.is_data(value := data[start:end]):
         return []
     followed = [value]
-    if (scheme and scheme[1].lower() == b"basic") or name.lower().endswith("auth"):
-        followed += _basic_secrets(value)
-    elif name.lower().endswith(("cookie", "cookies")):
+    if len(value) % 4 == 0 or scheme:
+        followed += _secrets_in_base64(value)
+    if name.lower().endswith(("cookie", "cookies")):
         pairs = (cookie.value for cookie in cookies(name, value))
         followed += filter(values.could_be_credential, pairs)
     return [Finding(start, end, "name", name, value, followed, name_end)]
@@ -64,11 +65,14 @@ def is_credential_cookie(names: Names, cookie: Finding) -> bool:
     return values.looks_generated(cookie.value)
 
 
-def _basic_secrets(encoded: bytes) -> list[bytes]:
-    pair = a2b_base64(encoded + b"==") if _BASE64.fullmatch(encoded) else b""
-    user, _, password = pair.partition(b":")
-    if not user.isascii():
+def _secrets_in_base64(encoded: bytes) -> list[bytes]:
+    """Servers decode a token or a Basic login, and send its parts on."""
+    content = a2b_base64(encoded + b"==") if _BASE64.fullmatch(encoded) else b""
+    if not content or not to_text(content).strip().isprintable():
         return []
+    user, colon, password = content.partition(b":")
+    if not colon or content.startswith(b"{"):
+        return [content]
     # Many APIs take the key as the user name, with an empty or fixed password.
     user_is_key = not password or (len(user) >= 16 and values.has_digit(user) and b"@" not in user)
     return [password, user] if user_is_key else [password]

@@ -13,6 +13,8 @@ from mcpeak_recorder.redaction.scanner import Scanner
 from mcpeak_recorder.redaction.text import is_json, to_bytes, to_text
 from mcpeak_recorder.redaction.vocabulary import UNMARKED, Sense, describes, marks
 
+# In a body `BlueMoonRising` may be an identifier, but not when a server was given it as a secret.
+_JOINED_WORDS = lazy(rb"(?=.{8,}\Z)[A-Za-z]*[a-z][A-Z][A-Za-z]*")
 _HEX = lazy(rb"(?:0x)?(?>[0-9A-Fa-f]{2}-?){16,}")
 _CONNECTION_STRING = lazy(rb"(?!https?:)[a-z][\w+.:-]*://\S+|(?:[\w .-]+=[^;]*;)+[\w .-]+=.*")
 
@@ -62,11 +64,14 @@ class Launch:
         self.given.add(value)
         if self._scanner.names.sense(name) is Sense.KEPT:
             return value
+        secrets = self._scanner.secrets
         inner = self._scanner.rules.find(layers(data), "log")
         findings = [*self._as_a_whole(name, data, has_parts=bool(inner)), *inner]
         for secret in (secret for finding in findings for secret in finding.followed):
             self._credentials.add(secret)
             self.given.add(to_text(secret))
+            if _JOINED_WORDS.fullmatch(secret):
+                secrets.follow(secret, secrets.placeholder(secret))
         hidden = to_text(self._scanner.hide(data, None, findings=findings))
         if not is_web_url(hidden):
             if hidden == value:

@@ -1,5 +1,6 @@
 """The path rule: each segment of a request's path becomes a label."""
 
+import re
 from collections.abc import Iterable
 
 from mcpeak_recorder.base.urls import Url, split_url
@@ -8,6 +9,7 @@ from mcpeak_recorder.redaction import placeholders, values
 from mcpeak_recorder.redaction.escapes import unescaped
 from mcpeak_recorder.redaction.patterns import lazy
 from mcpeak_recorder.redaction.provenance import LONG_WORD, Provenance
+from mcpeak_recorder.redaction.route_words import is_easy_to_guess
 from mcpeak_recorder.redaction.secrets import Secrets
 from mcpeak_recorder.redaction.text import to_bytes
 
@@ -112,6 +114,17 @@ class Paths:
             return text
         return placeholders.LABEL.sub(lambda label: self._segment(label[0]) or label[0], text)
 
+    def readable(self, text: str, in_clear: bytes) -> str:
+        """Put back the segments that are easy to guess, or that are words of `in_clear`."""
+
+        def shown(label: re.Match[str]) -> str:
+            segment = self._segment(label[0])
+            if segment and (is_easy_to_guess(segment) or _is_word_of(_plain(segment), in_clear)):
+                return segment
+            return label[0]
+
+        return placeholders.LABEL.sub(shown, text)
+
     def restore_response(self, response: Response) -> Response:
         body = response.body
         self.provenance.remember_body(body)
@@ -181,6 +194,13 @@ class Paths:
             label = placeholders.label(self.salt, plain)
             if self._segment(label) or label in self._stored:
                 self._secrets.follow(label.encode(), placeholder)
+
+
+def _is_word_of(word: bytes, text: bytes) -> bool:
+    if (start := text.find(word)) < 0:
+        return False
+    end = start + len(word)
+    return not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum())
 
 
 def _plain(segment: str) -> bytes:

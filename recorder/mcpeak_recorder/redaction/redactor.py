@@ -32,24 +32,24 @@ class Redactor:
 
     def __init__(self, settings: Settings, salt: bytes | None = None) -> None:
         self._lock = RLock()
-        self.lock = self._lock
         self._settings = settings
+        self._clear_arguments = b""
         self._variables: dict[str, str] = {}
         self._start(salt or os.urandom(16), {}, Choices())
 
     @property
     def salt(self) -> bytes:
-        return self.paths.salt
+        return self._paths.salt
 
     @property
     def numbered(self) -> int:
         """The highest number that a placeholder has had."""
-        return self.secrets.numbered
+        return self._secrets.numbered
 
     @property
     def variable_numbers(self) -> dict[str, int]:
         with self._lock:
-            return dict(self.launch.numbers)
+            return dict(self._launch.numbers)
 
     @property
     def facts(self) -> Facts:
@@ -59,7 +59,7 @@ class Redactor:
     @property
     def generation(self) -> int:
         """Grows whenever a text that was clean before may no longer be. Zero: nothing is known."""
-        return self.secrets.generation
+        return self._secrets.generation
 
     def resume(
         self,
@@ -72,28 +72,28 @@ class Redactor:
         with self._lock:
             if salt != self.salt:
                 self._start(salt, variable_numbers, Choices.from_facts(facts or {}))
-                self.secrets.numbered = numbered
+                self._secrets.numbered = numbered
                 self.learn_environment(self._variables)
 
     def learn_environment(self, forwarded: Mapping[str, str]) -> list[str]:
         """Give the names of the variables that hold a credential."""
         with self._lock:
             self._variables |= forwarded
-            return [name for name in sorted(forwarded) if self.launch.learn(name, forwarded[name])]
+            return [name for name in sorted(forwarded) if self._launch.learn(name, forwarded[name])]
 
     def stand_ins(self, credentials: Mapping[str, str]) -> dict[str, str]:
         """What replay gives in place of those variables whose form a server may parse."""
         with self._lock:
-            formed = {name: self.launch.stand_in(value) for name, value in credentials.items()}
+            formed = {name: self._launch.stand_in(value) for name, value in credentials.items()}
         return {name: text for name, text in formed.items() if text}
 
     def follow(self, secret: str) -> None:
         """Hide this value from now on, however short or plain it is."""
         with self._lock:
             data = to_bytes(secret)
-            placeholder = self.secrets.placeholder(data)
-            self.secrets.follow(data, placeholder)
-            self.secrets.on_follow(data, placeholder)
+            placeholder = self._secrets.placeholder(data)
+            self._secrets.follow(data, placeholder)
+            self._secrets.on_follow(data, placeholder)
 
     def learn_arguments(self, arguments: Any, *, in_suite: bool = False) -> None:
         self.arguments(arguments, [], in_suite=in_suite)
@@ -106,11 +106,12 @@ class Redactor:
         """
         with self._lock:
             data = json_bytes(arguments)
-            self.paths.provenance.remember_arguments(data)
+            self._paths.provenance.remember_arguments(data)
             self._rules.listen_for(())
             if in_suite:
                 self._rules.ids.update(_supplied_ids(arguments))
             redacted = self.value(arguments, "arguments", notes)
+            self._clear_arguments = data if redacted is arguments else json_bytes(redacted)
             if redacted is not arguments:
                 hidden = {unescaped(finding.value) for finding in self._rules.find(layers(data))}
                 self._rules.listen_for(sorted(filter(is_short_secret, hidden))[:_MAX_ECHOES])
@@ -128,7 +129,7 @@ class Redactor:
 
     def command(self, argv: Sequence[str]) -> list[str]:
         with self._lock:
-            return self.launch.command(argv)
+            return self._launch.command(argv)
 
     def request(self, request: Request) -> Request:
         return self.exchange(Exchange(request))[0].request
@@ -136,16 +137,16 @@ class Redactor:
     def exchange(self, exchange: Exchange) -> tuple[Exchange, Notes]:
         notes: Notes = []
         with self._lock:
-            generation = self.secrets.generation
+            generation = self._secrets.generation
             request, response = exchange.request, exchange.response
             container = self._container(request)
             if response:
-                self.paths.note_ids(request.url, response.body)
+                self._paths.note_ids(request.url, response.body)
             request = self._request(request, container, notes)
             response = response and self._response(response, request.url, container, notes)
             failure = exchange.failure and self.text(exchange.failure)
             redacted = exchange._replace(request=request, response=response, failure=failure)
-            if self.secrets.generation != generation:
+            if self._secrets.generation != generation:
                 redacted = self.scrub(redacted, notes)
             return redacted, notes
 
@@ -169,42 +170,47 @@ class Redactor:
     def restore(self, response: Response) -> Response:
         """Make a stored response fit to send: labels become the segments that this run has seen."""
         with self._lock:
-            restored = self.paths.restore_response(response)
+            restored = self._paths.restore_response(response)
         return restored._replace(body=with_keys(restored.body))
 
     def take_new_spellings(self) -> list[bytes]:
         """Those of the secrets that were learnt since the last call."""
         with self._lock:
-            return self.secrets.take_new_spellings()
+            return self._secrets.take_new_spellings()
 
     def may_hold_secret(self, data: bytes) -> bool:
         with self._lock:
-            return self.secrets.may_be_in(data)
+            return self._secrets.may_be_in(data)
 
     def was_given(self, text: str) -> bool:
         """Whether the server was started with this value, which may be a dummy credential."""
-        return text in self.launch.given
+        return text in self._launch.given
 
     def label(self, text: str) -> str:
         """What stands for a path segment or a header's value that is hidden but no credential."""
         with self._lock:
-            return self.paths.label(text)
+            return self._paths.label(text)
 
     def label_path(self, path: str) -> str:
         with self._lock:
-            return self.paths.labelled(path)
+            return self._paths.labelled(path)
 
     def reveal(self, text: str, seen_in: str = "") -> str:
         """Put back each label whose text this run has seen, or finds in `seen_in`."""
         with self._lock:
             if seen_in and LABEL.search(text):
-                self.paths.label_pieces(seen_in)
-            return self.paths.restore(text)
+                self._paths.label_pieces(seen_in)
+            return self._paths.restore(text)
+
+    def readable(self, url: str) -> str:
+        """A redacted URL for a report, with route words, small numbers and the latest arguments."""
+        with self._lock:
+            return self._paths.readable(url, self._clear_arguments)
 
     def pair(self, label: str, live: str) -> None:
         """From now on, `reveal` and `restore` give `live` for a recorded label."""
         with self._lock:
-            self.paths.pair(label, live)
+            self._paths.pair(label, live)
 
     def _start(self, salt: bytes, variable_numbers: Mapping[str, int], choices: Choices) -> None:
         settings, self._choices = self._settings, choices
@@ -215,14 +221,14 @@ class Redactor:
             settings.suite_text,
         )
         self._scanner = Scanner(self._rules)
-        self.secrets = self._scanner.secrets
-        self.paths = Paths(self.secrets, settings.show_paths, salt)
-        self.launch = Launch(self._scanner, self.paths, variable_numbers, settings.suite_text)
-        self._headers = HeaderRedactor(self._scanner, self.paths)
+        self._secrets = self._scanner.secrets
+        self._paths = Paths(self._secrets, settings.show_paths, salt)
+        self._launch = Launch(self._scanner, self._paths, variable_numbers, settings.suite_text)
+        self._headers = HeaderRedactor(self._scanner, self._paths)
 
     def _container(self, request: Request) -> str:
         """A route such as `/secrets/db` names what its bodies hold, as a field's name would."""
-        segments = self.paths.restore(split_url(request.url).path).split("/")
+        segments = self._paths.restore(split_url(request.url).path).split("/")
         names = [
             each for each in segments if len(each) <= _MAX_ROUTE_WORD and self._names_route(each)
         ]
@@ -243,9 +249,9 @@ class Redactor:
                 body, "form" if is_form else "any", "request body", notes, container
             )
         data = to_bytes(request.url)
-        data = self._scanner.hide(data, "form", "url", notes, self.launch.short_keys(data))
+        data = self._scanner.hide(data, "form", "url", notes, self._launch.short_keys(data))
         url = split_url(to_text(data))
-        hidden = self.paths.hide(url)
+        hidden = self._paths.hide(url)
         if hidden != url:
             notes.append(Hidden("url", "", "path", hidden.path))
         return Request(request.method, str(hidden), headers, body)
@@ -254,11 +260,12 @@ class Redactor:
         self, response: Response, request_url: str, container: str, notes: Notes
     ) -> Response:
         headers = self._headers.hide(response.headers, "response header", notes)
+        self._scanner.learn_from_base64(response.body)
         body = self._scanner.body(response.body, "any", "response body", notes, container)
-        self.paths.provenance.remember_body(body)
+        self._paths.provenance.remember_body(body)
         url = split_url(request_url)
         for index, (name, value) in enumerate(headers):
-            if (hidden := self.paths.hide_in_header(name.lower(), value, url)) != value:
+            if (hidden := self._paths.hide_in_header(name.lower(), value, url)) != value:
                 headers[index], labels = (name, hidden), " ".join(LABEL.findall(hidden))
                 notes.append(Hidden("response header", name, "path", labels))
         return Response(response.status, self._scanner.text(response.reason, "any"), headers, body)

@@ -1,6 +1,7 @@
 """Applies names, shapes and known values to bytes, bodies and JSON values."""
 
 import json
+from binascii import a2b_base64
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -21,6 +22,7 @@ type Notes = list[Hidden]
 
 _READ_BY_SERVER = ("response body", "response header", "variable")
 _MAX_READINGS = 5
+_ENCODED_FILE = lazy(rb'"(?:content|data)":\s*+"([A-Za-z0-9+/=\\]{24,}+)"')
 _TOKEN_STRING = lazy(rb'"([\w.+/=~-]*+)\\*+"[,}\]\r\n]')
 
 
@@ -92,6 +94,13 @@ class Scanner:
         if syntax:
             self._last_clean = (self.secrets.generation, body)
         return body
+
+    def learn_from_base64(self, body: bytes) -> None:
+        """Code hosts send a file so, and it may be an `.env` file."""
+        for encoded in _ENCODED_FILE.findall(body) if b"base64" in body else ():
+            with suppress(ValueError):
+                if b"\0" not in (file := a2b_base64(unescaped(encoded))):
+                    self.hide(file, "any")
 
     def value(self, value: Any, syntax: Syntax | None, place: str, notes: Notes | None) -> Any:
         data = json_bytes(value)

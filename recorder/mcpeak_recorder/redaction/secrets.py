@@ -79,7 +79,7 @@ class Secrets:
         add = self._index.add
         for form in _forms(value):
             for offset in range(3):
-                if len(core := _base64_core(form, offset)) >= 8:
+                if len(core := _base64_core(form, offset)) >= 8 and not self.known(core):
                     add(core, (offset, placeholder))
                     if not core.isalnum():
                         add(core.translate(_URL_SAFE), (offset, placeholder))

@@ -66,12 +66,14 @@ _LIKELY_ENDINGS = (*_ONE_TIME, *(kind + "key" for kind in _LIKELY_KEY_KINDS))
 _SHORT = {
     **dict.fromkeys(_words("jwt otp totp"), Sense.CERTAIN),
     **dict.fromkeys(_words("pwd pass pw pswd"), Sense.ABBREVIATED),
-    **dict.fromkeys(_words("key auth pat creds bearer"), Sense.KEY),
+    **dict.fromkeys(_words("key auth pat psk creds bearer"), Sense.KEY),
     **dict.fromkeys(_words("sig signature"), Sense.SIGNATURE),
 }
 _SESSION = lazy(r"sess(?:ion)?(?:id)?$")
 
-CARRIERS = frozenset(_words("value val string text data plaintext raw content base b s ss bytes"))
+CARRIERS = frozenset(
+    _words("value values val string text data plaintext raw content base b s ss bytes")
+)
 """Words that stand for the value itself: `secretValue` is a secret, and `secretName` is not."""
 _IDENTIFYING = frozenset(
     _words(
@@ -132,7 +134,7 @@ class Names:
 
 def weak_triggers() -> set[bytes]:
     """Under a name that holds only these, a short or plain value is never a credential."""
-    stems = [*_EVERYDAY, *FLAGS, *_words("key sess auth signature bearer appid app_id app-id")]
+    stems = [*_EVERYDAY, *FLAGS, *_words("key psk sess auth signature bearer appid app_id app-id")]
     return {stem.encode() for stem in stems + _with_endings("pat sig")}
 
 
@@ -197,9 +199,9 @@ def marks(sense: Sense, value: bytes, *, in_setting: bool = False) -> bool:
             return values.could_be_token(value)
         case Sense.LIKELY | Sense.KEY | Sense.SIGNATURE if in_setting:
             return values.could_be_credential(value)
-        case Sense.POSSIBLE:
+        case Sense.KEY | Sense.POSSIBLE:
             return values.looks_generated(value)
-        case Sense.KEY | Sense.SESSION:
+        case Sense.SESSION:
             # Records and conversations are keyed by UUIDs far more often than logins are.
             return values.looks_generated(value) and (in_setting or not values.is_uuid(value))
     return False

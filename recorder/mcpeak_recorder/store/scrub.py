@@ -8,8 +8,8 @@ from itertools import zip_longest
 from mcpeak_recorder.model import ClientExchange, Interaction
 from mcpeak_recorder.redaction import Hidden, Redactor
 from mcpeak_recorder.store.rows import SERVER_KEYS
-from mcpeak_recorder.store.sieve import Sieve
 from mcpeak_recorder.store.tables import Tables
+from mcpeak_recorder.store.word_index import WordIndex
 
 # Reading all rows again for each new secret would take quadratic time, so it has an allowance.
 _FREE_SECONDS = 0.5
@@ -22,7 +22,7 @@ class Scrubber:
 
     def __init__(self, tables: Tables, redactor: Redactor) -> None:
         self._tables, self._redactor = tables, redactor
-        self._sieve = Sieve(tables)
+        self._index = WordIndex(tables)
         self._started, self._spent = time.monotonic(), 0.0
         self._is_urgent = bool(redactor.generation) and any(tables.last_ids())
         self._steps = self._from_the_start() if self._is_urgent else iter(())
@@ -31,7 +31,7 @@ class Scrubber:
         """If a row may hold a secret, scrub for as long as the allowance lasts."""
         if new_spellings:
             self._steps = self._from_the_start()
-            self._is_urgent = self._is_urgent or not self._sieve.rules_out(new_spellings)
+            self._is_urgent = self._is_urgent or not self._index.rules_out(new_spellings)
         if not self._is_urgent:
             return
         earned = _FREE_SECONDS + (time.monotonic() - self._started) * _SHARE_OF_RUN
@@ -43,15 +43,17 @@ class Scrubber:
         self._spent += time.thread_time() - start
 
     def finish(self) -> None:
-        """Scrub each row that is older than a secret, whatever the sieve said."""
-        all(self._steps)
+        """Scrub each row that is older than a secret, whatever the index said."""
+        for _ in self._steps:
+            pass
 
     def _from_the_start(self) -> Iterator[bool]:
         return _steps(self._tables, self._redactor, *self._tables.last_ids())
 
 
 def scrub_all(tables: Tables, redactor: Redactor) -> None:
-    all(_steps(tables, redactor, *tables.last_ids()))
+    for _ in _steps(tables, redactor, *tables.last_ids()):
+        pass
 
 
 def _steps(tables: Tables, redactor: Redactor, tool_calls: int, http_calls: int) -> Iterator[bool]:
@@ -74,9 +76,7 @@ def _steps(tables: Tables, redactor: Redactor, tool_calls: int, http_calls: int)
 def _suspects(tables: Tables, redactor: Redactor, table: str, id: int) -> Iterator[Iterable[int]]:
     """For each batch of rows, those to scrub. One search clears most batches whole."""
     while texts := tables.texts_down_from(table, id):
-        with redactor.lock:
-            is_suspect = redactor.secrets.may_be_in(b" ".join(texts.values()))
-        yield texts if is_suspect else ()
+        yield texts if redactor.may_hold_secret(b" ".join(texts.values())) else ()
         id = min(texts) - 1
 
 
@@ -133,4 +133,4 @@ def scrubbed(old: Interaction, redactor: Redactor, notes: list[Hidden]) -> Inter
 def renamed(notes: list[Hidden], redactor: Redactor) -> list[Hidden]:
     """A field's name can hold a secret too."""
     names = {name: redactor.scrub_value(name) for name in {note.name for note in notes}}
-    return [Hidden(place, names[name], *rest) for place, name, *rest in notes]
+    return [note._replace(name=names[note.name]) for note in notes]

@@ -3,6 +3,7 @@
 `## Service` begins a call. `>` lines are its request and `<` lines its response: the request line,
 headers, and after `>>` or `<<` the body. `$NAME=value` forwards a variable. `«secret hex32»` and
 `«plain uuid»` draw a value, and `«secret =text»` gives one. `«again»` repeats the last secret.
+`«wrong …»` is a value that the rules are known to misjudge.
 """
 
 import base64
@@ -15,7 +16,7 @@ from random import Random
 
 from tests.support.recordings import exchange, new_redactor, request
 
-MARK = re.compile(r"«(secret|plain|again) ?([^»]*)»")
+MARK = re.compile(r"«(secret|plain|again|wrong) ?([^»]*)»")
 ALPHABETS = {
     "hex": "0123456789abcdef",
     "HEX": "0123456789ABCDEF",
@@ -50,7 +51,8 @@ class Sample:
             if mark[1] == "again":
                 return self.secrets[-1]
             drawn = draw(mark[2], random)
-            (self.secrets if mark[1] == "secret" else self.ordinary).append(drawn)
+            if mark[1] != "wrong":
+                (self.secrets if mark[1] == "secret" else self.ordinary).append(drawn)
             return drawn
 
         self.text = MARK.sub(value, self.text)

@@ -78,7 +78,7 @@ def test_an_id_in_both_location_and_body_is_put_back_by_another_run():
     live = exchange("/items", {"id": RANDOM}, [("Location", f"/new/{RANDOM}")])
     recorder, replayer = new_redactor(), new_redactor()
     stored, _ = recorder.exchange(live)
-    replayer.resume(recorder.paths.salt, 0, {})
+    replayer.resume(recorder.salt, 0, {})
     assert RANDOM not in stored.response.headers[0][1]
     assert replayer.restore(stored.response) == live.response
 
@@ -107,3 +107,10 @@ def test_shown_paths_stay_readable_but_lose_their_secrets():
     assert PLACEHOLDER.sub("*", shown) == "/v1/a/*/*"
     assert PLACEHOLDER.sub("*", path_of(redactor, "/v10/a")) == "/*/*"
     assert path_of(redactor, "http://b.test:81/x") == "http://b.test:81/x"
+
+
+def test_a_report_shows_route_words_small_numbers_and_arguments():
+    redactor = new_redactor()
+    redactor.learn_arguments({"repo": "orchard", "password": "plum"})
+    url = redactor.readable(path_of(redactor, "/v1/repos/orchard/41/plum/quince/123456"))
+    assert PLACEHOLDER.sub("*", url) == "/v1/repos/orchard/41/*/*/*"

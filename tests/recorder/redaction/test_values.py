@@ -216,3 +216,29 @@ def test_what_a_suite_supplies_under_an_everyday_name_is_an_id(in_suite):
     assert holds_placeholder(stored["access_token"])
     assert (stored["token"] == id) is in_suite
     assert (id in redactor.request(request(f"/price?token={id}")).url) is in_suite
+
+
+def test_a_file_in_base64_loses_its_secrets():
+    file = base64.encodebytes(f"# {'x' * 50}\nAPI_KEY=plum-7731-aa\nPORT=80\n".encode()).decode()
+    stored, _ = new_redactor().exchange(exchange(body={"content": file, "encoding": "base64"}))
+    decoded = base64.b64decode(json.loads(stored.response.body)["content"])
+    assert b"plum" not in decoded
+    assert decoded.endswith(b"\nPORT=80\n")
+
+
+def test_a_key_in_a_call_in_source_code():
+    code = 'client.setApiKey("Zq7Lm2Xc9Vb4Nn6Kd1Rt8Wy3"); getToken("user-12345")'
+    assert new_redactor().value(code) == code.replace("Zq7Lm2Xc9Vb4Nn6Kd1Rt8Wy3", FIRST)
+
+
+def test_a_variable_that_looks_generated_is_a_secret_unless_it_is_an_id():
+    names = ["STRIPE_LIVE", "SPREADSHEET_ID", "SHEET", "GIT_SHA"]
+    forwarded = {name: f"{n}q7Lm2Xc9Vb4Nn6Kd1Rt8Wy{n}" for n, name in enumerate(names)}
+    redactor = new_redactor(suite_text=json.dumps({"expected": forwarded["SHEET"]}))
+    assert redactor.learn_environment(forwarded) == ["STRIPE_LIVE"]
+
+
+def test_a_random_segment_that_the_answer_calls_an_id_stays():
+    answer = {"spreadsheetId": (id := "Zq7Lm2Xc9Vb4Nn6Kd1Rt8Wy3")}
+    stored, _ = new_redactor().exchange(exchange(f"/v4/spreadsheets/{id}", answer))
+    assert json.loads(stored.response.body) == answer

@@ -14,8 +14,8 @@ from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.model import CALL_TOOL, Exchange, Operation, ServerDescription
 from mcpeak_recorder.redaction import Hidden
 from mcpeak_recorder.store.reader import open_recording
-from mcpeak_recorder.store.sieve import Sieve
 from mcpeak_recorder.store.tables import Tables
+from mcpeak_recorder.store.word_index import WordIndex
 from tests.support.commands import ROOT, run_command, start_command, wait_until
 from tests.support.recordings import (
     as_bytes,
@@ -182,14 +182,14 @@ def test_a_late_secret_is_found_in_any_one_place_among_many_rows(path):
     assert [number for number in range(6) if token(number).encode() in stored] == []
 
 
-def test_the_sieve_passes_over_rows_only_for_secrets_that_none_holds(path):
+def test_the_word_index_passes_over_rows_only_for_secrets_that_none_holds(path):
     record(path, *(exchange(body=f"{'x' * n}{token(n)[:15]} {token(99)}") for n in range(8)))
     with closing(sqlite3.connect(path)) as database:
-        sieve = Sieve(Tables(database))
+        index = WordIndex(Tables(database))
         absent = [token(number).encode() for number in range(100, 200)]
-        assert sieve.rules_out([*absent, b"short-9731"])
+        assert index.rules_out([*absent, b"short-9731"])
         for held in (*(token(n)[:15] for n in range(8)), token(99)[3:11], "no run 1"):
-            assert not sieve.rules_out([*absent, held.encode()])
+            assert not index.rules_out([*absent, held.encode()])
 
 
 def test_a_recording_is_replaced_only_with_force_and_only_by_a_finished_one(path):

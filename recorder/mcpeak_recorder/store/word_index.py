@@ -19,7 +19,7 @@ _ALPHABET = bytes(c for c in range(128) if chr(c).isalnum()) + b"_+/=.-"
 _LAST_PIECE = lazy(rb"(?s).*([%s]{%d})|.*([%s]{%d})" % (_ALPHABET, _LONG, _ALPHABET, BLOCK))
 
 
-class Sieve:
+class WordIndex:
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
         self._runs: set[bytes] = set()
