@@ -54,13 +54,13 @@ def run() -> Iterator[Ratio]:
             session(ending, [*ours, large], 5000),
             rounds=3,
         )
-        for count, stateless in ((10, small), (10_000, large)):
-            stateful, calls = with_states(stateless), max(1, count // 2)
-            for what, how_many in (("first answer", 1), (f"{calls:,} calls", calls)):
+        for count in (1000, 10_000):
+            stateless = write_definition(Path(folder), count)
+            for what, calls in (("first answer", 1), (f"{count:,} calls", count)):
                 yield compare(
                     f"{what}, {count:,} stateful responses / stateless",
-                    session(ending, [*ours, stateful], how_many),
-                    session(ending, [*ours, stateless], how_many),
+                    session(ending, [*ours, with_states(stateless)], calls),
+                    session(ending, [*ours, stateless], calls),
                     1.3,
                 )
         for calls in (30, 300):

@@ -114,7 +114,9 @@ class Flows:
         for path, text in _scalars(call.body) if isinstance(call.body, dict | list) else ():
             if text in given or (text in self._origins and not call.is_creation):
                 continue
-            is_id = names.ends_with(path, names.IDENTIFYING)
+            # In a field such as `parent_id`, a zero says that there is none.
+            is_none = text == "0" and len(names.words_of(names.key_of(path))) > 1
+            is_id = names.ends_with(path, names.IDENTIFYING) and not is_none
             if not (is_id or looks_generated(text)):
                 continue
             is_own = call.is_creation and is_id and names.is_own_field(call.body, path)

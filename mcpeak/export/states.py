@@ -4,6 +4,7 @@ Each call whose answer changed follows a flow of its own, which the writes that 
 So no flow waits for another, and reads move nothing.
 """
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,8 @@ from mcpeak.mock.state import MAIN_FLOW, START, flows_as_json
 from mcpeak.protocol.revisions import Json
 from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.base.jsonpath import leaves
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True)
@@ -76,6 +79,9 @@ class _Plan:
             # A write that is sent again explains its own new answer, such as the next id.
             if before is not None and not self._are_writes(before, position):
                 causes = self._writes.blamed(before, position, changes_alone)
+                blamed = [self._calls[cause].interaction.id for cause in causes]
+                changed = self._calls[position].interaction.id
+                log.debug("Call %s got a new answer, because of the writes %s", changed, blamed)
                 if causes:
                     periods.append(_Period(causes=causes))
             periods[-1].positions.append(position)

@@ -1,5 +1,6 @@
 """A regression suite from a server's real calls."""
 
+import logging
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
@@ -29,6 +30,8 @@ _MAX_LISTED = 20
 _CLIENT_KEYS = {ELICIT: "elicitation", SAMPLE: "sampling"}
 _UNIQUE = references.reference(references.UNIQUE)
 
+log = logging.getLogger(__name__)
+
 
 def suite_from_recording(
     recording: Recording,
@@ -54,7 +57,8 @@ def suite_from_recording(
     cases += writer.cases()
     if not cases:
         raise nothing_to_export()
-    return Exported(Suite(id=suite_id, name=suite_id, cases=cases).to_json(), writer.notes)
+    suite = Suite(id=suite_id, name=suite_id, cases=cases)
+    return Exported(suite.to_json(), list(dict.fromkeys(writer.notes)))
 
 
 def cases_from(
@@ -62,7 +66,7 @@ def cases_from(
 ) -> tuple[list[Case], list[str]]:
     """The cases for these interactions alone, and notes on them."""
     writer = _CaseWriter(source, Ids(taken_ids), as_one_flow)
-    return writer.cases(), writer.notes
+    return writer.cases(), list(dict.fromkeys(writer.notes))
 
 
 def _listing_cases(source: Source, ids: Ids) -> Iterator[Case]:
@@ -246,6 +250,7 @@ class _CaseWriter:
             nouns = sorted(names.nouns_of(self.calls[origin.position].name) - set(words))
             stem = "_".join([*nouns[:1], *words])
             name = self._names.take(stem if re.fullmatch(references.NAME, stem) else "id")
+            log.debug("Saving %s from call %s", name, self.calls[origin.position].interaction.id)
             self._saved[origin] = name
             self._saves.setdefault(origin.position, {})[name] = origin.as_saved()
         return references.reference(self._saved[origin])

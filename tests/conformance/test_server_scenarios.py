@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,8 @@ import pytest
 from mcpeak.mock.answers import load_mock
 from mcpeak.mock.server import MockServer
 from mcpeak.protocol.server.http import HttpServer
+from tests.conformance.conftest import conformance_command
+from tests.support.commands import run_command
 from tests.support.mocks import http_mock
 
 pytestmark = [pytest.mark.full, pytest.mark.node]
@@ -64,16 +67,24 @@ SCENARIOS = {
 
 
 @pytest.fixture(scope="module")
-def url():
+def results(node, tmp_path_factory):
+    """A folder for each version. Starting the suite takes longer than running all of it."""
+    folder = tmp_path_factory.mktemp("conformance")
     with http_mock(DEFINITION) as url:
-        yield url
+        for version in SCENARIOS:
+            chosen = ["--suite", "all", "--spec-version", version, "--output-dir", folder / version]
+            run_command(*conformance_command(node), "server", "--url", url, *chosen, cwd=folder)
+    return folder
 
 
 @pytest.mark.parametrize(
     ("version", "scenario"), [(v, name) for v, names in SCENARIOS.items() for name in names]
 )
-def test_scenario(failed_checks, url, version, scenario):
-    assert failed_checks(scenario, version, "server", "--url", url) == {}
+def test_scenario(results, version, scenario):
+    (file,) = (results / version).glob(f"server-{scenario}-2*/checks.json")
+    checks = json.loads(file.read_bytes())
+    assert any(check["status"] == "SUCCESS" for check in checks)
+    assert [check for check in checks if check["status"] in ("FAILURE", "WARNING")] == []
 
 
 def test_modern_handshake_and_subscriptions(failed_checks):

@@ -5,6 +5,7 @@ from tests.support.api import serve_api
 from tests.support.contracts import recording_of, tool_with
 from tests.support.published import NAMES, TOKEN, published_server
 from tests.support.scripted import Project
+from tests.support.suites import flow, includes, step, write_suite
 from tests.support.workbench import Workbench
 
 EXPORT = ["session", "export", "run.session.db", "--mock", "m.json", "--suite", "s.json"]
@@ -179,3 +180,34 @@ def test_a_file_that_is_no_definition_is_not_exported_into(bench):
         "session", "export", recording, "--mock", "package.json", status=2
     )
     assert bench.read("package.json") == {"name": "mine"}
+
+
+def test_a_suite_with_unique_values_passes_on_its_own_mock(bench):
+    project = Project(bench.folder)
+    project.python("""
+        notes = {}
+
+        def create_note(title):
+            notes[len(notes) + 1] = {"id": len(notes) + 1, "title": title, "state": "open"}
+            return notes[len(notes)]
+
+        def close_note(id):
+            notes[id]["state"] = "closed"
+
+        def get_note(id):
+            return notes[id]
+    """)
+    title, note = "try-{{unique}}", {"id": "{{n}}"}
+    steps = [
+        step("create_note", {"title": title}, save={"n": "id"}),
+        step("get_note", note, includes({"title": title, "state": "open"})),
+        step("close_note", note),
+        step("get_note", note, includes({"title": title, "state": "closed"})),
+    ]
+    suite = write_suite(bench.folder, flow("first", *steps), flow("second", *steps))
+    bench.run("test", suite, "--record-session", "run.session.db", "--", *project.command)
+    bench.run(*EXPORT)
+    for name in (suite, "s.json"):
+        bench.run("test", name, "--", "mcpeak-mock", "m.json")
+    bench.run("test", suite, "--case", "second", "--", "mcpeak-mock", "m.json")
+    assert bench.read("s.json")["cases"][-1]["steps"][0]["operation"]["input"] == {"title": title}
