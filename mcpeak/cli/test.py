@@ -180,11 +180,19 @@ def _check_outputs(args: Namespace, inputs: Sequence[str]) -> None:
     outputs = {"--junit": args.junit, "--record-session": args.record_session}
     check_outputs([*inputs, args.session], outputs)
     for flag, path in outputs.items():
-        if path and path.endswith(".json"):
+        if path and os.path.isfile(path) and _is_of_another_kind(path, flag):
             raise UserError(
-                f"{flag} would overwrite {path}, but it writes no JSON. Is its path missing?",
+                f"{flag} would overwrite {path}, a file of another kind. Is its path missing?",
                 f"Give {flag} a path of its own.",
             )
+
+
+def _is_of_another_kind(path: str, flag: str) -> bool:
+    with open(path, "rb") as file:
+        start = file.read(256).lstrip()
+    if flag == "--junit":
+        return bool(start) and not start.startswith(b"<")
+    return path.endswith(".json") and not start.startswith(b"SQLite")
 
 
 def _setup_for(suite: Suite, args: Namespace, config: Config, known: dict[int, Setup]) -> Setup:

@@ -76,7 +76,8 @@ def test_over_http(tmp_path):
         message = json.loads(request.body)
         if message["method"] == "tools/call":
             return 500, [], f"{said('header', 'cookie', 'query', 'shell')} v2.0.1-beta".encode()
-        result = {"supportedVersions": ["2026-07-28"], "tools": []}
+        result = {"supportedVersions": ["2026-07-28"], "capabilities": {}, "tools": []}
+        result |= {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
         return {"jsonrpc": "2.0", "id": message["id"], "result": result}
 
     headers = {"X-Tenant": "${TENANT}", "Cookie": "${JAR}", "X-Api-Version": "v2.0.1-beta"}

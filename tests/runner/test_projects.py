@@ -63,6 +63,7 @@ def test_entries_may_share_a_recording(tmp_path):
         ([""], ["--junit", "demo.suite.json"], "would overwrite"),
         ([""], ["--junit", "demo.suite.json", "other.suite.json"], "Is its path missing?"),
         ([""], ["--record-session", "demo.suite.json", "--force"], "would overwrite"),
+        ([""], ["--record-session", "demo.suite.json", "other.suite.json", "--force"], "missing?"),
         ([""], ["--junit", "mcpeak.toml"], "would overwrite"),
         ([""], ["--junit", "x.db", "--record-session", "./x.db"], "would overwrite"),
         (['session = "x.db"'], ["--junit", "x.db", "--record-session"], "would overwrite"),

@@ -7,7 +7,17 @@ import pytest
 
 from tests.support.api import serve_api
 from tests.support.commands import run_command
-from tests.support.suites import FAILS, HABITS, call, equals, mcpeak_test, write_suite
+from tests.support.suites import (
+    FAILS,
+    HABITS,
+    call,
+    equals,
+    flow,
+    mcpeak_test,
+    sent,
+    step,
+    write_suite,
+)
 
 
 def configure(folder, *lines, command=HABITS):
@@ -60,6 +70,19 @@ def test_replays_the_recording_that_the_settings_name(tmp_path):
         configure(tmp_path, 'session = "a.db"', command=[*HABITS, f"{api.url}/login"])
         assert "1 passed, 1 deselected, 1 error" in pytest_in(tmp_path, "-k", "recorded")
     assert len(api.requests) == 1
+
+
+def test_runs_flows_and_fails_one_whose_write_is_no_longer_sent(tracker, tmp_path):
+    created = step("create", {"title": "{{unique}}"}, sent("POST", "/issues"), save={"n": "number"})
+    cases = [flow("a", created, cleanup=[step("delete", {"number": "{{n}}"})])]
+    write_suite(tmp_path, *cases, flow("b", step("die"), skip="Not yet"))
+    configure(tmp_path, command=tracker.command)
+    assert ("1 passed, 1 skipped in" in pytest_in(tmp_path), tracker.issues) == (True, {})
+    configure(tmp_path, 'session = "a.db"', command=tracker.command)
+    mcpeak_test(tmp_path, "--record-session", server=None)
+    configure(tmp_path, 'session = "a.db"', command=[*tracker.command, "keeps"])
+    output = pytest_in(tmp_path)
+    assert "1 failed, 1 skipped in" in output and "DELETE" in output
 
 
 @pytest.mark.parametrize(
