@@ -16,13 +16,13 @@ PAGES = {
 }
 README = PAGES[ROOT / "README.md"]
 MANUALS = {
-    "mcpeak.cli.test": ["suites"],
-    "mcpeak.cli.faults": ["faults", "suites"],
-    "mcpeak.cli.generate": ["generate"],
+    "mcpeak.cli.test": ["suites", "servers"],
+    "mcpeak.cli.faults": ["faults", "suites", "servers"],
+    "mcpeak.cli.generate": ["generate", "servers"],
     "mcpeak.cli.lint": ["lint", "servers"],
     "mcpeak.cli.record": ["servers"],
     "mcpeak.cli.replay": ["servers"],
-    "mcpeak.cli.session": ["recording-format", "redaction", "export"],
+    "mcpeak.cli.session": ["recording-format", "redaction", "export", "servers"],
     "mcpeak.cli.diff": ["diff", "suites", "lint", "servers"],
     "mcpeak.cli.trace": ["adapters"],
     "mcpeak.cli.mock": ["mocks"],

@@ -12,6 +12,7 @@ from mcpeak.config import FILE_NAME, Config
 from mcpeak.model.server_list import configured_server
 from mcpeak.model.suite import Case, Json, Suite
 from mcpeak.model.target import Target, require_variables
+from mcpeak.problems import preview
 from mcpeak.protocol.client.client import START_SECONDS, STDERR_LINES
 from mcpeak.runner.server_under_test import ServerUnderTest, open_harness
 from mcpeak_recorder.base import jsontext
@@ -78,11 +79,11 @@ def open_server(selections: Sequence[Selection]) -> Iterator[ServerUnderTest]:
     setup = replace(setup, settings=setup.settings._replace(suite_text=suite_text))
     cases = [case for selection in selections for case in selection.cases if not case.skip]
     variables = sorted({name for case in cases for name in case.variables()})
+    case_ids = _case_ids(selections)
     harness = _harness_for(setup, cases, variables)
     try:
         if harness:
-            suites = (selection.suite for selection in selections)
-            harness.set_suites({suite.id: [case.id for case in suite.cases] for suite in suites})
+            harness.set_suites(case_ids)
         server = ServerUnderTest(
             setup.target,
             harness,
@@ -98,6 +99,22 @@ def open_server(selections: Sequence[Selection]) -> Iterator[ServerUnderTest]:
     finally:
         if harness:
             harness.close(finished=False)
+
+
+def _case_ids(selections: Sequence[Selection]) -> dict[str, list[str]]:
+    """Of every case, also those that do not run. A recording knows a suite only by its id."""
+    ids: dict[str, list[str]] = {}
+    for selection in selections:
+        suite = selection.suite
+        known, own = ids.setdefault(suite.id, []), [case.id for case in suite.cases]
+        if selection.setup.writes_recording and (shared := set(known).intersection(own)):
+            raise UserError(
+                f"{suite.path} and another suite both have the id {preview(suite.id)} and a case "
+                f"{preview(min(shared))}, so the recording could not tell them apart.",
+                "Give each suite an id of its own.",
+            )
+        known += own
+    return ids
 
 
 def _harness_for(setup: Setup, cases: Sequence[Case], variables: Sequence[str]) -> Harness | None:

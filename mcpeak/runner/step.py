@@ -213,6 +213,10 @@ class StepJudge:
         return self._described(result)
 
     def _described(self, result: StepResult) -> StepResult:
+        if http := result.http:
+            readable = self._output.readable_url
+            calls = [call._replace(url=readable(call.url)) for call in http.http_calls]
+            result = replace(result, http=replace(http, http_calls=calls))
         called = operation_in_words(self._operation, self._output)
         if result.answer is None or self._operation.method == "tools/list":
             return replace(result, called=called)

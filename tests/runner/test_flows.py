@@ -233,6 +233,13 @@ def test_api_scripts_an_answer_and_the_recorded_one_stays_for_the_retry(tracker,
         assert (result.status, explained(result)) == ("passed", "")
 
 
+def test_a_failure_shows_route_words_and_no_other_segment(tracker):
+    reads = step("read", {"number": "private-page"}, sent("GET", "/pulls/*"))
+    (result,), _ = run_cases(flow("", reads), command=tracker.command)
+    said = explained(result).replace('read {"number":"private-page"}', "")
+    assert 'got      "/issues/redacted-' in said and "private-page" not in said
+
+
 def test_a_server_that_is_not_started_here_cannot_show_its_http():
     with create_mock_server([{"name": "t", "inputSchema": {"type": "object"}}]) as mock:
         mock.on("t", {}, "done")

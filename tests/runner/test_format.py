@@ -4,11 +4,12 @@ import json
 import jsonschema
 import pytest
 
-from mcpeak.model.suite import load_suite_json
+from mcpeak.model.suite import Suite, load_suite_json
 from mcpeak.model.suite_format import check_suite
+from mcpeak.model.target import Target
 from mcpeak.problems import InvalidFile
 from tests.support.commands import ROOT
-from tests.support.suites import SUCCEEDS, call, equals, listing, matches, suite_of
+from tests.support.suites import SUCCEEDS, call, equals, listing, matches, run_cases, suite_of
 
 PUBLISHED = jsonschema.Draft202012Validator(
     json.loads((ROOT / "mcpeak/schemas/suite.schema.json").read_text())
@@ -34,7 +35,7 @@ def test_lists_every_problem_with_its_place():
         "schemaVersion: expected 1, got true.",
         "cases[0].assertions[0].type: expected one of toolExists, isError, bodyEquals, "
         "bodyIncludes, bodyMatchesSchema, structuredContentMatchesSchema, textContains, "
-        'resultIncludes, httpSent, got "isErorr". Did you mean "isError"?',
+        'resultIncludes, failsSafely, httpSent, got "isErorr". Did you mean "isError"?',
         'cases[0].assertions[1].ignore[0]: expected a path such as "items[*].at", got "a..b".',
         'cases[0].timeout: unknown key. Did you mean "timeoutMs"?',
         "cases[1].assertions[1].expected: missing; expected true or false.",
@@ -104,3 +105,13 @@ def test_an_invalid_file_is_named(tmp_path):
     (tmp_path / "a.json").write_text("[]")
     with pytest.raises(InvalidFile, match=r"a\.json has 1 problem"):
         load_suite_json(tmp_path / "a.json")
+
+
+def test_a_suite_of_the_first_release_means_what_it_meant(mcpeak_mock):
+    document = load_suite_json(ROOT / "tests/runner/first-release.json")
+    assert Suite.from_json(document).to_json() == document
+    schema = {"type": "object", "required": ["title"], "properties": {"title": {"type": "string"}}}
+    tool = {"name": "create_note", "inputSchema": schema, "outputSchema": {"type": "object"}}
+    mock = mcpeak_mock([tool]).on("create_note", {"title": "{{서울}}"}, {"id": 1})
+    results, _ = run_cases(*document["cases"], target=Target.of(url=mock.url))
+    assert [result.status for result in results] == ["passed"] * 3

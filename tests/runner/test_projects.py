@@ -142,3 +142,15 @@ def test_suites_whose_server_listens_on_one_port_take_turns(tmp_path):
     words = [*suites, "-j", "2", "--url", f"http://127.0.0.1:{port}/mcp"]
     done = mcpeak_test(tmp_path, *words, server=["mcpeak-mock", "m.json", "--http", "--port", port])
     assert (done.returncode, "one after another" in done.stdout) == (0, True), done.stderr
+
+
+def test_two_files_with_one_suite_id_are_recorded_unless_their_cases_clash(tmp_path):
+    configure(tmp_path, 'session = "a.db"')
+    (tmp_path / "more").mkdir()
+    with serve_api(lambda request: {}) as api:
+        write_suite(tmp_path, fetches(api, "a"))
+        write_suite(tmp_path / "more", fetches(api, "a"))
+        assert "Give each suite an id of its own." in run(tmp_path, "--record-session").stderr
+        write_suite(tmp_path / "more", fetches(api, "b"))
+        assert run(tmp_path, "--record-session").returncode == 0
+    assert "2 passed" in run(tmp_path).stdout
