@@ -35,8 +35,11 @@ _STAND_INS = {"2024-11-05": "2025-03-26"}
 
 def violations_of(method: str, value: Json, version: str) -> list[Violation]:
     """`value` is the result of a client's request, or a server's whole request or notification."""
-    if version == MODERN_VERSION and value.get("resultType") == "input_required":
-        method = "input_required"
+    if version == MODERN_VERSION:
+        # The specification tells clients to assume this where a result does not say.
+        value = {"resultType": "complete", **value}
+        if value["resultType"] == "input_required":
+            method = "input_required"
     return violations_of_part(DEFINITIONS.get(method, ""), value, version)
 
 

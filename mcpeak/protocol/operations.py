@@ -5,6 +5,11 @@ from typing import Any
 from mcpeak.protocol.revisions import LISTINGS, NAME_KEYS, Json
 from mcpeak_recorder.model import ClientExchange, Operation
 
+REPORTS = ("notifications/progress", "notifications/message")
+"""The notifications that count as exchanges."""
+MAX_NOTIFICATIONS = 1000
+"""Of one operation. Further ones are read, and left out of its exchanges."""
+
 _TAKE_ARGUMENTS = ("tools/call", "prompts/get")
 # These differ from one run or round to the next, and say nothing of what is asked.
 _ENVELOPE = ("_meta", "progressToken", "inputResponses", "requestState")

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mcpeak.protocol.client.client import MAX_NOTIFICATIONS, REPORTS
 from mcpeak.protocol.client.replies import capabilities_of, server_info_of
-from mcpeak.protocol.operations import exchange_of, operation_of
+from mcpeak.protocol.operations import MAX_NOTIFICATIONS, REPORTS, exchange_of, operation_of
 from mcpeak.protocol.revisions import LISTEN, LISTINGS, NAME_KEYS, Json, member
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.canonical import canonical

@@ -1,11 +1,13 @@
-"""What the suite runs as the client: open, list, and make the calls that the scenario wants."""
+"""What the suite runs as the client: open, list, and use what the scenario offers."""
 
 import json
 import os
 import sys
 
 from mcpeak.model.target import Target
+from mcpeak.protocol.client.answers import Answers
 from mcpeak.protocol.client.client import connect
+from mcpeak_recorder.model import Operation, ServerDescription
 
 
 def arguments_for(name, tools):
@@ -18,15 +20,25 @@ def arguments_for(name, tools):
     }
 
 
-scenario = os.environ["MCP_CONFORMANCE_SCENARIO"]
-with connect(Target.of(url=sys.argv[-1])) as client:
-    if scenario != "request-metadata":
-        client.list_tools()
+def operations_for(scenario, server, tools):
     context = json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}"))
     calls = context.get("toolCalls") or [
-        {"name": name, "arguments": arguments_for(name, client.tools)}
-        for name in client.tools
+        {"name": name, "arguments": arguments_for(name, tools)}
+        for name in tools
         if name != "json_schema_2020_12_tool" and scenario != "json-schema-ref-no-deref"
     ]
     for call in calls:
-        client.call_tool(call["name"], call["arguments"])
+        yield Operation(method="tools/call", name=call["name"], params=call["arguments"])
+    for resource in server.resources or ():
+        yield Operation(method="resources/read", name=resource["uri"])
+    for prompt in server.prompts or ():
+        yield Operation(method="prompts/get", name=prompt["name"])
+
+
+scenario = os.environ["MCP_CONFORMANCE_SCENARIO"]
+with connect(Target.of(url=sys.argv[-1])) as client:
+    server = ServerDescription() if scenario == "request-metadata" else client.describe()
+    for operation in operations_for(scenario, server, client.tools):
+        outcome = client.perform(operation, Answers({"elicitation": [{"action": "accept"}]}))
+        if outcome.error:
+            raise outcome.error

@@ -9,7 +9,13 @@ pytestmark = [pytest.mark.full, pytest.mark.node]
 CLIENT = shlex.join([sys.executable, str(Path(__file__).with_name("client.py"))])
 SCENARIOS = {
     "2025-06-18": ["initialize", "tools_call"],
-    "2025-11-25": ["initialize", "tools_call", "json-schema-2020-12-preservation", "sse-retry"],
+    "2025-11-25": [
+        "initialize",
+        "tools_call",
+        "json-schema-2020-12-preservation",
+        "sse-retry",
+        "elicitation-sep1034-client-defaults",
+    ],
     "2026-07-28": [
         "request-metadata",
         "tools_call",

@@ -1,4 +1,5 @@
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import pytest
@@ -266,3 +267,17 @@ def test_the_bridge_for_systems_that_poll_only_sockets(monkeypatch):
     with client_of("banner") as client:
         assert body_of(client.call_tool("say", {"body": "x" * 300_000})) == "x" * 300_000
     assert client.stderr_tail() == ["starting up"]
+
+
+def test_another_thread_can_close_it_during_a_call(tmp_path):
+    marker = tmp_path / "hanging"
+
+    def interrupt():
+        wait_until(marker.exists)
+        client.close()
+
+    with client_of() as client, ThreadPoolExecutor() as pool:
+        closing = pool.submit(interrupt)
+        with pytest.raises(ConnectionLost):
+            client.call_tool("hang", {"marker": str(marker)}, timeout=3600)
+        closing.result()

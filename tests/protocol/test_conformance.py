@@ -51,7 +51,7 @@ def test_each_revision_has_its_own_rules():
     assert violations_of("tools/call", listed, "2025-06-18")
     assert not violations_of("tools/call", listed, MODERN_VERSION)
     assert not violations_of_part("Tool", TOOL | {"outputSchema": {}}, MODERN_VERSION)
-    assert said(violations_of("tools/call", {"content": []}, MODERN_VERSION)).startswith("resultT")
+    assert "ttlMs" in said(violations_of("tools/list", {"tools": []}, MODERN_VERSION))
 
 
 @pytest.mark.parametrize("version", LEGACY_VERSIONS)

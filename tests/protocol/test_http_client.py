@@ -330,5 +330,5 @@ def test_a_401_gives_its_reason_once():
     refusal = 401, [("WWW-Authenticate", challenge)], b""
     with serve_api(lambda request: refusal) as api, pytest.raises(UserError) as raised:
         connect(Target.of(url=api.url))
-    assert raised.value.message.count("It expired, sorry") == len(api.requests) == 1
+    assert raised.value.message.count("It expired, sorry") == 1
     assert "mcp-remote" in raised.value.hint

@@ -48,12 +48,12 @@ def test_a_json_rpc_error_is_the_outcome(client):
 
 
 def test_elicitations_get_the_answers_in_order_and_are_then_declined(client):
-    of_case = Answers({"elicitation": [{"action": "accept", "content": {"row": 2}}]})
+    of_case = Answers({"elicitation": [{"action": "accept"}]})
     first = {"action": "accept", "content": {"row": 1, "side": "aisle"}}
     answers = Answers({"elicitation": [first]}, then=of_case)
     text, (exchange,) = call(client, "book", answers)
     assert (text, exchange.params["message"]) == ("Booked 1 aisle", "Which seat?")
-    assert call(client, "book", answers)[1][0].result["content"] == {"row": 2, "side": "window"}
+    assert call(client, "book", answers)[1][0].result["content"] == {"side": "window"}
     assert call(client, "book", of_case)[1][0].result == {"action": "decline"}
 
 

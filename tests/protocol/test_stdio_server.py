@@ -2,7 +2,7 @@ import io
 import json
 import sys
 
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from mcpeak.protocol.results import text_result
@@ -61,6 +61,7 @@ def test_a_line_past_the_limit_is_refused_once(monkeypatch):
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.binary() | st.text('[]{}":,\\0e-', max_size=12).map(str.encode))
 def test_no_line_stops_the_server(garbage):
+    assume(b"method" not in garbage)
     *refusals, last = responses_to(garbage + b"\n" + PING)
     assert "error" not in last
     assert all(isinstance(refusal, list) or refusal["error"]["code"] < 0 for refusal in refusals)

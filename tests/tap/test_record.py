@@ -51,7 +51,7 @@ def used_for(city, folder, env):
 
 def calls_in(folder):
     with open_recording(folder / "used.db") as recording:
-        return recording.origin, recording.tool_calls(answers=True)
+        return recording, recording.interactions(results=True)
 
 
 def wrapped(folder, script, sent=b""):
@@ -69,13 +69,17 @@ def test_restarts_lose_nothing_however_the_client_ends_us(tmp_path, env):
         with used_for("Nairobi", tmp_path, env) as last:
             assert last.communicate()[0] == ""
     assert (process.returncode, last.returncode) == (0, 0)
-    origin, calls = calls_in(tmp_path)
-    assert [(call.arguments["city"], call.http_calls) for call in calls] == [
+    recording, calls = calls_in(tmp_path)
+    assert [(call.operation.params["city"], call.http_count) for call in calls] == [
         ("서울", 1),
         ("Lisbon", 1),
         ("Nairobi", 1),
     ]
-    assert (origin.finished, origin.server_info["name"], len(origin.tools)) == (True, "weather", 2)
+    assert (
+        recording.origin.finished,
+        recording.server.info["name"],
+        len(recording.server.tools),
+    ) == (True, "weather", 2)
     assert os.listdir(tmp_path) == ["used.db"] and KEY.encode() not in bytes_in(tmp_path)
 
     bench = Workbench(tmp_path, WEATHER_API_URL=env["WEATHER_API_URL"])
@@ -111,9 +115,9 @@ def test_answers_find_their_calls_in_any_order(tmp_path):
     ]
     script = f"import sys; sys.stdin.read(); print(*{[json.dumps(r) for r in replies]}, sep='\\n')"
     wrapped(tmp_path, script, sent.encode())
-    origin, calls = calls_in(tmp_path)
-    assert origin.tools == [{"name": "a"}, {"name": "b"}]
-    assert {call.tool: call.error or call.answer for call in calls} == {
+    recording, calls = calls_in(tmp_path)
+    assert recording.server.tools == [{"name": "a"}, {"name": "b"}]
+    assert {call.operation.name: call.error or call.result for call in calls} == {
         "tool-1": {"content": []},
         "tool-'1'": "MCP error -32602: No.",
         "tool-2": "The client cancelled the call.",
@@ -137,7 +141,7 @@ def test_the_client_keeps_its_server_when_the_disk_fills(tmp_path, env):
         errors = process.communicate()[1]
     assert [answer["isError"] for answer in answers] == [False] * 3
     assert process.returncode == 2 and "used.db" in errors and "Traceback" not in errors
-    assert calls_in(tmp_path)[1][0].answer == answers[0]
+    assert calls_in(tmp_path)[1][0].result == answers[0]
 
 
 def test_a_read_only_folder_is_refused_before_the_server_starts(tmp_path):
@@ -184,7 +188,9 @@ def test_a_signal_at_a_random_moment_loses_no_answered_call(tmp_path, name):
             assert process.returncode == (-signal.SIGKILL if name == "SIGKILL" else 0)
             wait_until(lambda server=server: not is_alive(server))
             calls = calls_in(tmp_path)[1]
-            kept = {call.arguments["tag"] for call in calls if call.answer and call.http_calls}
+            kept = {
+                call.operation.params["tag"] for call in calls if call.result and call.http_count
+            }
             assert answered and answered <= kept
             assert all(KEY.encode() not in file.read_bytes() for file in tmp_path.glob("used.db*"))
 
@@ -213,4 +219,4 @@ def test_the_official_client_sees_only_its_server(tmp_path, env):
 
     text = asyncio.run(use()).content[0].text
     assert "21.5" in text
-    assert calls_in(tmp_path)[1][0].answer["content"][0]["text"] == text
+    assert calls_in(tmp_path)[1][0].result["content"][0]["text"] == text

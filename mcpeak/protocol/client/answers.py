@@ -50,10 +50,10 @@ class Answers:
 
 
 def _with_defaults(answer: Json, form: object) -> Json:
-    """A form shows its defaults filled in, so a person who accepts it sends them."""
+    """To accept with no content is to send the form as it was shown. Any other goes as given."""
     fields = member(form, "properties")
-    if answer["action"] != "accept" or not isinstance(fields, dict):
+    if answer["action"] != "accept" or answer.get("content") or not isinstance(fields, dict):
         return answer
     defaults = {name: member(field, "default") for name, field in fields.items()}
     content = {name: value for name, value in defaults.items() if value is not None}
-    return answer | {"content": content | answer.get("content", {})}
+    return answer | {"content": content}

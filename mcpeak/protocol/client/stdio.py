@@ -60,6 +60,8 @@ class StdioTransport(Transport):
         self._probed_ports: set[int] = set()
         self._next_port_check = monotonic() + _SILENT_SECONDS
         self._closed = False
+        # Another thread may close the transport, to interrupt a request.
+        self._using_pipes = threading.RLock()
 
     def exchange(self, request: Json, deadline: float, schema: Any = None) -> Messages:
         self.send(request)
@@ -82,20 +84,25 @@ class StdioTransport(Transport):
             self.send(subscription)
 
     def send(self, message: Json) -> None:
-        waiting = bool(self._unsent)
-        self._unsent += jsontext.encode(message) + b"\n"
-        if not waiting and not self._write():
-            self._selector.register(self._input, selectors.EVENT_WRITE, self._write_rest)
+        with self._using_pipes:
+            waiting = bool(self._unsent)
+            self._unsent += jsontext.encode(message) + b"\n"
+            if not waiting and not self._write():
+                self._selector.register(self._input, selectors.EVENT_WRITE, self._write_rest)
 
     def stderr(self, forget: bool = False) -> str:
-        if not self._closed:
-            self._poll(0)
+        with self._using_pipes:
+            if not self._closed:
+                self._poll(0)
         return super().stderr(forget)
 
     def close(self) -> None:
         """End the input, give the server a moment to leave, and end whatever is left."""
-        if self._closed:
-            return
+        with self._using_pipes:
+            if not self._closed:
+                self._close()
+
+    def _close(self) -> None:
         try:
             # After Ctrl-C in the middle of a write, what is unsent does not tell.
             with suppress(KeyError):
@@ -126,7 +133,8 @@ class StdioTransport(Transport):
             remaining = deadline - monotonic()
             if remaining <= 0:
                 return None
-            self._await_output(min(remaining, _LIVENESS_SECONDS))
+            with self._using_pipes:
+                self._await_output(min(remaining, _LIVENESS_SECONDS))
             if not self.version and monotonic() > self._next_port_check:
                 self._next_port_check = monotonic() + _SILENT_SECONDS
                 self._refuse_http_server()
