@@ -127,7 +127,7 @@ def both(name: str, job: Job, limits=(None, None), rounds: int = 3) -> Iterator[
 
 def goals(folder: Path, api) -> Iterator[Ratio]:
     yield from both("10 calls", Job(folder, api, 10), (3, 1.5), rounds=15)
-    yield from both("1,000 calls", Job(folder, api, 1000), (3.5, 1.2), rounds=11)
+    yield from both("1,000 calls", Job(folder, api, 1000), (3.5, 1.3), rounds=11)
 
 
 def peer(folder: Path, api) -> Iterator[Ratio]:

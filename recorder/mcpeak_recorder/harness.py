@@ -1,22 +1,22 @@
 """One run of a server, with its HTTP recorded, replayed, or both."""
 
 import contextlib
-import logging
 import os
 import socket
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
+lazy import asyncio
 
 from mcpeak_recorder.base.interrupts import deferred_interrupts
 from mcpeak_recorder.child.environment import OFFLINE_LAUNCHERS
+from mcpeak_recorder.child.go import loopback_advice
 from mcpeak_recorder.child.launcher import Launcher
 from mcpeak_recorder.child.preload_link import PreloadLink
 from mcpeak_recorder.child.zones import zone_of
 from mcpeak_recorder.matching import Miss
 from mcpeak_recorder.model import (
-    CALL_TOOL,
     ClientExchange,
     Operation,
     RecordedCase,
@@ -41,8 +41,6 @@ lazy from mcpeak_recorder.replay.source import Source
 lazy from mcpeak_recorder.store.writer import Writer
 lazy from mcpeak_recorder.unchanged import unchanged
 
-_log = logging.getLogger(__name__)
-
 type Mode = Literal["live", "record", "replay", "record-missing", "append"]
 _WRITER_MODES: dict[str, Any] = {"record": "new", "record-missing": "extend", "append": "append"}
 
@@ -51,8 +49,6 @@ _WRITER_MODES: dict[str, Any] = {"record": "new", "record-missing": "extend", "a
 class CaseReport:
     findings: list[Miss]
     """What the recording holds and the server no longer sent. Each fails the case."""
-    discarded: bool
-    """The case was new to the recording and failed, so it was not kept."""
 
 
 class Harness:
@@ -80,10 +76,10 @@ class Harness:
         if mode == "record-missing" and not os.path.exists(self._path):
             mode = "record"
         self.mode: Mode = mode
+        self._command, self._forwarded = command, forwarded
         self._allow_network, self._environ = allow_network, os.environ | dict(forwarded)
         self._notes, self._operations = Notes(), RunningOperations()
         self._case: RecordedCase | None = None
-        self._case_is_new = False
         self._summary: Summary | None = None
         self._forwarder: Forwarder | None = None
         self._is_serving = False
@@ -110,16 +106,18 @@ class Harness:
             if source:
                 self._replayer = self._open_replayer(source, settings, learning)
             self._responders = Responders(
-                self._operations, self.redactor, self._replayer, self._notes
+                self._operations, self.redactor, self._replayer, self._notes, command
             )
-            self._writer, inherited = self._open_writer(command, forwarded, force)
+            self._writer, inherited = self._open_writer(force)
             self.evidence = None
             """While recording: what is known of the values that the server generates."""
             if self._writer:
                 self._link.watch_draws()
                 given = (*command, *forwarded.values())
                 self.evidence = Evidence(self.redactor, self._link.new_draws, given)
-            self._transcript = Transcript(self._writer, self.redactor, inherited, self.evidence)
+            self._transcript = Transcript(
+                self._writer, self.redactor, inherited, self.evidence, self._notes
+            )
             self._held = held.pop_all()
 
     def spawn(
@@ -164,24 +162,21 @@ class Harness:
         if self._replayer:
             self._replayer.suites = set(suites)
 
-    def describe_server(self, server: Any, tools: Any = None) -> None:
-        if tools is not None:
-            server = ServerDescription(info=server, tools=tools)
+    def describe_server(self, server: ServerDescription) -> None:
         if self._writer:
             self._writer.describe_server(server)
 
     def begin_case(self, case: str, suite: str = "") -> str:
         """Gives what `{{unique}}` stands for in it."""
         recorded = self._replayer.begin_case(case, suite) if self._replayer else None
-        self._case_is_new = recorded is None and self.mode != "replay"
+        is_new = recorded is None and self.mode != "replay"
         unique = recorded.unique if recorded else ""
-        if self._case_is_new:
+        if is_new:
             unique = f"u{os.urandom(5).hex()[:9]}"
         self._case = RecordedCase(
             id=case, suite=suite, unique=unique, facts={"timeZone": self._zone}
         )
-        if self._writer and self._case_is_new:
-            self._writer.begin_case(self._case)
+        self._transcript.begin_case(self._case, is_new=is_new)
         return unique
 
     def begin(self, operation: Operation, overrides: Sequence[Override] = ()) -> RunningOperation:
@@ -212,37 +207,19 @@ class Harness:
             self._replayer.end(running)
         if self._forwarder:
             self._forwarder.settle()
-        if self._writer and running.row is not None:
-            with deferred_interrupts():
-                self._writer.end(running.row, result, error, exchanges, error_code)
-                self._writer.write()
+        self._transcript.end_operation(running, result, error, error_code, exchanges)
         return running.report(self.redactor)
 
     def end_case(self, passed: bool) -> CaseReport:
+        """Raises UserError once the recording cannot be written, since the run must then stop."""
         case, self._case = self._case, None
         assert case, "No case has begun."
+        if self._transcript.failure:
+            raise self._transcript.failure
         findings = self._replayer.end_case() if self._replayer else []
-        discarded = self._discards_failures and self._case_is_new and not passed
-        if discarded and self._writer:
-            _log.debug("The new case %s failed, and is not kept.", case.id)
-            self._writer.drop_case(case.id, case.suite)
-            self._notes.discarded_cases.append(self.redactor.text(case.id))
-        return CaseReport(findings=findings, discarded=discarded)
-
-    def begin_call(
-        self, case: str | None, tool: str, arguments: Any, suite: str | None = None
-    ) -> RunningOperation:
-        if case is not None:
-            self.begin_case(case, suite or "")
-        return self.begin(Operation(method=CALL_TOOL, name=tool, params=arguments))
-
-    def end_call(
-        self, call: RunningOperation, answer: dict[str, Any] | None, error: str | None = None
-    ) -> OperationReport:
-        report = self.end(call, answer, error)
-        if self._case:
-            self.end_case(passed=True)
-        return report
+        if self._discards_failures and not passed:
+            self._transcript.discard_case(case)
+        return CaseReport(findings=findings)
 
     def close(self, finished: bool) -> Summary:
         """Only a `finished` recording takes the place of an older one."""
@@ -275,13 +252,11 @@ class Harness:
             evidence=learning,
         )
 
-    def _open_writer(
-        self, command: Sequence[str], forwarded: Mapping[str, str], force: bool
-    ) -> tuple[Writer | None, dict[str, str]]:
+    def _open_writer(self, force: bool) -> tuple[Writer | None, dict[str, str]]:
         """The writer, and the variables that it is not told of unless a request shows them."""
         if self.mode not in _WRITER_MODES:
             return None, {}
-        named = dict(forwarded)
+        named = forwarded = self._forwarded
         if self.mode == "append":
             # The server has the client's whole environment, most of which it never reads.
             named = {name: forwarded[name] for name in self.redactor.learn_environment(forwarded)}
@@ -289,7 +264,7 @@ class Harness:
             self._path,
             self.redactor,
             mode=_WRITER_MODES[self.mode],
-            command=command,
+            command=self._command,
             forwarded=named,
             force=force,
             unchanged=lambda parts: unchanged(parts, self.redactor),
@@ -318,10 +293,11 @@ class Harness:
                 self._close_writer(self._writer, finished)
 
     def _close_writer(self, writer: Writer, finished: bool) -> None:
-        self.start()  # The writer lives in the forwarder's event loop.
-        assert self._forwarder
-        self._forwarder.end_open_calls()
-        self._path = self._forwarder.run(writer.close(finished))
+        if self._forwarder:
+            self._forwarder.end_open_calls()
+            self._path = self._forwarder.run(writer.close(finished))
+        else:
+            self._path = asyncio.run(writer.close(finished))
         self._notes.saved, self._notes.set_aside = writer.saved.lines, writer.saved.set_aside
 
     def _summarise(self, finished: bool) -> Summary:
@@ -329,5 +305,9 @@ class Harness:
         if self._launcher.isolated:
             network = "isolated"
         self._notes.stray_misses = self._operations.outside.misses
+        any_captured = self._notes.any_captured
+        self._notes.go_advice = loopback_advice(
+            self._command, self._forwarded, any_captured=any_captured
+        )
         summary = summarise(self._notes, self.mode, self._path, finished, network)
         return summary._replace(warnings=[self.redactor.text(w) for w in summary.warnings])

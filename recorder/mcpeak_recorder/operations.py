@@ -54,8 +54,6 @@ class OperationReport:
 class RunningOperation:
     """An operation between its start and its end. Without one, the time outside any."""
 
-    take_in = None
-
     def __init__(
         self,
         operation: Operation | None = None,
@@ -66,6 +64,9 @@ class RunningOperation:
         self.operation, self.case, self.suite, self.overrides = operation, case, suite, overrides
         self.row: int | None = None if operation else STARTUP
         """Its interaction's id in the recording that is being written, once it has one."""
+        self.live_calls = 0
+        """How many of its HTTP calls the real API has had."""
+        self.is_discarded = False
         self.sent: list[SentRequest] = []
         self.lines: list[HttpCallLine] = []
         self.misses: list[Miss] = []

@@ -11,6 +11,7 @@ from mcpeak_recorder.model import CALL_TOOL
 lazy from mcpeak_recorder.review.review import reminder
 
 MOST_NAMED = 5
+RECORD_THE_SERVER = "To replay that server's own HTTP, record it with --url URL -- CMD."
 _NETWORKS = {
     "isolated": "The server ran with no other network.",
     "allowed": "The server could use the network for all but HTTP (--allow-network).",
@@ -42,6 +43,14 @@ class Notes:
         self.missing_settings: set[str] = set()
         self.stand_ins: set[str] = set()
         self.problems: set[str] = set()
+        self.relayed: set[str] = set()
+        """The MCP servers that the command only relays to."""
+        self.go_advice = ""
+
+    @property
+    def any_captured(self) -> bool:
+        counts = self.recorded, self.replayed, self.overridden
+        return bool(any(counts) or self.misses or self.discarded_cases)
 
     def dropped(self, error: object) -> None:
         cause = error.message.rstrip(".") if isinstance(error, UserError) else repr(error)
@@ -75,13 +84,20 @@ def summarise(notes: Notes, mode: str, path: str, finished: bool, network: str) 
     elif mode != "live":
         lines += _recorded(notes, mode, path, finished)
     warnings = list(_warnings(notes))
-    if finished and not (notes.recorded or notes.replayed or notes.misses or notes.overridden):
+    if notes.relayed and mode not in ("live", "replay"):
+        warnings.append(
+            f"The command relays to the MCP server at {', '.join(sorted(notes.relayed))}, so this "
+            f"recording will not replay. {RECORD_THE_SERVER}"
+        )
+    if finished and not notes.any_captured:
         warnings.append(
             "No HTTP call was captured. If the server made some, its client ignores the proxy: "
             "docs/recording.md lists the clients that can be captured."
         )
     hints = []
-    if network == "isolated":
+    if notes.go_advice:
+        warnings.append(notes.go_advice)
+    elif network == "isolated":
         hints.append("If the server needs a local database, add --allow-network.")
     return Summary(
         mode=mode,
@@ -117,7 +133,7 @@ def _recorded(notes: Notes, mode: str, path: str, finished: bool) -> Iterator[st
     if finished and notes.recorded and (line := reminder(notes.set_aside or path)):
         yield line
     if cases := notes.discarded_cases:
-        yield f"New cases that failed were not kept: {_listed(cases, len(cases))}."
+        yield f"Nothing was kept of the cases that failed: {_listed(cases, len(cases))}."
 
 
 def _replayed(notes: Notes, path: str) -> Iterator[str]:

@@ -89,7 +89,6 @@ class Flows:
             link_uncertain=copy.decision.link_uncertain,
         )
         self._transcript.end_http_call(copy.decision.cause, exchange)
-        self._notes.recorded += 1
         if reason := copy.request_not_kept or not_kept:
             self._notes.not_kept.add(f"{Address(flow.request.host, flow.request.port)} ({reason})")
 

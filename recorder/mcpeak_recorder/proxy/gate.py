@@ -9,6 +9,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 lazy from ssl import SSLContext
 
+from mcpeak_recorder.base.proxies import is_loopback
+from mcpeak_recorder.base.urls import split_url
 from mcpeak_recorder.proxy.guard import Guard
 from mcpeak_recorder.proxy.messages import Address, limit_head, looks_like_http, parse_head
 from mcpeak_recorder.proxy.relay import relay, speaking
@@ -24,6 +26,7 @@ _LOCKED = (
     b"HTTP/1.1 407 Proxy Authentication Required\r\nProxy-Authenticate: Basic\r\n"
     b"Content-Length: 0\r\nConnection: close\r\n\r\n"
 )
+_NO_DESTINATION = b"HTTP/1.1 400 Bad Request\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 
 
 class Client(NamedTuple):
@@ -97,10 +100,17 @@ class Gate:
         method, target, _, _, by_name = parse_head(head)
         if guarded and not self.guard.admits(connection, by_name.get("proxy-authorization", "")):
             connection.sendall(_LOCKED)
+        elif self._leads_nowhere(method, target):
+            connection.sendall(_NO_DESTINATION)
         elif method == "CONNECT":
             self._tunnel(connection, Address.parse(target), by_name.get("mcpeak-tunnel", ""))
         else:
             self._serve(Client(connection, head=head))
+
+    def _leads_nowhere(self, method: str, target: str) -> bool:
+        """A request for the proxy itself would be forwarded to it without end."""
+        url = split_url(f"//{target}" if method == "CONNECT" else target)
+        return not url.origin or (url.port == self.port and is_loopback(url.hostname))
 
     def _tunnel(self, connection: socket.socket, address: Address, kind: str) -> None:
         """Our preloads say what `kind` of traffic follows; their clients must see no reply."""

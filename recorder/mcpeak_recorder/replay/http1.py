@@ -41,6 +41,9 @@ def serve_http1(client: Client, incoming: BufferedReader, answer: Answer) -> Non
 
 def _read_head(incoming: BufferedReader) -> bytes:
     """The lines up to a blank one."""
+    # Nearly always, the whole head comes in one packet.
+    if (end := incoming.peek().find(b"\r\n\r\n")) >= 0:
+        return incoming.read(end + 4).strip(b"\r\n")
     head = bytearray()
     while (line := incoming.readline(HEAD_LIMIT + 1 - len(head))) != b"\r\n":
         head += line

@@ -122,6 +122,11 @@ class Writer:
             case, suite = self._redactor.value([case, suite])
             self._draft.jobs.append(lambda tables: tables.drop_case(case, suite))
 
+    def drop_interactions(self, ids: Sequence[int]) -> None:
+        """Remove these with their HTTP calls."""
+        with self._draft.queueing:
+            self._draft.jobs.append(lambda tables: tables.drop_interactions(ids))
+
     def begin(self, operation: Operation, case: str | None = None, suite: str = "") -> int:
         """Gives the interaction's id."""
         notes: list[Hidden] = []

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.recorder.harness.test_replay import CAN_ISOLATE
 from tests.support.api import make_certificates, serve_api
+from tests.support.backends import Backend, prometheus_server
 from tests.support.scripted import SERVERS
 from tests.support.sockets import serve_company_proxy, serve_tcp, server_context, talk_http2
 from tests.support.tools import conda_packages, npm_packages
@@ -153,3 +155,19 @@ def test_the_servers_own_sitecustomize_still_runs(project):
     project.python("def mark(): return __import__('sitecustomize').MARK")
     project.calls(("mark", {}))
     assert project.record("--env", "PYTHONPATH", env={"PYTHONPATH": "own"}).answers == ["ran"]
+
+
+@pytest.mark.full
+def test_a_go_server_that_calls_loopback_is_told_the_cause_and_the_fix(project):
+    answer = {"status": "success", "data": {"resultType": "vector", "result": []}}
+    with serve_api(lambda _: answer) as api:
+        server = prometheus_server(Backend(api.port), "go")
+        project.command, project.env = server.command, {"PROMETHEUS_URL": api.url}
+        project.calls(("query", {"promql": "up"}))
+        fix = f"http://api.localhost:{api.port}"
+        assert fix in project.record(*server.flags()).output
+        replayed = project.replay(*server.flags(), status=1 if CAN_ISOLATE else 0).output
+        assert "written in Go" in replayed and "--allow-network" not in replayed
+        project.env = {"PROMETHEUS_URL": fix}
+        assert "Recorded 1 HTTP call" in project.record("--force", *server.flags()).output
+    assert "written in Go" not in project.replay(*server.flags()).output

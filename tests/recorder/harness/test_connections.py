@@ -242,3 +242,19 @@ def test_the_proxy_is_closed_to_strangers(project):
         project.calls(*[("knock", {"url": api.url, "password": word}) for word in ("wrong", "")])
         assert project.record().answers == ["HTTP/1.1 407", "HTTP/1.1 200"]
         assert len(api.requests) == 1
+
+
+def test_a_request_for_the_proxy_itself_is_refused_and_not_recorded(project):
+    project.python("""
+        def ask():
+            port = int(os.environ["MCPEAK_PROXY"].split()[0])
+            statuses = []
+            for line in ("GET /mcp", f"GET http://localhost:{port}/", f"CONNECT 127.0.0.1:{port}"):
+                with socket.create_connection(("127.0.0.1", port)) as proxy:
+                    head = f"{line} HTTP/1.1\\r\\nHost: localhost:{port}\\r\\n\\r\\n"
+                    proxy.sendall(head.encode())
+                    statuses.append(proxy.recv(12).decode()[-3:])
+            return statuses
+    """)
+    project.calls(("ask", {}))
+    assert project.record().answers == [["400"] * 3] and project.exchanges() == []

@@ -82,7 +82,7 @@ def check_faults(harness, get):
         assert (first["status"], retry["text"]) == (status, '{"real": true}')
         assert fault != "429" or first["headers"]["retry-after"] == "1"
         assert [line.outcome for line in report.http_calls] == [f"{fault} (override)", "200"]
-        assert [each.overridden for each in report.sent] == [True, False]
+        assert [bool(each.override) for each in report.sent] == [True, False]
         assert report.sent[0].request.url.endswith("/users/7")
 
 

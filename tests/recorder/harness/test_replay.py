@@ -151,3 +151,29 @@ def test_record_missing_never_sends_a_stand_in(project):
         project.calls(("get", {"url": f"{api.url}/new"}))
         assert "was not sent" in project.replay("--record-missing", status=1).output
         assert len(api.requests) == 1
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_what_a_failed_case_adds_is_not_kept(project, is_new):
+    project.python("""
+        def get(url):
+            if (answer := send(url + open("path").read()))[0] != 200:
+                raise SystemExit
+            return answer
+    """)
+    (project.folder / "path").write_text("")
+    with serve_api(lambda _: (status, [], b"up")) as api:
+        status, calls = 200, [("get", {"url": f"{api.url}/{name}"}) for name in "ab"]
+        project.calls(calls[0])
+        project.record()
+        if is_new:
+            project.calls(*calls)
+        else:
+            (project.folder / "path").write_text("/more")
+        status = 503
+        output = project.replay("--record-missing", status=1).output
+        assert "Recorded 0 new" in output and "Nothing was kept of the cases that failed" in output
+        assert [exchange.response.status for exchange in project.exchanges()] == [200]
+        status = 200
+        project.replay("--record-missing")
+    assert project.replay().answers[-1] == [200, "up"]
