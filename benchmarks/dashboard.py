@@ -98,7 +98,7 @@ EXPORTS: Actions = {
 }
 SAVE: Actions = {"save": lambda project: project.act("save")}
 IMPORT: Actions = {"import the body": Project.import_body}
-FOLDER: Actions = {"Home": _page("/"), "Runs": _page("/runs")}
+FOLDER: Actions = {"Home": _page("/"), "Suites": _page("/suites")}
 
 
 def run() -> Iterator[Ratio]:

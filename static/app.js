@@ -65,6 +65,7 @@ const ui = (() => {
   const keys = {
     j: () => walk(1),
     k: () => walk(-1),
+    r: () => all("[data-key=r]")[0]?.click(),
     "/": () => all("input[type=search]")[0]?.select(),
     "?": () => document.getElementById("shortcuts").showModal(),
   };

@@ -15,14 +15,16 @@ from mcpeak_dashboard import home
 from mcpeak_dashboard.assets import STATIC
 from mcpeak_dashboard.editing import routes as editing
 from mcpeak_dashboard.editing.editors import Editors
+from mcpeak_dashboard.explorer import routes as explorer
 from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.guard import Access, Guard
 from mcpeak_dashboard.mock import routes as mock
 from mcpeak_dashboard.mock.editor import MockEditor
 from mcpeak_dashboard.pages import Refused, is_htmx, render
-from mcpeak_dashboard.recordings import body_routes
+from mcpeak_dashboard.recordings import body_routes, review_routes
 from mcpeak_dashboard.recordings import routes as recordings
-from mcpeak_dashboard.runs import routes as runs
+from mcpeak_dashboard.suites import routes as suites
+from mcpeak_dashboard.suites.editor import SuiteEditor
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 
@@ -30,7 +32,7 @@ from mcpeak_recorder.base.errors import UserError
 def create_app(folder: str | Path, access: Access) -> FastAPI:
     app = FastAPI(openapi_url=None, lifespan=_lifespan)
     app.state.folder = Folder(folder)
-    for screen in (home, recordings, editing, mock, runs, body_routes):
+    for screen in (home, explorer, recordings, editing, mock, suites, body_routes, review_routes):
         app.include_router(screen.router)
     # The Windows registry may call these plain text, which browsers then refuse.
     mimetypes.add_type("text/javascript", ".js")
@@ -44,7 +46,7 @@ def create_app(folder: str | Path, access: Access) -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    app.state.editors = editors = Editors(app.state.folder, [MockEditor])
+    app.state.editors = editors = Editors(app.state.folder, [MockEditor, SuiteEditor])
     yield
     editors.close()
 

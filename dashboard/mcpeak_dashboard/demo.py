@@ -12,7 +12,7 @@ from mcpeak.files import write_json
 from mcpeak.model.server_list import SERVERS_FILE
 from mcpeak.process.tree import ProcessTree
 from mcpeak_dashboard.assets import EXAMPLE
-from mcpeak_dashboard.runs.run import MCPEAK
+from mcpeak_dashboard.jobs import MCPEAK
 from mcpeak_recorder.base.errors import UserError
 
 RECORD = "test weather.suite.json --server weather --record-session weather.session.db"

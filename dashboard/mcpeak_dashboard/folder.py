@@ -5,7 +5,7 @@ import json
 import logging
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import count, islice
 from pathlib import Path
@@ -56,6 +56,7 @@ class Folder:
     def __init__(self, root: str | Path) -> None:
         self.root = Path(root).resolve()
         self.id = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
+        self._held: dict[str, Callable[[], object]] = {}
 
     def path(self, name: str) -> Path:
         """The real path of a file, with links followed."""
@@ -104,6 +105,19 @@ class Folder:
         parts = sorted(path.iterdir()) if path.is_dir() else [path, Path(f"{path}-wal")]
         state = [(part.name, stamp(part)) for part in parts], is_locked(path)
         return hashlib.sha256(ascii(state).encode()).hexdigest()[:16]
+
+    def hold(self, name: str, finish: Callable[[], object]) -> None:
+        """A screen is writing this recording. `finish` ends that, and calls `let_go`."""
+        self._held[os.path.normpath(name)] = finish
+
+    def let_go(self, name: str) -> None:
+        self._held.pop(os.path.normpath(name), None)
+
+    def release(self, names: Iterable[str]) -> None:
+        """Have these recordings finished, since something else is about to use them."""
+        for name in names:
+            if finish := self._held.get(os.path.normpath(name)):
+                finish()
 
     def find(self, *kinds: Kind) -> list[Found]:
         """Files of these kinds, newest first."""

@@ -17,7 +17,7 @@ router = APIRouter()
 @router.get("/")
 def home(request: Request, folder: InFolder) -> Response:
     files = folder.find("recording", "mock", "suite")
-    servers, problem = listed_servers(folder)
+    servers, problems = listed_servers(folder)
 
     def newest(kind: Kind) -> list[Found]:
         return [file for file in files if file.kind == kind][:SHOWN_OF_EACH_KIND]
@@ -30,5 +30,5 @@ def home(request: Request, folder: InFolder) -> Response:
         mocks=newest("mock"),
         suites=newest("suite"),
         servers=servers,
-        problem=problem,
+        problems=problems,
     )

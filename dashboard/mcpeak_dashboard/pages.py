@@ -17,6 +17,7 @@ from mcpeak_dashboard.answers import blocks_of
 from mcpeak_dashboard.assets import STATIC, TEMPLATES
 from mcpeak_dashboard.folder import Folder, stem_of
 from mcpeak_dashboard.marks import brief_url, marked, readable_url
+from mcpeak_dashboard.servers import listed_servers
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.jsonpath import format_path
 from mcpeak_recorder.base.plural import plural
@@ -86,7 +87,7 @@ def icon(name: str) -> Markup:
 templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
-templates.globals.update(url=url, icon=icon)
+templates.globals.update(url=url, icon=icon, listed_servers=listed_servers)
 templates.filters.update(
     ago=wording.ago,
     blocks=blocks_of,

@@ -1,11 +1,13 @@
 """The server that a form names: one from `.mcp.json`, a mock, or a typed command."""
 
+import logging
 import os
 import shlex
 import sys
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple, Self
 
-from mcpeak.model.server_list import configured_server
+from mcpeak.model.server_list import configured_server, server_names
 from mcpeak.model.target import Target
 from mcpeak.target_secrets import redactor_for
 from mcpeak.terminal import shell_join
@@ -20,6 +22,28 @@ class ServerChoice(NamedTuple):
     server: str = "typed"
     command: str = ""
     env: str = ""
+
+    @classmethod
+    def of(cls, fields: Mapping[str, str]) -> Self:
+        return cls(**{name: fields[name] for name in cls._fields if name in fields})
+
+    @classmethod
+    def likely(cls, folder: Folder, recording: str) -> Self:
+        """The server that made this recording, or else the first that is configured."""
+        typed = cls()
+        try:
+            with folder.recording(recording) as opened:
+                origin = opened.origin
+                typed = cls("typed", shell_join(origin.command), " ".join(origin.environment))
+        except UserError as error:
+            logging.getLogger(__name__).debug("No recording names a server: %s", error)
+        servers = listed_servers(folder)[0]
+        fitting = (name for name, command in servers.items() if typed.command in ("", command))
+        return next((cls(f"configured:{name}") for name in fitting), typed)
+
+    @property
+    def is_mock(self) -> bool:
+        return self.server.startswith("mock:")
 
     def arguments(self, folder: Folder) -> list[str]:
         """The words that name this server on a command line."""
@@ -69,12 +93,27 @@ def describe(folder: Folder, target: Target) -> str:
     return shell_join(redactor_for(target, folder.settings()).command(words))
 
 
-def listed_servers(folder: Folder) -> tuple[dict[str, str], str]:
-    """The description of each configured server, or else what is wrong with their file."""
+def listed_servers(folder: Folder) -> tuple[dict[str, str], list[str]]:
+    """The description of each configured server, and why any cannot be used."""
     try:
-        return {name: describe(folder, target) for name, target in folder.servers().items()}, ""
+        usable = {name: describe(folder, target) for name, target in folder.servers().items()}
+        names = server_names(folder.root)
     except UserError as error:
-        return {}, str(error)
+        return {}, [str(error)]
+    problems = []
+    for name in (name for name in names if name not in usable):
+        try:
+            configured_server(folder.root, name)
+        except UserError as error:
+            problems.append(str(error).replace(f"{folder.root}{os.sep}", ""))
+    return usable, problems
+
+
+def recording_argument(folder: Folder, name: str) -> str:
+    """One to write. Its ending keeps a slip from naming some other file."""
+    if not name.endswith((".db", ".session")):
+        raise UserError("Give the recording a name that ends in .db, such as my.session.db.")
+    return file_argument(folder, name)
 
 
 def file_argument(folder: Folder, name: str) -> str:

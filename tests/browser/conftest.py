@@ -1,11 +1,16 @@
+import json
 import os
+import sys
+import threading
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.api import serve_api
 from tests.support.dashboard import dashboard, project
 from tests.support.tools import find_chromium, npm_packages
+from tests.support.workbench import WEATHER_SERVER
 
 __all__ = ["dashboard", "project"]
 
@@ -76,3 +81,24 @@ def check_page():
         page.set_viewport_size(viewport)
 
     return check
+
+
+@pytest.fixture
+def api(project):
+    """The API of the server in `.mcp.json`. It holds back its answer for the city "slow"."""
+
+    def answer(request):
+        if "slow" in request.path:
+            api.release.wait(120)
+        return {"current": {"celsius": 21.5, "sky": "맑음"}}
+
+    with serve_api(answer) as api:
+        api.release = threading.Event()
+        server = {
+            "command": sys.executable,
+            "args": [str(WEATHER_SERVER[1])],
+            "env": {"WEATHER_API_URL": api.url},
+        }
+        (project / ".mcp.json").write_text(json.dumps({"mcpServers": {"weather": server}}))
+        yield api
+        api.release.set()

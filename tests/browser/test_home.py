@@ -15,7 +15,7 @@ from tests.support.suites import call, write_suite
 def test_an_empty_folder_says_how_to_fill_each_screen(page, check_page):
     page.goto("./")
     check_page(page)
-    for screen, advice in (("Recordings", "--record-session"), ("Runs", "mcpeak generate")):
+    for screen, advice in (("Recordings", "--record-session"), ("Suites", "mcpeak generate")):
         tab_to(page, screen).press("Enter")
         expect(page.locator(".empty")).to_contain_text(advice)
     copied = copied_by(page, lambda: tab_to(page, "Copy command").press("Enter"))
@@ -34,7 +34,7 @@ def test_awkward_names_stay_text_and_in_their_place(page, project, check_page):
     expect(page.locator(".row-title")).to_contain_text([AWKWARD] * 4)
     expect(page.locator("main img")).to_have_count(0)
     check_page(page)
-    for key in ("j", "j", "k", "Enter"):
+    for key in ("j", "j", "j", "k", "Enter"):
         page.keyboard.press(key)
     expect(page.get_by_role("heading", level=1)).to_have_text(f"{AWKWARD}.session.db")
 
@@ -49,20 +49,19 @@ def test_the_chosen_theme_outlasts_the_page_and_shortcuts_are_listed(page):
 
 
 def test_a_page_on_another_port_may_link_here_but_starts_nothing(browser, dashboard, project):
-    write_suite(project, call("a", "b"))
-    fields = {"suite": "demo.suite.json", "server": "typed", "command": "touch ran"}
-    inputs = "".join(f'<input name="{name}" value="{value}">' for name, value in fields.items())
-    runs = f"{dashboard.home}runs"
-    html = f'<a href="{runs}">Go</a><form method=post action="{runs}">{inputs}<button>Post'
+    inputs = '<input name="screen/command" value="touch ran">'
+    screen = f"{dashboard.home}server"
+    html = (
+        f'<a href="{screen}">Go</a><form method=post action="{screen}/connect">{inputs}<button>Post'
+    )
     reply = 200, [("Content-Type", "text/html")], html.encode()
     with serve_api(lambda _: reply) as other, browser.new_page() as page:
         assert page.goto(dashboard.url).status == 401
         page.goto(dashboard.link)
-        for control, shown in (("button", "answers only its own pages"), ("a", "Start run")):
+        for control, shown in (("button", "answers only its own pages"), ("a", "Connect")):
             page.goto(other.url)
             page.click(control)
             expect(page.locator("body")).to_contain_text(shown)
-        expect(page.get_by_text("Recent runs")).to_have_count(0)
     assert not (project / "ran").exists()
 
 
@@ -89,8 +88,10 @@ def test_the_demo_gives_a_saved_mock_within_three_clicks_and_runs_live(page, pro
             first = json.loads(saved.read_bytes())["responses"][0]
             assert first["result"] == {"city": "서울", "tempC": 21.5, "sky": "clear"}
 
-            page.get_by_role("link", name="Runs").click()
-            press(page, "Start run")
+            page.get_by_role("link", name="Suites").click()
+            page.get_by_role("link", name="weather.suite.json").click()
+            page.get_by_label("Live").check()
+            press(page, "Run all cases")
             expect(page.locator("#verdict")).to_contain_text(re.compile(r"Passed\s+7 passed"))
         finally:
             demo.terminate()

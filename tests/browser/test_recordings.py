@@ -246,3 +246,13 @@ def test_a_download_that_fails_says_why(page, project, console_errors):
     page.get_by_role("link", name="Download HAR").click()
     expect(page.locator(".toast")).to_contain_text("There is no recording")
     console_errors.clear()
+
+
+def test_a_field_is_hidden_for_good_by_keyboard(page, project, check_page):
+    record(project / "a.session.db", exchange(body={"badge": "Zk81qPw93LmXc7Rt"}))
+    page.goto(VIEW)
+    check_page(page)
+    tab_to(page, "Hide field: badge").press("Enter")
+    page.get_by_role("dialog").get_by_role("button", name="Hide").press("Enter")
+    expect(page.locator("#hidden-values")).to_contain_text("badge")
+    assert b"Zk81" not in (project / "a.session.db").read_bytes()

@@ -7,6 +7,7 @@ import pytest
 
 from mcpeak_dashboard.folder import Folder
 from mcpeak_recorder.base.errors import UserError
+from tests.support.editor import Screen
 from tests.support.recordings import exchange, record
 from tests.support.suites import call, suite_of
 
@@ -79,20 +80,24 @@ def test_links_that_leave_the_folder_are_not_listed(project, outside):
 @pytest.mark.parametrize("way", ["../project-2/", "door/", "", "{outside}/", "\0"])
 def test_no_route_leaves_the_folder(client, project, outside, way):
     way, before = way.format(outside=outside), sorted(outside.iterdir())
-    write(project / "own.suite.json", "{}")
-    file, run = (
-        f"{way}a.session.db",
-        {"suite": "own.suite.json", "server": "typed", "command": "true"},
-    )
+    write(project / "own.suite.json", json.dumps(suite_of(call("a", "b"))))
+    file, screen = f"{way}a.session.db", Screen(client, "/suites/edit?file=own.suite.json")
+
+    def post(address, **fields):
+        fields = {"server": "typed", "command": "true"} | fields
+        return client.post(address, data=screen.held | {"fields": json.dumps(fields)})
+
     responses = [
         client.get("/recordings/view", params={"file": file}),
         client.get("/recordings/har", params={"file": file}),
         client.get("/bodies/response/1/download", params={"recording": file}),
         client.post("/recordings/export", data={"file": file, "kind": "mock"}),
-        client.post("/runs", data=run | {"suite": f"{way}a.suite.json"}),
-        client.post("/runs", data=run | {"server": f"mock:{way}a.mock.json"}),
-        client.post("/runs", data=run | {"mode": "replay", "recording": file}),
-        client.post("/runs", data=run | {"mode": "record", "output": file, "force": "true"}),
+        client.post("/recordings/hide", data={"file": file, "kind": "found"}),
+        client.get("/suites/edit", params={"file": f"{way}a.suite.json"}),
+        post(f"{screen.at}/runs", server=f"mock:{way}a.mock.json"),
+        post(f"{screen.at}/runs", mode="replay", recording=file),
+        post(f"{screen.at}/runs", mode="record", recording=file),
+        post("/server/connect", recording=file),
     ]
     for response in responses:
         assert response.status_code == 400 and "not a file inside" in response.text

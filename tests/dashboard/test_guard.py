@@ -12,7 +12,9 @@ def visitor(dashboard):
         yield visitor
 
 
-@pytest.mark.parametrize("address", ["/", "/runs", "/mock", "/nowhere", "/?token=", "/?token=열쇠"])
+@pytest.mark.parametrize(
+    "address", ["/", "/suites", "/mock", "/nowhere", "/?token=", "/?token=열쇠"]
+)
 def test_a_visitor_without_the_token_is_told_where_the_link_is(visitor, project, address):
     response = visitor.get(address)
     assert response.status_code == 401
@@ -21,15 +23,15 @@ def test_a_visitor_without_the_token_is_told_where_the_link_is(visitor, project,
 
 
 def test_the_token_becomes_a_cookie_and_leaves_the_address(visitor, dashboard):
-    response = visitor.get(dashboard.link.replace("/?", "/runs?mode=replay&"))
-    assert response.headers["location"] == f"{dashboard.home}runs?mode=replay"
+    response = visitor.get(dashboard.link.replace("/?", "/suites?mode=replay&"))
+    assert response.headers["location"] == f"{dashboard.home}suites?mode=replay"
     assert "HttpOnly" in response.headers["set-cookie"]
-    assert visitor.get(f"{dashboard.home}runs").status_code == 200
+    assert visitor.get(f"{dashboard.home}suites").status_code == 200
 
 
 def test_neither_the_path_nor_the_cookie_is_enough_alone(visitor, client, dashboard):
     assert visitor.get(dashboard.home).status_code == 401
-    locked = visitor.get("/runs", headers={"Cookie": f"mcpeak={client.cookies['mcpeak']}"})
+    locked = visitor.get("/suites", headers={"Cookie": f"mcpeak={client.cookies['mcpeak']}"})
     assert locked.status_code == 401
     assert dashboard.home.removeprefix(dashboard.url) not in locked.text
 

@@ -1,14 +1,16 @@
 import html
+import io
 import re
 
 import pytest
+from mitmproxy.io import FlowReader
 
 from mcpeak_dashboard.recordings.timeline import Filters, page_of
 from mcpeak_recorder.model import CALL_TOOL, Operation
 from mcpeak_recorder.store.editing import convert
 from mcpeak_recorder.store.reader import open_recording
 from tests.support.editor import JSON, Screen, write_mock
-from tests.support.recordings import close, exchange, new_writer, record
+from tests.support.recordings import bytes_in, close, exchange, new_writer, record, request
 
 
 @pytest.mark.parametrize(
@@ -72,11 +74,28 @@ def test_browsing_and_exporting_change_no_existing_file(client, project):
     assert {path: path.read_bytes() for path in project.iterdir()} == before
 
 
-def test_the_summary_says_when_it_leaves_hosts_out(client, project):
-    body = " ".join(f"https://host{n}.example/a" for n in range(12))
-    record(project / "a.session.db", exchange(body=body))
-    page = client.get("/recordings/view?file=a.session.db").text
-    assert "More than 10 URLs left in bodies" in page and "There are more hosts" in page
+def test_the_review_leads_to_every_host_url_and_hidden_name(client, project):
+    urls = [f"https://host{n}.example/a" for n in range(12)]
+    urls += [f"https://one.example/{n}" for n in range(13)]
+    secrets = {f"password{n}": f"plum-7731-{n:04}-fig" for n in range(262)}
+    record(project / "a.session.db", exchange(body={"urls": urls, **secrets}))
+    pages = [client.get("/recordings/view?file=a.session.db").text]
+    for page in pages:
+        more = re.findall(r'data-more hx-get="(recordings/review.*?)"', page)
+        pages += [client.get(html.unescape(address)).text for address in more]
+    assert "25 URLs left in" in pages[0]
+    assert [text for text in (*urls, *secrets) if f">{text}<" not in "".join(pages)] == []
+
+
+@pytest.mark.parametrize("form", [{"kind": "name", "text": "badge"}, {"kind": "value"}])
+@pytest.mark.parametrize("name", ["a.session.db", "a.session"])
+def test_a_value_or_field_is_hidden_for_good(client, project, name, form):
+    value = "Zk81qPw93LmXc7Rt"
+    record(project / name, cases={"one": [exchange(body={"badge": value})]})
+    assert value in client.get(f"/recordings/view?file={name}").text
+    page = client.post("/recordings/hide", data={"file": name, "text": value} | form).text
+    assert "Hidden for good" in page and value not in page
+    assert value.encode() not in bytes_in(project)
 
 
 def shown(client, query=""):
@@ -137,3 +156,23 @@ def test_no_id_is_looked_up_in_a_recording_that_was_replaced(client, project):
     for action in ("/mock/from-recording", f"{card}/use", f"{screen.at}/answers"):
         responses.append(client.post(action, params=query, data=query | screen.held))
     assert [response.url for response in responses if "was replaced" not in response.text] == []
+
+
+def test_the_downloaded_har_opens_in_mitmproxy(client, project):
+    sent = request("/upload?city=%C3%A9", {"name": "서울"}, JSON)
+    calls = [exchange(sent, {"sky": "맑음"}, JSON, 201), exchange(body=bytes(range(256)))]
+    record(project / "a.session.db", cases={"one": calls})
+    har = client.get("/recordings/har?file=a.session.db").content
+    first, second = FlowReader(io.BytesIO(har)).stream()
+    assert (first.request.query["city"], first.request.json()) == ("é", {"name": "서울"})
+    assert (first.response.status_code, first.response.json()) == (201, {"sky": "맑음"})
+    assert second.response.content == bytes(range(256))
+
+
+def test_an_older_recording_is_shown_under_todays_rules(client, project):
+    record(project / "a.session.db", exchange(body={"badge": "Zk81qPw93LmXc7Rt"}))
+    (project / "mcpeak.toml").write_text('[redaction]\nnames = ["badge"]')
+    assert "Zk81" not in shown(client, "http=1")
+    assert "The file still holds 1 value" in shown(client)
+    client.post("/recordings/hide", data={"file": "a.session.db", "kind": "found"})
+    assert "still holds" not in shown(client) and b"Zk81" not in bytes_in(project)

@@ -177,7 +177,7 @@ def test_every_page_explains_a_recording_that_it_cannot_read(client, project, sp
     responses += [client.post(action, params=query, data=query | screen.held) for action in actions]
     for response in responses:
         assert response.status_code in (200, 400) and cause in response.text, response.url
-    for page in ("/mock", "/runs?mode=replay"):
+    for page in ("/mock", "/suites?mode=replay"):
         client.get(page).raise_for_status()
     assert contents(project) == before
 

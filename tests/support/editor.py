@@ -8,6 +8,7 @@ from urllib.parse import quote
 from playwright.sync_api import expect
 
 from mcpeak_recorder.model import CALL_TOOL, Operation, ServerDescription
+from tests.support.commands import wait_until
 from tests.support.recordings import close, exchange, new_writer, request
 
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
@@ -86,6 +87,21 @@ class Screen:
         self.html = response.text
         self._hold_state()
         return self.text
+
+    def settle(self):
+        """Look again, as the page does, until nothing is running."""
+        wait_until(lambda: "data-busy" not in self.post("entries"))
+        return self.text
+
+    def press(self, label):
+        """Send the request of the first button with this label."""
+        found = re.search(
+            rf'hx-post="([^"]*)"[^>]*>(?:<svg(?:(?!</svg>).)*</svg>)?{label}', self.html
+        )
+        return self.post(html.unescape(found[1]).removeprefix(f"{self.at}/"))
+
+    def set(self, **fields):
+        return self.post("entries", {f"screen/{name}": text for name, text in fields.items()})
 
     def _hold_state(self):
         for name, attribute in (("seen", "version"), ("fields", "fields")):

@@ -5,7 +5,7 @@ import hashlib
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -43,6 +43,17 @@ class Editor(ABC):
         # A search keeps what it found, so that a card does not vanish while it is edited.
         self._searches: dict[str, set[int]] = {}
 
+    @classmethod
+    @abstractmethod
+    def empty_document(cls, name: str) -> dict[str, Any]: ...
+
+    @classmethod
+    def named(cls, typed: str) -> str:
+        """The name of a new file, with the usual ending where it has none."""
+        if typed.endswith(".json"):
+            return typed
+        return typed.removesuffix(cls.ending.removesuffix(".json")) + cls.ending
+
     @abstractmethod
     def check(self, card: Card) -> Iterable[Problem]:
         """What the command that reads the file would say of this card."""
@@ -60,6 +71,10 @@ class Editor(ABC):
 
     def steps_for_typing(self, card: Card, edits: Edits) -> list[Step]:
         return [edit(card, edits)]
+
+    def narrowed(self, fields: Mapping[str, str]) -> set[int] | None:
+        """The cards that a page shows while its field `failures` is set."""
+        return None
 
     def close(self) -> None:  # noqa: B027
         """End whatever runs beside the cards."""

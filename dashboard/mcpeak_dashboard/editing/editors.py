@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from mcpeak_dashboard.editing.draft import Draft
 from mcpeak_dashboard.editing.editor import Editor
@@ -40,9 +39,9 @@ class Editors:
             "Copy what you still need from it, then open the file again.",
         )
 
-    def new[E: Editor](self, kind: type[E], name: str, document: dict[str, Any]) -> E:
+    def new[E: Editor](self, kind: type[E], name: str) -> E:
         editor = kind(self._folder, Draft(kind.format, Journal(self._journals), name))
-        editor.draft.load("", document)
+        editor.draft.load("", kind.empty_document(name))
         self._open[editor.draft.id] = editor
         return editor
 
@@ -57,6 +56,9 @@ class Editors:
             editor.load_file()
             self._open[editor.draft.id] = editor
             return editor
+
+    def open_or_new[E: Editor](self, kind: type[E], name: str) -> E:
+        return self.open(kind, name) if self._folder.path(name).exists() else self.new(kind, name)
 
     def discard(self, editor: Editor) -> None:
         editor.close()

@@ -36,9 +36,7 @@ def file_name(editor: Editor) -> str:
     if not name:
         hint = f"Type one at the top, as in shop{editor.ending}."
         raise UserError(f"The {what} has no file name.", hint)
-    if editor.draft.digest or name.endswith(".json"):
-        return name
-    return name.removesuffix(editor.ending.removesuffix(".json")) + editor.ending
+    return name if editor.draft.digest else editor.named(name)
 
 
 def file_bytes(editor: Editor) -> bytes:

@@ -33,9 +33,13 @@ class View:
     @property
     def found(self) -> set[int] | None:
         """The cards to show, where that is not all of them."""
+        narrowed = self.editor.narrowed(self.fields)
         if query := self.fields.get("q", "").strip():
-            return self.editor.search(query)
-        return self.editor.flagged if self.fields.get("flagged") and self.editor.flagged else None
+            found = self.editor.search(query)
+            return found if narrowed is None else found & narrowed
+        return (
+            self.editor.flagged if self.fields.get("flagged") and self.editor.flagged else narrowed
+        )
 
     def search(self, query: str) -> None:
         self.fields |= dict.fromkeys(("flagged", *self.editor.page_sizes), "") | {"q": query}
@@ -55,6 +59,7 @@ class View:
     def reveal(self, card: Card) -> None:
         if not self._shows(card):
             self.search("")
+            self.fields.pop("failures", None)
             position = self.editor.draft.position(card)
             self.fields[card.kind] = str(position // self.editor.page_sizes[card.kind] + 1)
 

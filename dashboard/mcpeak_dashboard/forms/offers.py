@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from mcpeak.mock.templates import UriTemplate
 from mcpeak.protocol.revisions import Json
-from mcpeak_recorder.model import Operation
+from mcpeak_recorder.model import Operation, ServerDescription
 
 _TEXT = {"type": "string"}
 # For each operator of RFC 6570: what comes first, and what stands between the values.
@@ -25,6 +25,14 @@ class Offer(NamedTuple):
     def of(cls, kind: str, declaration: Json) -> Self:
         key = {"resources": "uri", "resourceTemplates": "uriTemplate"}.get(kind, "name")
         return cls(kind, str(declaration.get(key, "")), declaration)
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}:{self.name}"
+
+    @property
+    def description(self) -> str:
+        return str(self.declaration.get("description") or "")
 
     @property
     def verb(self) -> str:
@@ -63,6 +71,16 @@ class Offer(NamedTuple):
         if self.kind == "resourceTemplates":
             return UriTemplate(self.name).match(operation.name)
         return operation.params if operation.name == self.name else None
+
+
+def offers_of(server: ServerDescription) -> list[Offer]:
+    lists = {
+        "tools": server.tools,
+        "resources": server.resources,
+        "resourceTemplates": server.resource_templates,
+        "prompts": server.prompts,
+    }
+    return [Offer.of(kind, each) for kind, listed in lists.items() for each in listed or ()]
 
 
 def _object(properties: Json, required: list[str]) -> Json:

@@ -63,6 +63,10 @@ class MockEditor(Editor):
         self.contract: contract.Written | None = None
         self._review: Review | None = None
 
+    @classmethod
+    def empty_document(cls, name: str) -> dict[str, Any]:
+        return {"tools": [], "responses": []}
+
     @property
     def review(self) -> Review:
         if self._review is None or self._review.version != self.draft.version:

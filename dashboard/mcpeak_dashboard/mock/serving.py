@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcpeak.mock.server import Call, MockServer
+from mcpeak.mock.server import RESET_PATH, Call, MockServer
 from mcpeak.protocol.revisions import Json
 from mcpeak.protocol.server.http import HttpServer
 from mcpeak.protocol.server.peer import Channel
@@ -18,7 +18,7 @@ from mcpeak_dashboard.folder import stem_of
 from mcpeak_dashboard.mock.review import SoundMock
 from mcpeak_dashboard.mock.trial import Outcome
 from mcpeak_recorder.base import jsontext
-from mcpeak_recorder.model import CALL_TOOL, Operation
+from mcpeak_recorder.model import Operation
 
 MAX_LOGGED = 50
 
@@ -29,20 +29,20 @@ class LiveMock(MockServer):
     mock: SoundMock
 
     def __init__(self, draft: Draft, build: Callable[[], SoundMock], port: int) -> None:
-        super().__init__(build(), on_call=self._note)
+        super().__init__(build(), on_call=self._note, changing=True)
         self.log: deque[Outcome] = deque(maxlen=MAX_LOGGED)
         self.calls = 0
         self._draft = draft
         self._build = build
-        self.http = HttpServer(self, port)
+        self.http = HttpServer(self, port, actions={RESET_PATH: self.reset})
 
     def handle(self, message: Any, channel: Channel | None = None) -> Json | None:
         if self.mock.version != self._draft.version:
-            self.mock = self._build()
+            self.replace(self._build())
         return super().handle(message, channel)
 
     def _note(self, call: Call) -> None:
-        operation = Operation(method=CALL_TOOL, name=call.tool, params=call.arguments)
+        operation = Operation(method=call.method, name=call.tool, params=call.arguments)
         self.log.appendleft(Outcome.of(operation, call.answer, self.mock, {}))
         self.calls += 1
 

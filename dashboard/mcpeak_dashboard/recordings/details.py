@@ -3,29 +3,29 @@
 from typing import Any
 from urllib.parse import parse_qsl
 
+from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.marks import rules_by_placeholder
 from mcpeak_dashboard.recordings import bodies
 from mcpeak_dashboard.recordings.bodies import Part, Preview, Source
+from mcpeak_dashboard.recordings.review_routes import review_of
+from mcpeak_recorder.store.files import size_of
 from mcpeak_recorder.store.reader import Recording
 
-SHOWN_HOSTS = 10
+# The review of a larger one follows the page.
+REVIEWED_AT_ONCE_BYTES = 512 << 10
 _PLAIN_KEYS = {"content", "isError", "resultType"}
 
 
 def detail_of(
-    recording: Recording, file: str, call: int | None, http: int | None
+    folder: Folder, recording: Recording, file: str, call: int | None, http: int | None
 ) -> dict[str, Any]:
     if http is not None:
         return _http_call(recording, file, http)
     if call is not None:
         return _interaction(recording, file, call)
-    urls = recording.remaining_urls(SHOWN_HOSTS + 1)
-    return {
-        "kind": "summary",
-        "hidden": recording.hidden_totals(),
-        "urls": urls[:SHOWN_HOSTS],
-        "more_urls": len(urls) > SHOWN_HOSTS,
-    }
+    is_small = not recording.in_progress and size_of(recording.path) <= REVIEWED_AT_ONCE_BYTES
+    review = review_of(folder, file, recording.identity) if is_small else None
+    return {"kind": "summary", "review": review}
 
 
 def _http_call(recording: Recording, file: str, call_id: int) -> dict[str, Any]:

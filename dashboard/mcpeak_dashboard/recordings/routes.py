@@ -56,6 +56,7 @@ def view(
     call: RowId | None = None,
     http: RowId | None = None,
     identity: str = "",
+    newly_hidden: RowId | None = None,
 ) -> Response:
     """The whole page, or the one pane that htmx asks for."""
     pane = request.headers.get("hx-target", "").partition("#")[2]
@@ -69,10 +70,16 @@ def view(
         if pane == "timeline":
             page = page_of(recording, filters)
             return render(request, "recordings/timeline.html", page=page, **context)
-        detail = detail_of(recording, context["file"], call, http)
+        detail = detail_of(folder, recording, context["file"], call, http)
+        if pane == "dialogs" and http:
+            return render(request, "recordings/call_dialog.html", detail=detail, **context)
         if pane == "detail":
             return render(request, "recordings/detail.html", detail=detail, **context)
-        context |= {"revision": revision, "was_replaced": was_replaced}
+        context |= {
+            "revision": revision,
+            "was_replaced": was_replaced,
+            "newly_hidden": newly_hidden,
+        }
         page = page_showing(recording, filters, call, http)
         return render(request, "recordings/view.html", page=page, detail=detail, **context)
 

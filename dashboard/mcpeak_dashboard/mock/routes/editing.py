@@ -34,7 +34,7 @@ def index(request: Request, folder: InFolder, editors: AllEditors) -> Response:
 @router.post("/mock/new")
 def new(request: Request, folder: InFolder, editors: AllEditors) -> Response:
     name = folder.unused_name("untitled", MockEditor.ending)
-    editor = editors.new(MockEditor, name, {"tools": [], "responses": []})
+    editor = editors.new(MockEditor, name)
     return redirect(request, View(editor, {}).address)
 
 

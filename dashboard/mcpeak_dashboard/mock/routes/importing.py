@@ -48,7 +48,7 @@ def list_calls(
 def create(request: Request, folder: InFolder, editors: AllEditors, form: Posted) -> Response:
     recording, exported = _export(folder, form)
     name = folder.unused_name(stem_of(recording), MockEditor.ending)
-    editor = editors.new(MockEditor, name, {"tools": [], "responses": []})
+    editor = editors.new(MockEditor, name)
     _add(editor, recording, exported)
     return redirect(request, View(editor, {}).address)
 
@@ -107,6 +107,4 @@ def _export(folder: Folder, form: FormData) -> tuple[str, Exported]:
 
 
 def _add(editor: MockEditor, recording: str, exported: Exported) -> str:
-    editor.notes = exported.notes
-    source = Text.of({"recording": recording})
-    return add_answers(editor, exported.document, source)
+    return add_answers(editor, exported, Text.of({"recording": recording}))

@@ -108,7 +108,9 @@ def run_contract(visit: MockVisit, suite: str) -> Response:
     """A run starts the mock from its file, so that must hold what the screen shows."""
     if visit.draft.unsaved or visit.editor.file_state != "unchanged":
         save_or_refuse(visit, "Not saved")
-    return redirect(visit.request, url("runs", suite=suite, server=f"mock:{visit.draft.file}"))
+    return redirect(
+        visit.request, url("suites/edit", file=suite, server=f"mock:{visit.draft.file}")
+    )
 
 
 def _outcome(visit: MockVisit, number: str) -> Outcome:

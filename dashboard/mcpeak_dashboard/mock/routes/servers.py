@@ -24,9 +24,11 @@ router = APIRouter()
 
 @router.post("/drafts/{draft}/servers")
 def offer_servers(visit: MockVisit) -> Response:
-    servers, problem = listed_servers(visit.folder)
+    servers, problems = listed_servers(visit.folder)
     first = ServerChoice(f"configured:{next(iter(servers))}") if servers else ServerChoice()
-    return visit.draw(dialog="mock/servers.html", servers=servers, choice=first, failure=problem)
+    return visit.draw(
+        dialog="mock/servers.html", servers=servers, choice=first, failure="\n".join(problems)
+    )
 
 
 @router.get("/mock/server-command")

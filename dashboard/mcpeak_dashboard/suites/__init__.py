@@ -1,0 +1,1 @@
+"""The Suites screen: editing cases, running them, and their last results."""
