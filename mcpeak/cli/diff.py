@@ -5,13 +5,10 @@ from contextlib import ExitStack
 
 from mcpeak.cli.server_options import add_server_options, names_a_server, target_from
 from mcpeak.config import load_config
-from mcpeak.diff.compare import Version, compare, described, open_version
+from mcpeak.diff.compare import compare, live_version, open_version
 from mcpeak.diff.reports import as_json, markdown_lines, terminal_lines
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.settings import Settings
-lazy from mcpeak.protocol.client.client import connect
-lazy from mcpeak.target_secrets import redactor_for
 
 
 def build_parser() -> ArgumentParser:
@@ -40,16 +37,13 @@ def run(args: Namespace) -> int:
     with ExitStack() as opened:
         old = opened.enter_context(open_version(args.old, settings))
         new = opened.enter_context(open_version(args.new, settings)) if args.new else None
-        diff = compare(old, new or _live(args, settings))
+        diff = compare(
+            old,
+            new
+            or live_version(target_from(args), settings, era=args.era, timeout=args.start_timeout),
+        )
     if args.json:
         print(jsontext.pretty(as_json(diff)))
     else:
         print(*(markdown_lines if args.markdown else terminal_lines)(diff), sep="\n")
     return 1 if diff.is_breaking else 0
-
-
-def _live(args: Namespace, settings: Settings) -> Version:
-    target = target_from(args)
-    redactor = redactor_for(target, settings)
-    with connect(target, era=args.era, timeout=args.start_timeout, redactor=redactor) as client:
-        return described("the server", client.describe(), redactor)

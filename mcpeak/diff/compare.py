@@ -17,6 +17,9 @@ from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import Recording, is_recording
 from mcpeak_recorder.store.redacting import open_redacted
+lazy from mcpeak.model.target import Target
+lazy from mcpeak.protocol.client.client import START_SECONDS, connect
+lazy from mcpeak.target_secrets import redactor_for
 
 _LISTS = {"resources": "resources", "resource_templates": "resources", "prompts": "prompts"}
 """The capability that offers each."""
@@ -41,6 +44,14 @@ def open_version(path: str, settings: Settings) -> Iterator[Version]:
     with open_redacted(path, settings) as recording:
         recording.require_ours("compared")
         yield Version(name=path, server=recording.server, recording=recording)
+
+
+def live_version(
+    target: Target, settings: Settings, *, era: str = "auto", timeout: float | None = None
+) -> Version:
+    redactor = redactor_for(target, settings)
+    with connect(target, era=era, timeout=timeout or START_SECONDS, redactor=redactor) as client:
+        return described("the server", client.describe(), redactor)
 
 
 def described(name: str, server: ServerDescription, redactor: Redactor) -> Version:

@@ -1,15 +1,14 @@
-"""The main job, outside the checkout, from each kind of install on each supported Python."""
+"""The main job, outside the checkout, from each kind of install."""
 
 import re
-import shutil
 import subprocess
-from pathlib import Path
+import sys
 
 import httpx
 import pytest
 
 from tests.support.commands import BIN, ROOT, run_command, start_command
-from tests.support.tools import conda_packages
+from tests.support.tools import python_packages
 
 pytestmark = pytest.mark.full
 
@@ -20,27 +19,28 @@ def succeed(*argv, **options):
     return done.stdout + done.stderr
 
 
-def find_python(version):
-    pyenv = Path.home().glob(f".pyenv/versions/{version}.*/bin/python")
-    on_path = shutil.which(f"python{version}")
-    return next(pyenv, on_path) or conda_packages(f"python={version}") / "bin/python"
-
-
-@pytest.fixture(params=["3.15"])
-def version(request):
-    return request.param
-
-
-@pytest.fixture(params=["wheel", "git"])
-def installed(request, version, tmp_path):
-    """The `bin` folder of a new environment, resolved as a user's would be: without our pins."""
-    source = f"git+{ROOT.as_uri()}"
-    if request.param == "wheel":
-        succeed(BIN / "uv", "build", "--out-dir", tmp_path, cwd=ROOT)
-        (source,) = tmp_path.glob("*.whl")
-    succeed(find_python(version), "-m", "venv", tmp_path / "env", cwd="/")
-    succeed(tmp_path / "env/bin/pip", "install", "--no-compile", source, cwd=tmp_path)
-    return tmp_path / "env/bin"
+@pytest.fixture(params=["wheel", "git", "pipx", "uv tool", "beside the SDKs"])
+def installed(request, tmp_path):
+    """The folder of the commands, resolved as a user's would be: without our pins."""
+    source, commands = f"git+{ROOT.as_uri()}", tmp_path / "env/bin"
+    if request.param == "pipx":
+        homes = {"PIPX_HOME": tmp_path / "pipx", "PIPX_BIN_DIR": commands}
+        pipx = python_packages("pipx==1.22.0") / "bin/pipx"
+        succeed(pipx, "install", "--python", sys.executable, ROOT, env=homes)
+    elif request.param == "uv tool":
+        homes = {"UV_TOOL_DIR": tmp_path / "uv", "UV_TOOL_BIN_DIR": commands}
+        succeed(BIN / "uv", "tool", "install", "--python", sys.executable, ROOT, env=homes)
+    else:
+        if request.param == "wheel":
+            succeed(BIN / "uv", "build", "--out-dir", tmp_path, cwd=ROOT)
+            (source,) = tmp_path.glob("*.whl")
+        # Asked for without versions, since pip would quietly settle for old ones.
+        others = ["mcp", "fastmcp"] if request.param == "beside the SDKs" else []
+        succeed(sys.executable, "-m", "venv", tmp_path / "env")
+        succeed(commands / "pip", "install", "--no-compile", source, *others, cwd=tmp_path)
+        if others:
+            assert "Version: 2." in succeed(commands / "pip", "show", "mcp")
+    return commands
 
 
 def test_record_fill_a_mock_replay_and_serve(installed, tmp_path):
@@ -62,6 +62,8 @@ def test_record_fill_a_mock_replay_and_serve(installed, tmp_path):
     assert "7 passed" in succeed(*test, *replay, cwd=project)
     assert "7 passed" in succeed(*test, "--", installed / "mcpeak-mock", mock, cwd=project)
     assert b"demo-key" not in (project / "weather.session.db").read_bytes()
+    faults = [installed / "mcpeak", "faults", "weather.suite.json", "--tool", "get_weather"]
+    assert "1 handled" in succeed(*faults, "--fault", "500", *replay, cwd=project)
     assert "--allow-writes" in succeed(installed / "mcpeak-bridge", "--help")
 
 
