@@ -98,9 +98,8 @@ class RunningOperation:
             HttpCallLine(row, live.method, redactor.request(live).url, "unfinished")
             for row, live in list(self._unanswered.items())
         ]
-        return OperationReport(
-            http_calls=self.lines + unanswered, misses=list(self.misses), sent=list(self.sent)
-        )
+        lines = [line._replace(url=redactor.readable(line.url)) for line in self.lines + unanswered]
+        return OperationReport(http_calls=lines, misses=list(self.misses), sent=list(self.sent))
 
 
 class RunningOperations:
