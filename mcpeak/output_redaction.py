@@ -1,15 +1,12 @@
 """What a server said, made fit for a report or a screen."""
 
 import os
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from mcpeak.terminal import LINE_WIDTH, PASSAGE_WIDTH, first_lines, last_lines, shorten
 from mcpeak_recorder.base.jsonpath import JsonPath
 from mcpeak_recorder.redaction import Redactor
-from mcpeak_recorder.redaction.placeholders import LABEL
-from mcpeak_recorder.redaction.route_words import is_easy_to_guess
 
 
 class OutputRedactor:
@@ -45,15 +42,6 @@ class OutputRedactor:
 
     def text(self, text: str) -> str:
         return self.redactor.text(text)
-
-    def readable_url(self, redacted: str) -> str:
-        """With the path's route words and small numbers in place of their labels."""
-
-        def segment(label: re.Match[str]) -> str:
-            text = self.redactor.reveal(label[0])
-            return text if is_easy_to_guess(text) else label[0]
-
-        return LABEL.sub(segment, redacted)
 
     def scrub(self, value: Any) -> Any:
         """Remove the secrets that have been learnt since this value was redacted."""

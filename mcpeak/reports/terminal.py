@@ -123,7 +123,7 @@ class TerminalReport:
         """Suites that ran at once have a summary each, which differ in little but their counts."""
         said: set[str] = set()
         for recording in run.recordings:
-            first, *rest = recording.lines
+            first, *rest = recording.lines or [""]
             if not run.passed and not recording.misses:
                 rest += recording.hints
             yield from map(printable, [first, *(line for line in rest if line not in said)])

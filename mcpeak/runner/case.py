@@ -140,10 +140,14 @@ class _CaseRun:
         """The case numbers the requests of all its steps, and the harness those of one."""
         for item in self._filled(self._case.api):
             override = Override.from_json(item)
-            if override.call is None:
+            sent = sum(map(override.covers, self._sent))
+            if override.call is not None:
+                if override.call > sent:
+                    yield replace(override, call=override.call - sent)
+            elif override.times is None:
                 yield override
-            elif (call := override.call - sum(map(override.covers, self._sent))) > 0:
-                yield replace(override, call=call)
+            elif override.times > sent:
+                yield replace(override, times=override.times - sent)
 
     def _filled(self, items: Sequence[Json]) -> list[Json]:
         """Those of the case's items that wait for no later step to save a value."""

@@ -137,7 +137,8 @@ class CaseFinished:
 
     @property
     def updates(self) -> list[Update]:
-        return [update for step in self.steps for update in step.updates]
+        """None from a case that no longer sends what it did."""
+        return [] if self.faults else [update for step in self.steps for update in step.updates]
 
     @property
     def counted(self) -> list[str]:

@@ -48,7 +48,7 @@ def judge_http_sent(
         return fault
     found, closest = min(zip(gaps, sent, strict=True), key=lambda pair: _distance(pair[0]))
     hidden = _parts(expected, output.redactor.request(closest))
-    hidden["path"] = output.readable_url(hidden["path"])
+    hidden["path"] = output.redactor.readable(hidden["path"])
     # Only where they differ is known from the real request: the values are the redacted ones.
     shown = [Difference(path, _at(written, path), _at(hidden, path)) for path, _, _ in found]
     return fault._replace(

@@ -58,7 +58,6 @@ class Run:
 
     def __init__(self, selections: Sequence[Selection], options: RunOptions | None = None) -> None:
         self._options = options or RunOptions()
-        self._is_whole = not self._options.some_cases
         self._groups = _grouped(selections, is_parallel=self._options.jobs > 1)
         self._held = ExitStack()
         self._opened: dict[int, tuple[ServerUnderTest, ExitStack]] = {}
@@ -66,7 +65,9 @@ class Run:
         self._summaries: dict[int, Summary] = {}
         self._listed: dict[str, None] = {}
         self._called: set[str] = set()
-        self._is_second_pass = self._failed = False
+        self._is_second_pass = False
+        self._failed = False
+        """Only ever set, since several threads do that."""
 
     def __enter__(self) -> Run:
         """Raises UserError, before any event, if the first server cannot be set up or started."""
@@ -90,7 +91,8 @@ class Run:
         for event in self._pass():
             if isinstance(event, CaseFinished):
                 counts.update(event.counted)
-                self._failed |= bool(event.diagnostics)
+                if event.diagnostics:
+                    self._failed = True
                 if self._options.determinism:
                     first_results.append(event)
             yield event
@@ -102,7 +104,7 @@ class Run:
             counts=counts,
             passed=not self._failed and not self._stop_reason,
             recordings=[self._summaries[index] for index in sorted(self._summaries)],
-            uncalled_tools=uncalled if self._is_whole and not self._stop_reason else [],
+            uncalled_tools=[] if self._options.some_cases or self._stop_reason else uncalled,
             compared=compared,
             stop_reason=self._stop_reason,
         )
@@ -130,7 +132,8 @@ class Run:
                     continue
                 compared += 1
                 if unstable := compare(started.suite, first, event, started.output):
-                    self._failed |= unstable.newly_failing
+                    if unstable.newly_failing:
+                        self._failed = True
                     yield unstable
         return compared
 
@@ -203,21 +206,23 @@ class Run:
     def _finish_recording(self, index: int, server: ServerUnderTest) -> Iterator[Notice]:
         selections = self._groups[index]
         setup = selections[0].setup
-        if not server.harness or not setup.recording:
+        if not server.harness:
+            return
+        if not setup.recording:
+            # `httpSent` knows nothing of requests that went around the proxy.
+            yield from map(Notice, server.harness.close(finished=True).warnings)
             return
         finished = not self._stop_reason
-        if (
-            finished
-            and server.has_died
-            and setup.mode == "record"
-            and os.path.exists(setup.recording)
-        ):
+        replaces = setup.mode == "record" and os.path.exists(setup.recording)
+        if finished and replaces and server.has_died:
             yield Notice("The server died, so this recording does not replace the earlier one.")
             finished = False
-        if setup.is_replay and not (self._is_whole and self._options.jobs == 1):
+        # What one part of a run leaves unused, another may need.
+        if setup.is_replay and (self._options.some_cases or self._options.jobs > 1):
             finished = False
         summary = server.harness.close(finished=finished)
-        self._failed |= bool(summary.misses or summary.set_aside)
+        if summary.misses or summary.set_aside:
+            self._failed = True
         if summary.misses or not self._is_second_pass:
             self._summaries[index] = summary
         evidence = server.harness.evidence

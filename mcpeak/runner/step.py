@@ -32,6 +32,7 @@ lazy from mcpeak.runner.http_sent import judge_http_sent
 lazy from mcpeak.runner.update import Acceptance
 
 _SUCCEEDS = Assertion(type="isError", expected=False)
+_NOT_TO_ACCEPT = "The call went wrong, so --update does not take this answer. Fix that first."
 
 
 class StepJudge:
@@ -119,12 +120,15 @@ class StepJudge:
                 # The value that it needs is missing, which fails the step already.
                 return replace(result, faults=faults + unsaved)
             verdict = self._verdict(written, filled, answer)
-            # An answer that follows from a miss or a failure is not one to keep.
-            if _can_accept(written, verdict) and not faults and not is_unexpected_error:
-                assert verdict
-                verdict, update = self._accept(index, filled, verdict, answer)
-                updates += [update] if update else []
+            if verdict and written.type == "bodyEquals" and verdict.code == "BODY_MISMATCH":
+                # An answer that follows from a miss or a failure is not one to keep.
+                if faults or is_unexpected_error:
+                    verdict = verdict._replace(hint=_NOT_TO_ACCEPT)
+                else:
+                    verdict, update = self._accept(index, filled, verdict, answer)
+                    updates += [update] if update else []
             verdicts.append(verdict)
+        # It is no news that a failed call left nothing to save.
         if not (is_unexpected_error and (faults or any(verdicts))):
             faults += unsaved
         result = replace(result, faults=faults, verdicts=verdicts, updates=updates)
@@ -214,17 +218,13 @@ class StepJudge:
 
     def _described(self, result: StepResult) -> StepResult:
         if http := result.http:
-            readable = self._output.readable_url
+            readable = self._output.redactor.readable
             calls = [call._replace(url=readable(call.url)) for call in http.http_calls]
             result = replace(result, http=replace(http, http_calls=calls))
         called = operation_in_words(self._operation, self._output)
         if result.answer is None or self._operation.method == "tools/list":
             return replace(result, called=called)
         return replace(result, called=called, answered=answer_in_words(result.answer, self._output))
-
-
-def _can_accept(assertion: Assertion, verdict: Diagnostic | None) -> bool:
-    return assertion.type == "bodyEquals" and bool(verdict and verdict.code == "BODY_MISMATCH")
 
 
 def _as_it_is(value: Any, _path: object) -> Any:

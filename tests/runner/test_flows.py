@@ -223,21 +223,30 @@ def test_api_scripts_an_answer_and_the_recorded_one_stays_for_the_retry(tracker,
     setup = {"command": tracker.command, "recording": str(tmp_path / "a.db")}
     run_cases(flow("a", CREATE, step("read", {"number": "{{n}}"})), mode="record", **setup)
     retried = step("read", {"number": "{{n}}"}, sent("GET", "/issues/*", times=2), contains("open"))
+    once = step("read", {"number": "{{n}}"}, sent("GET", "/issues/*", times=1))
     refused = step("read", {"number": "{{n}}"}, FAILS, api=[{"call": 1, "fault": "reset"}])
     for case in (
         flow("a", CREATE, retried, api=[{"call": 2, "status": 429}]),
         flow("a", CREATE, retried, api=[{"route": "GET /issues/{{n}}", "call": 1, "status": 429}]),
         flow("a", CREATE, refused),
+        flow(
+            "a", CREATE, retried, once, api=[{"route": "GET /issues/*", "times": 1, "status": 429}]
+        ),
     ):
         (result,), _ = run_cases(case, **setup)
         assert (result.status, explained(result)) == ("passed", "")
 
 
 def test_a_failure_shows_route_words_and_no_other_segment(tracker):
-    reads = step("read", {"number": "private-page"}, sent("GET", "/pulls/*"))
-    (result,), _ = run_cases(flow("", reads), command=tracker.command)
-    said = explained(result).replace('read {"number":"private-page"}', "")
-    assert 'got      "/issues/redacted-' in said and "private-page" not in said
+    reads = step("read", {"number": "41"}, sent("GET", "/pulls/*"))
+    command = [*tracker.command[:-1], f"{tracker.url}/quince-tenant"]
+    (result,), _ = run_cases(flow("", reads), command=command)
+    assert '/issues/41"' in explained(result) and "quince" not in explained(result)
+
+
+def test_a_live_run_says_when_it_saw_no_request():
+    (result,), (notice,) = run_cases(call("", "say", {}, sent("DELETE", "/*", times=0)))
+    assert (result.status, "No HTTP call was captured" in notice) == ("passed", True)
 
 
 def test_a_server_that_is_not_started_here_cannot_show_its_http():
