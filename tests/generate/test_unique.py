@@ -2,6 +2,7 @@
 
 import sys
 
+import pytest
 from jsonschema import Draft202012Validator
 
 from mcpeak.generate.suite import generate_suite
@@ -84,6 +85,7 @@ def test_an_update_knows_its_own_cases_and_builds_on_them():
     assert found["branch-with-about"]["name"] == "example{{unique}}"
 
 
+@pytest.mark.full
 def test_the_suite_passes_twice_on_a_server_that_refuses_a_name_twice():
     fields = {"name": TEXT | {"maxLength": 30}, "private": {"type": "boolean"}}
     tool = creating("create_repo", fields | {"kind": {"enum": ["a", "b"]}}, ["name"])

@@ -104,7 +104,7 @@ def test_a_cleanup_gets_a_fresh_server_after_a_crash():
     assert result.stderr == ["no memory"]
 
 
-@pytest.mark.parametrize("jobs", ["1", "2"])
+@pytest.mark.parametrize("jobs", [pytest.param("1", marks=pytest.mark.full), "2"])
 def test_ctrl_c_cancels_the_case_and_cleans_up(tmp_path, jobs):
     for name in "ab":
         cleanup = [step("breed", {"file": f"{name}.cleaned"})]
@@ -268,7 +268,7 @@ def test_a_skipped_case_is_named_and_fails_nothing(tmp_path):
     assert '<skipped message="Waits for v2"' in (tmp_path / "j.xml").read_text()
 
 
-@pytest.mark.parametrize("era", ["legacy", "modern"])
+@pytest.mark.parametrize("era", ["legacy", pytest.param("modern", marks=pytest.mark.full)])
 def test_resources_prompts_completion_and_questions(era):
     def ask(kind, *assertions, **keys):
         return {"operation": {"type": kind, **keys}, "assertions": list(assertions)}

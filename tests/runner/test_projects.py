@@ -44,6 +44,7 @@ def test_alone_it_records_replays_and_runs_live(tmp_path):
         assert (run(tmp_path).returncode, len(api.requests)) == (0, 4)
 
 
+@pytest.mark.full
 def test_entries_may_share_a_recording(tmp_path):
     configure(tmp_path, *(f'files = "{name}.*"\nsession = "all.db"' for name in "ab"))
     with serve_api(lambda request: {}) as api:
@@ -81,6 +82,7 @@ def test_a_slip_is_refused_and_changes_no_file(tmp_path, entries, words, message
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+@pytest.mark.full
 def test_recording_one_case_again_keeps_the_others(tmp_path):
     configure(tmp_path, 'session = "a.db"')
     with serve_api(lambda request: {"n": len(api.requests)}) as api:
@@ -104,6 +106,7 @@ def test_suites_run_at_once_and_are_reported_in_order(tmp_path):
     assert ElementTree.parse(tmp_path / "j.xml").getroot().get("failures") == "3"
 
 
+@pytest.mark.full
 def test_suites_replay_at_once_from_one_recording(tmp_path):
     configure(tmp_path, 'session = "a.db"')
     with serve_api(lambda request: {"path": request.path}) as api:
@@ -133,6 +136,7 @@ def test_junit_names_are_unique(tmp_path):
     assert len({(case.get("classname"), case.get("name")) for case in cases}) == 4
 
 
+@pytest.mark.full
 def test_suites_whose_server_listens_on_one_port_take_turns(tmp_path):
     port = free_port()
     tool = {"name": "t", "inputSchema": {"type": "object"}}
@@ -144,6 +148,7 @@ def test_suites_whose_server_listens_on_one_port_take_turns(tmp_path):
     assert (done.returncode, "one after another" in done.stdout) == (0, True), done.stderr
 
 
+@pytest.mark.full
 def test_two_files_with_one_suite_id_are_recorded_unless_their_cases_clash(tmp_path):
     configure(tmp_path, 'session = "a.db"')
     (tmp_path / "more").mkdir()

@@ -72,6 +72,7 @@ def test_replays_the_recording_that_the_settings_name(tmp_path):
     assert len(api.requests) == 1
 
 
+@pytest.mark.full
 def test_runs_flows_and_fails_one_whose_write_is_no_longer_sent(tracker, tmp_path):
     created = step("create", {"title": "{{unique}}"}, sent("POST", "/issues"), save={"n": "number"})
     cases = [flow("a", created, cleanup=[step("delete", {"number": "{{n}}"})])]

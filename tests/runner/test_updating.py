@@ -80,6 +80,7 @@ def test_a_secret_that_a_later_case_reveals_is_not_written(tracker, tmp_path):
     assert "not written" in done.stdout
 
 
+@pytest.mark.full
 def test_a_replay_gives_no_placeholder_and_nothing_after_a_miss(tracker, tmp_path):
     login = call("login", "login", {"password": "p"}, equals({"access_token": "old"}))
     words = [write_suite(tmp_path, login), "--record-session", "a.db"]
