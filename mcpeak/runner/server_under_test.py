@@ -48,11 +48,13 @@ def open_harness(
             "Add its command, as in --url URL -- COMMAND.",
         )
     referred = {name: os.environ[name] for name in variables if name in os.environ}
+    forwarded = referred | launch.expanded | launch.forwarded
     return Harness(
         path,
         mode,
         command=launch.command,
-        forwarded=referred | launch.expanded | launch.forwarded,
+        # With stand-ins, a second run also learns what a server derives from its credentials.
+        forwarded={} if learning else forwarded,
         settings=settings,
         force=force,
         allow_network=allow_network,

@@ -39,8 +39,13 @@ def conda_packages(*packages):
 
 def days_later(days):
     """The variables that put the clock of a program ahead. Go programs do not heed them."""
-    (library,) = conda_packages("libfaketime=0.9.8").glob("lib/**/libfaketime.so.1")
-    return {"LD_PRELOAD": str(library), "FAKETIME": f"{days:+}d", "DONT_FAKE_MONOTONIC": "1"}
+    # libfaketime makes Python's time.sleep fail.
+    source = ROOT / "tests" / "support" / "later.c"
+    build = ["cc", "-shared", "-fPIC", source, "-ldl", "-o"]
+    folder = _installed(
+        "c", [source.read_text()], lambda to: [["mkdir", to], [*build, to / "later.so"]]
+    )
+    return {"LD_PRELOAD": str(folder / "later.so"), "DAYS_LATER": str(days)}
 
 
 def _installed(kind, packages, commands):

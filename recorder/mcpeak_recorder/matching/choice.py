@@ -1,6 +1,7 @@
 """Which of the recorded calls that a request matches may answer it."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Literal, NamedTuple
 
 from mcpeak_recorder.matching.comparison import Comparison, LiveRequest
@@ -11,14 +12,15 @@ from mcpeak_recorder.matching.progress import Progress
 from mcpeak_recorder.matching.turn import Turn
 from mcpeak_recorder.matching.values import Pair
 
+type Use = Literal["in-turn", "borrowed", "early"]
+"""A call that is borrowed keeps its turn. An early one belongs to the next interaction."""
 type _Test = Callable[[RecordedCall], bool]
 
 
 class Choice(NamedTuple):
     call: RecordedCall
     pairs: list[Pair]
-    use: Literal["in-turn", "borrowed", "early"]
-    """A call that is borrowed keeps its turn. An early one belongs to the next interaction."""
+    use: Use
 
 
 class Chooser:
@@ -29,32 +31,33 @@ class Chooser:
 
     def choose(self, live: LiveRequest, turn: Turn, last: Turn) -> Choice | None:
         """`last` is the operation that began last."""
-        if turn.counterpart and (own := self._choose_own(live, turn)):
-            return own
-        if found := self._find(live, turn, None, lambda call: self._may_take(call, turn)):
-            return Choice(*found, "in-turn")
-        here = turn if turn.operation else last
-        if found := self._find(
-            live, turn, None, lambda c: self._may_borrow(c, here), backwards=True
-        ):
-            return Choice(*found, "borrowed")
-        if last.counterpart and not last.is_new_case:
-            following = self._index.interactions.get(last.counterpart.id + 1)
-            if following and (found := self._find(live, turn, following, self._is_unsent)):
-                return Choice(*found, "early")
-        return None
+        may_take = partial(self._may_take, turn=turn)
+        may_borrow = partial(self._may_borrow, turn=turn if turn.operation else last)
+        return (
+            self._choose_own(live, turn)
+            or self._find(live, turn, None, may_take, "in-turn")
+            or self._find(live, turn, None, may_borrow, "borrowed")
+            or self._choose_early(live, turn, last)
+        )
 
     def _choose_own(self, live: LiveRequest, turn: Turn) -> Choice | None:
-        own = turn.counterpart
-        due = self._find(live, turn, own, self._is_next)
-        if due and (due[1] or _is_exact(due[0], live)):
-            return Choice(*due, "in-turn")
+        if not (own := turn.counterpart):
+            return None
+        due = self._find(live, turn, own, self._is_next, "in-turn")
+        if due and (due.pairs or _is_exact(due.call, live)):
+            return due
         # Any credential stands for another, but the very same one is the better match.
-        again = self._find(live, turn, own, self._may_repeat, backwards=True)
-        if again and (not due or _is_exact(again[0], live)):
-            return Choice(*again, "borrowed")
-        due = due or self._find(live, turn, own, self._is_unsent)
-        return Choice(*due, "in-turn") if due else None
+        again = self._find(live, turn, own, self._may_repeat, "borrowed")
+        if again and (not due or _is_exact(again.call, live)):
+            return again
+        return due or self._find(live, turn, own, self._is_unsent, "in-turn")
+
+    def _choose_early(self, live: LiveRequest, turn: Turn, last: Turn) -> Choice | None:
+        """A call made just after an operation's answer may have been recorded with the next."""
+        if not last.counterpart or last.is_new_case:
+            return None
+        following = self._index.interactions.get(last.counterpart.id + 1)
+        return self._find(live, turn, following, self._is_unsent, "early") if following else None
 
     def _find(
         self,
@@ -62,22 +65,22 @@ class Chooser:
         turn: Turn,
         within: RecordedInteraction | None,
         is_allowed: _Test,
-        *,
-        backwards: bool = False,
-    ) -> tuple[RecordedCall, list[Pair]] | None:
-        on_other_ports: dict[str, tuple[RecordedCall, list[Pair]]] = {}
+        use: Use,
+    ) -> Choice | None:
+        """The first call in turn, or the last to borrow. Another port must be the only one."""
+        on_other_ports: dict[str, Choice] = {}
         for calls in self._index.alike(live.fields, within):
-            for call in reversed(calls) if backwards else self._from_first_unsent(calls):
+            for call in reversed(calls) if use == "borrowed" else self._from_first_unsent(calls):
                 if call.url.origin in on_other_ports or not is_allowed(call):
                     continue
                 pairs = self._comparison.pairs_if_same(call, live)
                 if pairs is None:
                     continue
-                if call.url.port == live.url.port or not is_loopback(live.url):
-                    return call, pairs
-                on_other_ports[call.url.origin] = call, pairs
+                if call.url.origin == live.url.origin or call.url.port == live.url.port:
+                    return Choice(call, pairs, use)
+                on_other_ports[call.url.origin] = Choice(call, pairs, use)
         if len(on_other_ports) == 1 and not _is_known_port(live, turn):
-            return on_other_ports.popitem()[1]
+            return next(iter(on_other_ports.values()))
         return None
 
     def _from_first_unsent(self, calls: list[RecordedCall]) -> Iterator[RecordedCall]:

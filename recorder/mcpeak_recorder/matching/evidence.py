@@ -5,13 +5,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.jsonpath import JsonPath
 from mcpeak_recorder.matching.bodies import Fields
 from mcpeak_recorder.matching.fields import METHOD, ORIGIN, FieldReader
 from mcpeak_recorder.matching.miss import common_length
-from mcpeak_recorder.matching.times import DAY, TIME, find_times
+from mcpeak_recorder.matching.times import DAY, TIME, find_times, read_time
 from mcpeak_recorder.matching.values import UUID, Pair, in_clear
 from mcpeak_recorder.matching.variation import (
     Reason,
@@ -31,16 +32,25 @@ _DRAW_LENGTH = 8
 _ANY_DRAW = "?"
 _MAX_EXAMINED_BYTES = 1 << 20
 _REMEMBERED_ANSWERS = 20
+_LONGEST_PLAIN = 200
+_MOST_PLAIN = 10_000
 _RELATIVE_SECONDS = 800 * DAY
 _NEW_BY_NAME = re.compile(r"idempoten|nonce")
 _WORD_START = re.compile(r"(?<![A-Za-z0-9])(?=([\w+/-]{8}))", re.ASCII)
 _DRAWN = re.compile(rf"{UUID}|[0-9a-fA-F]{{8,}}(?![A-Za-z])|[\w+/-]+=*", re.ASCII)
-_WORD = re.compile(rf"{UUID}|[0-9]+\.[0-9]+|[A-Za-z0-9]+")
+_WORD = re.compile(rf"{UUID}|[0-9]+:[0-9][0-9]:[0-9.]+|[0-9]+\.[0-9]+|[A-Za-z0-9]+")
 _MAY_BE_GENERATED = re.compile(r"""(?x)
     [0-9]{5}                                           # 48213
   | (?=[A-Za-z0-9]{6}) [A-Za-z]* [0-9]+ [A-Za-z]       # k3j9x2
+  | :[0-9][0-9]:                                       # 11:47:44, in a date of unknown form
   | (?:[a-z]{0,2}[A-Z]){5}[a-z]                        # qTzRwKbNpA
 """)
+
+
+class _Call(NamedTuple):
+    sent_at: float
+    arguments: str
+    case: tuple[str, str] | None
 
 
 def known_variations(facts: Facts, fields: Fields) -> list[Variation]:
@@ -70,6 +80,7 @@ class Evidence:
         self._draws: set[str] = set()
         self._answers = deque[bytes](maxlen=_REMEMBERED_ANSWERS)
         self._plain: set[tuple[JsonPath, str]] = set()
+        """Fields that were examined before, with nothing found."""
         self._hidden_texts: dict[str, str] = {}
         self.doubtful: set[tuple[str, str] | None] = set()
         """The suite and id of each case that sent what may be generated and was not seen drawn.
@@ -85,15 +96,18 @@ class Evidence:
         self, stored: Exchange, operation: Operation | None, case: tuple[str, str] | None
     ) -> Facts:
         """The facts to keep with a call that has just been redacted."""
-        self._draws.update(self._new_draws())
+        draws = self._new_draws()
+        self._draws.update(draws)
+        if _ANY_DRAW in draws:
+            self._plain.clear()
         request = stored.request
         if len(request.body) > _MAX_EXAMINED_BYTES:
             request = request._replace(body=b"")
         arguments = jsontext.compact([operation.name, operation.params]) if operation else ""
-        variations = []
-        for field in self._reader.read(request).items():
-            if field not in self._plain and field[0] not in (METHOD, ORIGIN):
-                variations += self._examine_field(*field, stored.started_at, arguments, case)
+        call, variations = _Call(stored.started_at, arguments, case), []
+        for field, value in self._reader.read(request).items():
+            if (field, value) not in self._plain and field not in (METHOD, ORIGIN):
+                variations += self._examine_field(field, value, call)
         if stored.response:
             self._answers.append(stored.response.body[:_MAX_EXAMINED_BYTES])
         return as_facts(variations) if variations else {}
@@ -104,7 +118,12 @@ class Evidence:
         """What differs in a field that the same code sent twice. `redactor` is the second run's."""
         old = self._hidden_texts.get(recorded) or in_clear(field, recorded, self._redactor)
         spans = _differing_spans(old, in_clear(field, live, redactor))
-        return self._variations(field, recorded, old, spans, "changed")
+        # A time in clear keeps its own rule, under which a wider window misses.
+        times = (
+            [] if _is_hidden(field, recorded) else [match.span() for match, _ in find_times(old)]
+        )
+        others = [span for span in spans if not any(_overlap(span, each) for each in times)]
+        return self._variations(field, recorded, old, others or spans, "changed")
 
     def drop_unconfirmed(self, call: int, variations: list[Variation], pairs: list[Pair]) -> None:
         """A header that was taken for new in each request may have stayed the same."""
@@ -124,43 +143,45 @@ class Evidence:
                 for call, variations in self.learnt.items():
                     tables.add_facts(as_facts(variations), http_call=call)
 
-    def _examine_field(
-        self,
-        field: JsonPath,
-        value: str,
-        sent_at: float,
-        arguments: str,
-        case: tuple[str, str] | None,
-    ) -> list[Variation]:
+    def _examine_field(self, field: JsonPath, value: str, call: _Call) -> list[Variation]:
         text = in_clear(field, value, self._redactor)
         searched = placeholders.SECRET.sub(lambda secret: " " * len(secret[0]), text)
         drawn = list(self._drawn_spans(searched))
         times = [
-            (match, moment)
+            (match.span(), moment)
             for match, moment in find_times(searched)
-            if abs(moment.seconds - sent_at) < _RELATIVE_SECONDS and match[0] not in arguments
+            if abs(moment.seconds - call.sent_at) < _RELATIVE_SECONDS
+            and match[0] not in call.arguments
         ]
-        rest = TIME.sub(" ", _without(searched, drawn)) if times else _without(searched, drawn)
-        suspects = [word for word in _WORD.findall(rest) if _MAY_BE_GENERATED.search(word)]
-        if _ANY_DRAW in self._draws and field[0] != "header":
-            suspects = _WORD.findall(rest)
-        if any(self._is_unexplained(word, arguments) for word in suspects):
-            self.doubtful.add(case)
+        suspects = self._suspects(field, _without(searched, drawn))
+        if not (suspects or drawn or times):
+            if len(value) <= _LONGEST_PLAIN and len(self._plain) < _MOST_PLAIN:
+                self._plain.add((field, value))
+            return []
+        if text != value:
+            self._hidden_texts[value] = text
+        if any(self._is_unexplained(word, call.arguments) for word in suspects):
+            self.doubtful.add(call.case)
             if field[0] == "header" and _NEW_BY_NAME.search(str(field[1])):
                 # That holds until a second run shows otherwise.
                 return self._variations(field, value, text, [(0, len(text))], "convention")
-        elif not (suspects or drawn or TIME.search(text)) and len(value) < 200:
-            self._plain.add((field, value))
-        if text != value and (suspects or drawn or times):
-            self._hidden_texts[value] = text
-        if not _is_hidden(field, value) or not times:
+        if not times or not _is_hidden(field, value):
             return self._variations(field, value, text, drawn, "drawn")
-        spans = [*drawn, *(match.span() for match, _ in times)]
-        (variation,) = self._variations(field, value, text, spans, "drawn" if drawn else "time")
-        if len(spans) > 1 or drawn:
-            return [variation] if drawn else []
-        moment = times[0][1]
-        return [replace(variation, time=(moment.seconds - sent_at, moment.form, moment.has_zone))]
+        # A replay cannot find the times in a hidden field by itself.
+        if drawn or len(times) > 1:
+            spans = [*drawn, *(span for span, _ in times)]
+            return self._variations(field, value, text, spans if drawn else [], "drawn")
+        ((span, moment),) = times
+        (variation,) = self._variations(field, value, text, [span], "time")
+        offset = moment.seconds - call.sent_at
+        return [replace(variation, time=(offset, moment.form, moment.has_zone))]
+
+    def _suspects(self, field: JsonPath, text: str) -> list[str]:
+        """Once a server has drawn a value whose spelling is not known, any word may be it."""
+        words = _WORD.findall(TIME.sub(lambda at: " " if read_time(at) else at[0], text))
+        if _ANY_DRAW in self._draws and field[0] != "header":
+            return words
+        return [word for word in words if _MAY_BE_GENERATED.search(word)]
 
     def _drawn_spans(self, text: str) -> Iterator[_Span]:
         end = 0
@@ -199,6 +220,10 @@ class Evidence:
 
 def _is_hidden(field: JsonPath, value: str) -> bool:
     return field[0] in ("path", "header") and bool(placeholders.LABEL.search(value))
+
+
+def _overlap(one: _Span, other: _Span) -> bool:
+    return one[0] < other[1] and other[0] < one[1]
 
 
 def _without(text: str, spans: list[_Span]) -> str:

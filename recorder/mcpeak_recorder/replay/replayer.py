@@ -9,7 +9,7 @@ from mcpeak_recorder.matching.evidence import Evidence
 from mcpeak_recorder.matching.matcher import Answer, Matcher
 from mcpeak_recorder.matching.miss import Miss
 from mcpeak_recorder.matching.turn import Turn
-from mcpeak_recorder.matching.writes import is_write
+from mcpeak_recorder.matching.writes import is_login, is_write
 from mcpeak_recorder.model import Exchange, RecordedCase, Request
 from mcpeak_recorder.operations import RunningOperation
 from mcpeak_recorder.redaction import Redactor, holds_placeholder
@@ -45,11 +45,18 @@ class Replayer:
         self._turns: dict[RunningOperation, Turn] = {}
         self._is_live = False
         """With --record-missing: the API has moved on from the recording, until the case ends."""
+        self._has_replayed_login = False
         self.suites: Collection[str] = ()
         """The suites of this run, if known. Calls of others are not counted as unused."""
 
     def start_server(self) -> None:
         self._matcher.start_server()
+        self._has_replayed_login = False
+
+    @property
+    def needs_fresh_server(self) -> bool:
+        """Whether a case is to be sent live by a server whose token came from the recording."""
+        return self._is_live and self._has_replayed_login
 
     def begin_case(self, case: str, suite: str) -> RecordedCase | None:
         """None when the recording lacks it."""
@@ -160,6 +167,8 @@ class Replayer:
             self._report(self._cannot_replay(request, why, step), running)
             return NOT_RECORDED
         self._notes.replayed += 1
+        if self._records_missing and is_login(stored, self._recording.salt):
+            self._has_replayed_login = True
         running.finished(stored)
         if answer.finding:
             running.misses.append(answer.finding)

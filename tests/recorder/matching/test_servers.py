@@ -233,3 +233,35 @@ def test_background_traffic_is_excused_and_an_idle_rule_is_named(tmp_path):
     settings = '[matching]\nbackground = ["stats.example.test"]\nignore = ["body.snet_at"]\n'
     (tmp_path / "mcpeak.toml").write_text(settings)
     assert "matches nothing in run.session.db: body.snet_at" in project.replay().output
+
+
+def test_a_value_derived_from_a_credential_replays_without_it(tmp_path):
+    project = Project(tmp_path)
+    project.python("""
+        def get(url):
+            return send(f"{url}/?h=" + hashlib.sha1(os.environ["API_KEY"].encode()).hexdigest())
+    """)
+    with serve_api(lambda _: {}) as api:
+        project.calls(("get", {"url": api.url}))
+        project.record("--env", "API_KEY", env={"API_KEY": "lime-40417-secret"})
+    assert project.replay().answers == [[200, "{}"]]
+
+
+def test_writes_in_threads_and_after_the_answer_replay(tmp_path):
+    project = Project(tmp_path)
+    project.python("""
+        import threading, time
+        from concurrent.futures import ThreadPoolExecutor
+
+        def at_once(url):
+            def write(n):
+                time.sleep(0.03 * (n if "UV_OFFLINE" in os.environ else 3 - n))
+                return send(url, "POST", str(n))
+            return list(ThreadPoolExecutor().map(write, range(4)))
+
+        def afterwards(url): threading.Timer(0.05, send, (url, "POST", "late")).start()
+        def slow(url): time.sleep(0.3)
+    """)
+    with serve_api(lambda request: {"got": request.body.decode()}) as api:
+        project.calls(*[(tool, {"url": api.url}) for tool in ("at_once", "afterwards", "slow")])
+        project.round_trip(api)

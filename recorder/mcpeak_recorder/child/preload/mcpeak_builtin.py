@@ -20,6 +20,9 @@ class Replacement:
     def __call__(self, *args: Any, **options: Any) -> Any:
         return self._function(*args, **options)
 
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__wrapped__, name)
+
     def __reduce__(self) -> str:
         return self.__name__
 

@@ -34,6 +34,8 @@ class Draws:
         if size >= NOTED_CHARACTERS // 2:
             base64 = b2a_base64(data[:6], newline=False).decode()
             self._note(data[:4].hex(), base64, base64.replace("+", "-").replace("/", "_"))
+        else:
+            self._note_unknown(data)
         return data
 
     def patch_uuid(self, module: Any) -> None:
