@@ -42,6 +42,8 @@ class Batch(NamedTuple):
 
 
 class Draft:
+    """Rows are queued by any thread, and written in batches by one at a time."""
+
     def __init__(
         self, path: str, redactor: Redactor, mode: Mode, force: bool, unchanged: Unchanged | None
     ) -> None:
@@ -59,7 +61,11 @@ class Draft:
         self._folder: FolderWriter | None = None
         self._failure: UserError | None = None
         self._numbered = 0
-        self._has_old_pages = self._merges = self._is_behind = False
+        self._merges = False
+        self._has_old_pages = False
+        """The file may still hold bytes that a scrub has replaced."""
+        self._is_behind = False
+        """Something is committed that the recording alone does not hold yet."""
         with self.explained():
             is_text = files.is_text_form(self._path)
             self._unchanged = unchanged if is_text else None
@@ -185,12 +191,13 @@ class Draft:
 
     def _connect(self) -> Tables:
         database = sqlite3.connect(self._working, check_same_thread=False)
+        database.execute("PRAGMA secure_delete = ON")
         migrate(database)
         # A power cut may cost the partial file, but never a recording that is appended to.
         database.execute(
             f"PRAGMA synchronous = {'NORMAL' if self._working == self._path else 'OFF'}"
         )
-        database.executescript("PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL")
+        database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA busy_timeout = 200")
         return Tables(database)
 
@@ -263,7 +270,8 @@ class Draft:
             tables.commit()
             try:
                 self._publish(tables, self._working, False)
-            except sqlite3.Error, OSError:
+            except (sqlite3.Error, OSError) as error:
+                _log.debug("No room for a scrubbed copy, so it is written in place: %s", error)
                 self._overwrite(memory)
 
     def _overwrite(self, memory: sqlite3.Connection) -> None:

@@ -4,6 +4,7 @@ Changes are written beside the folder, and renamed into it as `.pending`. From t
 readers take them first, and the next writer finishes moving them if this one is killed.
 """
 
+import logging
 import os
 import shutil
 from collections.abc import Iterable, Mapping
@@ -11,6 +12,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from mcpeak_recorder.base.errors import UserError
+
+_log = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 256 << 20
 MAX_FOLDER_BYTES = 1 << 30
@@ -60,6 +63,7 @@ def change(folder: str, written: Mapping[str, bytes], deleted: Iterable[str]) ->
     changes = {**written, **{name + _GONE: b"" for name in deleted}}
     if not changes:
         return
+    _log.debug("Changing %d files of %s", len(changes), folder)
     staging = f"{folder}.staging"
     shutil.rmtree(staging, ignore_errors=True)
     try:

@@ -15,7 +15,7 @@ from mcpeak_recorder.redaction.placeholders import highest_number
 from mcpeak_recorder.store import folder_files
 from mcpeak_recorder.store.files import MAIN_FILE
 from mcpeak_recorder.store.folder_files import Entry
-from mcpeak_recorder.store.parts import Kind, Part
+from mcpeak_recorder.store.parts import Kind, Part, add_parts
 from mcpeak_recorder.store.rows import SERVER_KEYS
 from mcpeak_recorder.store.schema import SCHEMA, VERSION, first_meta, new_identity, too_new
 from mcpeak_recorder.store.tables import Tables
@@ -54,40 +54,32 @@ class StoredPart(NamedTuple):
     data: bytes
 
 
-class _Found(NamedTuple):
-    """The file of a part. These sort into the order of the recording."""
-
-    is_last: bool
-    position: float
-    name: str
-    kind: Kind
-    file: JsonFile
-
-
 def read_folder(path: str, entries: dict[str, Entry]) -> tuple[dict[str, Any], list[StoredPart]]:
-    """The rows of `meta`, and the parts in their order."""
+    """The rows of `meta`, and the parts in their order. Each part numbers its calls from 1."""
     meta = _read_meta(path, entries)
-    found = []
-    for name, entry in entries.items():
-        if name.endswith(".json") and name[0] != "." and name not in (MAIN_FILE, SERVER_FILE):
-            file = JsonFile(entry.path, folder_files.read(entry))
-            with file.locating_slips():
-                position = position_in(file.value)
-            kind = "case" if "case" in file.value else _FIXED_KINDS.get(name, "calls")
-            found.append(
-                _Found(kind == "shutdown", FIXED_POSITIONS.get(kind, position), name, kind, file)
-            )
     by_name = {unicodedata.normalize("NFC", name): entry for name, entry in entries.items()}
-    reader = PartReader(lambda name: folder_files.read(by_name[name]) if name in by_name else None)
+
+    def read_beside(name: str) -> bytes | None:
+        return folder_files.read(by_name[name]) if name in by_name else None
+
     parts = []
     cases: dict[tuple[str, str], str] = {}
-    for _, position, name, kind, file in sorted(found):
+    for name in sorted(entries.keys() - {MAIN_FILE, SERVER_FILE}):
+        if not name.endswith(".json") or name.startswith("."):
+            continue
+        data = folder_files.read(entries[name])
+        file, reader = JsonFile(entries[name].path, data), PartReader(read_beside)
         with file.locating_slips():
+            position = position_in(file.value)
+            kind = "case" if "case" in file.value else _FIXED_KINDS.get(name, "calls")
             part = reader.part(file.value, kind)
             first = cases.setdefault((part.case.suite, part.case.id), name) if part.case else name
             if first != name:
                 raise Slip(("case",), f"{first} holds this case too")
-        parts.append(StoredPart(name, position, part, reader.files, file.data))
+        parts.append(
+            StoredPart(name, FIXED_POSITIONS.get(kind, position), part, reader.files, data)
+        )
+    parts.sort(key=lambda stored: (stored.part.kind == "shutdown", stored.position))
     return meta, parts
 
 
@@ -174,10 +166,9 @@ def _current(path: str, earlier: _Loaded | None) -> _Loaded:
 
 def _fill(tables: Tables, meta: dict[str, Any], parts: list[Part]) -> None:
     tables.database.executescript(SCHEMA)
-    interactions = [each for part in parts for each in part.interactions]
-    http_calls = [each for part in parts for each in part.http_calls]
-    tables.add([part.case for part in parts if part.case], interactions, http_calls)
-    hidden = " ".join(note.placeholder for _, notes in interactions + http_calls for note in notes)
+    add_parts(tables, parts)
+    calls = (each for part in parts for each in (*part.interactions, *part.http_calls))
+    hidden = " ".join(note.placeholder for _, notes in calls for note in notes)
     numbered = max([highest_number(hidden), *meta["variable_numbers"].values()])
     tables.set_meta(meta | {"numbered": numbered})
     tables.commit()

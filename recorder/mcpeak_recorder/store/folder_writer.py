@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from itertools import pairwise
+from math import isinf
 from typing import Any, NamedTuple
 
 from mcpeak_recorder.store import folder_files
@@ -155,9 +156,8 @@ def _known(stored: StoredPart, entries: dict[str, Entry]) -> _Written:
 
 def _part_files(part: Part, name: str, position: float) -> dict[str, bytes]:
     writer = PartWriter(part, unicodedata.normalize("NFC", name.removesuffix(".json")))
-    is_fixed = abs(position) == float("inf")
-    number = None if is_fixed else int(position) if position.is_integer() else position
-    return {name: file_bytes(writer.document(number))} | writer.files
+    number = int(position) if position.is_integer() else position
+    return {name: file_bytes(writer.document(None if isinf(number) else number))} | writer.files
 
 
 def _meta_files(meta: dict[str, Any]) -> dict[str, bytes]:

@@ -15,11 +15,14 @@ Suites = Mapping[str, Sequence[str]]
 Unchanged = Callable[[list[tuple[Part | None, Part]]], list[bool]]
 """For each new part, with the old one that it replaces, whether the old one may stay."""
 
+_REFUSALS = (401, 403, 407, 408, 429)
+
 
 class Outage(NamedTuple):
     case: str | None
     """None when it hit the calls outside any case."""
-    call: Exchange
+    call: Exchange | None
+    """None when the server failed without calling at all, as it does without its key."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -37,6 +40,8 @@ class _Slot:
 
 
 class Merge:
+    """Lines up the parts of an old recording with those of a new run."""
+
     def __init__(self, old: Tables, new: Tables, suites: Suites) -> None:
         self._old, self._new, self._suites = old, new, suites
         self._places = {
@@ -50,17 +55,21 @@ class Merge:
         """How many cases were recorded again and left alone."""
 
     def outages(self) -> list[Outage]:
-        found = []
-        for slot in self._slots:
-            if not (slot.old and slot.new and (new := _ends(self._new, slot.new)).failed):
-                continue
-            old = _ends(self._old, slot.old)
-            lost = [id for route, id in new.failed.items() if route in old.answered]
-            if lost or len(new.answered) < len(old.answered):
-                call = self._new.exchange([*lost, *new.failed.values()][0], body_limit=0)
-                assert call
-                found.append(Outage(slot.new.case.id if slot.new.case else None, call))
-        return found
+        found = (self._outage(slot.old, slot.new) for slot in self._slots if slot.old and slot.new)
+        return list(filter(None, found))
+
+    def _outage(self, old: Outline, new: Outline) -> Outage | None:
+        case = new.case.id if new.case else None
+        before, now = _ends(self._old, old), _ends(self._new, new)
+        lost = [id for route, id in now.failed.items() if route in before.answered]
+        has_fewer = len(now.answered) < len(before.answered)
+        if now.failed and (lost or has_fewer):
+            first = (lost or list(now.failed.values()))[0]
+            return Outage(case, self._new.exchange(first, body_limit=0))
+        is_silent = before.answered and not new.http_calls
+        if is_silent and _errors(self._new, new) > _errors(self._old, old):
+            return Outage(case, None)
+        return None
 
     def write(self, merged: Tables, unchanged: Unchanged | None) -> None:
         if unchanged:
@@ -142,6 +151,9 @@ class Merge:
         if all(slot.new for slot in self._slots):
             return new
         meta = old | new | {"identity": new_identity()}
+        # Each person's command has other paths, which would make every branch conflict.
+        if self.unchanged or self.kept:
+            meta["command"] = old["command"]
         if not new["server_info"] and not new["tools"]:
             meta |= {key: old[key] for key in ("server_info", "tools")}
         if self.kept:
@@ -154,8 +166,9 @@ class Merge:
         first = self._slots[0]
         if not (first.new and first.new.kind == "startup"):
             meta["started_at"] = old["started_at"]
-            meta["facts"] = new.get("facts", {}) | old.get("facts", {}) or None
-        return {key: value for key, value in meta.items() if value is not None}
+            if facts := new.get("facts", {}) | old.get("facts", {}):
+                meta["facts"] = facts
+        return meta
 
 
 def _key(case: RecordedCase) -> tuple[str, str]:
@@ -183,10 +196,15 @@ def _ends(tables: Tables, outline: Outline) -> _Ends:
     for id in sorted(outline.http_calls):
         method, url, status, state = tables.database.execute(query, [id]).fetchone()
         route = (method, split_url(url).path)
-        if status is None or state == "failed" or status in (401, 429) or status >= 500:
+        if status is None or state == "failed" or status in _REFUSALS or status >= 500:
             ends.answered.discard(route)
             ends.failed[route] = id
         else:
             ends.answered.add(route)
             ends.failed.pop(route, None)
     return ends
+
+
+def _errors(tables: Tables, outline: Outline) -> int:
+    query = "SELECT is_error OR error IS NOT NULL FROM tool_calls WHERE id = ?"
+    return sum(tables.database.execute(query, [id]).fetchone()[0] for id in outline.interactions)

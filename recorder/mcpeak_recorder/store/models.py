@@ -13,24 +13,7 @@ class Origin(NamedTuple):
     """Those of them that held a credential."""
     started_at: float
     finished: bool
-    server_info: dict[str, Any]
-    tools: list[dict[str, Any]]
     typescript: bool = False
-
-
-class ToolCall(NamedTuple):
-    id: int
-    case: str | None
-    tool: str
-    arguments: Any
-    started_at: float
-    duration: float | None = None
-    """None until the call ends."""
-    is_error: bool = False
-    error: str | None = None
-    """Why there is no answer."""
-    http_calls: int = 0
-    answer: dict[str, Any] | None = None
 
 
 class HttpCall(NamedTuple):
@@ -54,10 +37,6 @@ class HttpCall(NamedTuple):
     arguments: Any
     link_uncertain: bool
 
-    @property
-    def tool_call(self) -> int:
-        return self.interaction
-
 
 class Counts(NamedTuple):
     tool_calls: int
@@ -73,9 +52,3 @@ class HiddenTotal(NamedTuple):
     name: str
     rule: str
     times: int
-
-
-class RemainingUrls(NamedTuple):
-    host: str
-    times: int
-    examples: list[str]

@@ -1,5 +1,6 @@
 """Opens a recording read-only, or says what is wrong with the file."""
 
+import logging
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from mcpeak_recorder.store.schema import APPLICATION_ID, VERSION, too_new, view_
 from mcpeak_recorder.store.tables import Tables
 lazy from mcpeak_recorder.store.folder_reader import connect_to_folder
 lazy from mcpeak_recorder.store.typescript import converted
+
+_log = logging.getLogger(__name__)
 
 
 class Unreadable(UserError):
@@ -48,6 +51,7 @@ def explained(path: files.FilePath) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, ValueError, TypeError, LookupError, OverflowError) as error:
+        _log.debug("Reading %s failed", path, exc_info=True)
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_NOTADB:
             raise _foreign(path) from None

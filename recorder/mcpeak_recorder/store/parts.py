@@ -3,12 +3,15 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import batched, count
 from math import inf
 from typing import Literal
 
 from mcpeak_recorder.model import STARTUP, Exchange, Interaction, RecordedCase
 from mcpeak_recorder.redaction import Hidden
 from mcpeak_recorder.store.tables import Tables
+
+_PARTS_AT_ONCE = 32
 
 Kind = Literal["startup", "case", "calls", "shutdown"]
 """`calls` is an interaction outside any case, or several that overlapped."""
@@ -59,17 +62,17 @@ def load_part(tables: Tables, outline: Outline) -> Part:
 
 def add_parts(tables: Tables, parts: Iterable[Part]) -> None:
     """Append them, with new ids."""
-    for part in parts:
-        last_interaction, last_call = tables.last_ids()
-        ids = {each.id: n for n, (each, _) in enumerate(part.interactions, last_interaction + 1)}
-        tables.add(
-            [part.case] if part.case else [],
-            [(replace(each, id=ids[each.id]), notes) for each, notes in part.interactions],
-            [
-                (each._replace(id=id, interaction=ids.get(each.interaction, STARTUP)), notes)
-                for id, (each, notes) in enumerate(part.http_calls, last_call + 1)
-            ],
-        )
+    interaction_ids, call_ids = (count(last + 1) for last in tables.last_ids())
+    for batch in batched(parts, _PARTS_AT_ONCE, strict=False):
+        interactions, http_calls = [], []
+        for part in batch:
+            ids = {each.id: next(interaction_ids) for each, _ in part.interactions}
+            for each, notes in part.interactions:
+                interactions.append((replace(each, id=ids[each.id]), notes))
+            for call, notes in part.http_calls:
+                cause = ids.get(call.interaction, STARTUP)
+                http_calls.append((call._replace(id=next(call_ids), interaction=cause), notes))
+        tables.add([part.case for part in batch if part.case], interactions, http_calls)
 
 
 def _of_interactions(tables: Tables, caused: dict[int, list[int]]) -> list[Outline]:

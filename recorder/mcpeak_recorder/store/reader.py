@@ -12,21 +12,13 @@ from itertools import chain
 from typing import Any, Self
 
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.model import CALL_TOOL, Exchange, Facts, Interaction, RecordedCase, Request
+from mcpeak_recorder.model import Exchange, Facts, Interaction, RecordedCase, Request
 from mcpeak_recorder.redaction import Hidden
 from mcpeak_recorder.store import files, filters, rows
-from mcpeak_recorder.store.models import (
-    Counts,
-    HiddenTotal,
-    HttpCall,
-    Origin,
-    RemainingUrls,
-    ToolCall,
-)
+from mcpeak_recorder.store.models import Counts, HiddenTotal, HttpCall, Origin
 from mcpeak_recorder.store.opening import explained, is_typescript, opening
 from mcpeak_recorder.store.schema import APPLICATION_ID, version_of
 from mcpeak_recorder.store.tables import Tables
-from mcpeak_recorder.store.totals import MAX_EXAMPLES
 lazy from mcpeak_recorder.store.search import Search
 
 MAX_SUMMARY_LINES = 200
@@ -132,11 +124,6 @@ class Recording:
     def hidden_totals(self, limit: int = MAX_SUMMARY_LINES) -> list[HiddenTotal]:
         return [HiddenTotal(*total) for total in self._totals("hidden", limit)]
 
-    def remaining_urls(self, limit: int = MAX_SUMMARY_LINES) -> list[RemainingUrls]:
-        """URLs that stand in bodies, arguments and answers, by host."""
-        hosts = self._totals("url host", limit)
-        return [RemainingUrls(host, times, self._url_examples(host)) for host, times in hosts]
-
     def hidden(self, call_id: int) -> list[Hidden]:
         with explained(self.path):
             return self._tables.notes("http_calls", call_id)
@@ -191,19 +178,10 @@ class Recording:
         with explained(self.path):
             return self._tables.exchanges("h.tool_call = :id ORDER BY h.id", interaction)
 
-    def tool_calls(
-        self, *, tool: str | None = None, arguments: Any = None, answers: bool = False, **rest: Any
-    ) -> list[ToolCall]:
-        found = self.interactions(
-            method=CALL_TOOL, name=tool, params=arguments, results=answers, **rest
-        )
-        return list(map(_tool_call, found))
-
     def http_calls(
         self,
         *,
         interaction: int | None = None,
-        tool_call: int | None = None,
         case: str | None = None,
         tool: str | None = None,
         arguments: Any = None,
@@ -217,11 +195,10 @@ class Recording:
     ) -> list[HttpCall]:
         """`status` is a code, `failed` or `unfinished`."""
         where = filters.Filter(tool, arguments)
-        tool_call = tool_call if interaction is None else interaction
         where.equal("t.case_id", case)
         by_tool = bool(tool or case) or arguments is not None
-        unindexed = "+" if by_tool or tool_call is not None else ""
-        where.equal("h.tool_call", tool_call)
+        unindexed = "+" if by_tool or interaction is not None else ""
+        where.equal("h.tool_call", interaction)
         for column, value in (("host", host), ("method", method), ("outcome", str(status or ""))):
             where.equal(f"{unindexed}h.{column}", value)
         where.search_http_calls(self._search(search))
@@ -234,17 +211,6 @@ class Recording:
             source, page = _WITH_TOOL_CALL, where.page("h.id", "{}", after, before, limit)
         calls = self._http_calls(f"{source} {page}", where.parameters)
         return calls if before is None else calls[::-1]
-
-    def all_tool_calls(
-        self, *, tool: str | None = None, arguments: Any = None, answers: bool = False, **rest: Any
-    ) -> Iterator[ToolCall]:
-        found = self.all_interactions(
-            method=CALL_TOOL, name=tool, params=arguments, results=answers, **rest
-        )
-        return map(_tool_call, found)
-
-    def timeline(self) -> Iterator[tuple[ToolCall, list[HttpCall]]]:
-        return ((_tool_call(each), caused) for each, caused in self.outline())
 
     def outline(self, **filters: Any) -> Iterator[tuple[Interaction, list[HttpCall]]]:
         """Each interaction with the lines of its HTTP calls: no results, headers or bodies."""
@@ -261,9 +227,6 @@ class Recording:
             if call.id not in small:
                 small = self.small_exchanges(call.id)
             yield call, small.get(call.id) or self.exchange(call.id)
-
-    def tool_call(self, id: int) -> ToolCall:
-        return _tool_call(self.interaction(id))
 
     def answer_start(self, id: int, limit: int) -> tuple[bytes, int]:
         """The start of the JSON of a listed tool call's answer, and its whole size in bytes."""
@@ -317,12 +280,6 @@ class Recording:
         query = "SELECT value, times FROM totals WHERE facet = ? ORDER BY times DESC, value LIMIT ?"
         return self._select(query, [facet, limit], lambda row: (*json.loads(row[0]), row[1]))
 
-    def _url_examples(self, host: str) -> list[str]:
-        query = "SELECT value FROM totals WHERE facet = 'url' AND value BETWEEN ? AND ? LIMIT ?"
-        start = f"[{json.dumps(host)},"
-        bounds = [start, f"{start}~", MAX_EXAMPLES]
-        return self._select(query, bounds, lambda row: json.loads(row[0])[1])
-
     def _select[T](self, query: str, parameters: Any, convert: Callable[[Any], T]) -> list[T]:
         with explained(self.path):
             return list(map(convert, self._tables.database.execute(query, parameters)))
@@ -330,12 +287,6 @@ class Recording:
     def _missing(self, kind: str, id: int) -> UserError:
         hint = f"List its calls with: mcpeak session show {self.path}"
         return UserError(f"The recording {self.path} has no {kind} call {id}.", hint)
-
-
-def _tool_call(each: Interaction) -> ToolCall:
-    name, params = each.operation.name, each.operation.params
-    ending = (each.duration, each.is_error, each.error, each.http_count, each.result)
-    return ToolCall(each.id, each.case, name, params, each.started_at, *ending)
 
 
 def _http_call_from(row: rows.Row) -> HttpCall:

@@ -1,5 +1,6 @@
 """The end of a run that recorded over an earlier recording."""
 
+import logging
 import os
 import shlex
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from mcpeak_recorder.store.reader import is_recording
 from mcpeak_recorder.store.saving import save, scratch_tables
 from mcpeak_recorder.store.scrub import scrub_all
 from mcpeak_recorder.store.tables import Tables
+
+_log = logging.getLogger(__name__)
 
 _MOST_NAMED = 5
 
@@ -37,9 +40,13 @@ def record_over(
             new.set_meta({"numbered": redactor.numbered})
         merge = Merge(old, new, suites)
         outages = merge.outages()
+        _log.debug("%d parts of %s stay; %d met an outage", len(merge.kept), path, len(outages))
+        target = aside if outages else path
         if merge.kept or unchanged:
             merge.write(merged, unchanged)
-        save(merged if merge.kept or unchanged else new, aside if outages else path)
+            save(merged, target)
+        else:
+            save(new, target)
     if outages:
         return Saved(_outage_lines(outages, path, aside), aside)
     if os.path.isfile(aside) and is_recording(aside):
@@ -62,9 +69,10 @@ def _merge_lines(merge: Merge) -> tuple[str, ...]:
 
 
 def _outage_lines(outages: list[Outage], path: str, aside: str) -> tuple[str, ...]:
-    call = outages[0].call
-    ending = call.failure or (call.response.status if call.response else "no answer")
-    example = f"{call.request.method} to {split_url(call.request.url).host}: {ending}"
+    example = "an error before any call"
+    if call := outages[0].call:
+        ending = call.failure or (call.response.status if call.response else "no answer")
+        example = f"{call.request.method} to {split_url(call.request.url).host}: {ending}"
     places = _listed([outage.case or "the server's own calls" for outage in outages])
     command = shlex.join(["mcpeak", "session", "convert", aside, path, "--force"])
     return (

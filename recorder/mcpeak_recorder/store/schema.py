@@ -119,7 +119,10 @@ def view_as_current(database: sqlite3.Connection) -> None:
 
 
 def migrate(database: sqlite3.Connection) -> None:
-    """Raise version 1 to version 2, in one transaction."""
+    """Raise version 1 to version 2, in one transaction.
+
+    Its totals held copies of URLs, which no later redaction would reach.
+    """
     if version_of(database) == VERSION:
         return
     added = "".join(
@@ -130,6 +133,7 @@ def migrate(database: sqlite3.Connection) -> None:
     database.executescript(
         f"""BEGIN; {added} {_CASES}
         INSERT INTO cases {_CASES_OF_VERSION_1};
+        DELETE FROM totals WHERE facet IN ('url', 'url host');
         INSERT INTO meta VALUES ('facts', '{{"format": 1}}');
         PRAGMA user_version = {VERSION}; COMMIT;"""
     )

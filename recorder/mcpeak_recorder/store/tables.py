@@ -219,16 +219,14 @@ class Tables:
             self.database.execute(f"UPDATE {table} SET facts = ? WHERE id = ?", [joined, id])
 
     def _counted(self, interaction: Interaction, notes: list[Hidden]) -> rows.Row:
-        row = rows.interaction_row(interaction, notes)
-        _, _, _, _, name, params, *_, exchanges, result = row
-        self._totals.count_interaction(name, params + exchanges + result, notes, 1)
+        self._totals.count_interaction(rows.storable(interaction.operation.name), notes, 1)
         self._changed("tool_calls", interaction.id)
-        return row
+        return rows.interaction_row(interaction, notes)
 
     def _uncount_interaction(self, id: int) -> None:
-        query = "SELECT tool, arguments || exchanges || answer, hidden FROM tool_calls WHERE id = ?"
-        for name, text, notes in self.database.execute(query, [id]).fetchall():
-            self._totals.count_interaction(name, text, rows.notes_from(notes), -1)
+        query = "SELECT tool, hidden FROM tool_calls WHERE id = ?"
+        for name, notes in self.database.execute(query, [id]).fetchall():
+            self._totals.count_interaction(name, rows.notes_from(notes), -1)
 
     def _changed(self, table: str, id: int) -> None:
         self._changed_from[table] = min(id, self._changed_from.get(table, id))

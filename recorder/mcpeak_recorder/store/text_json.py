@@ -94,7 +94,7 @@ def list_of(kind: type, values: list[Any], at: JsonPath) -> list[Any]:
 
 class JsonFile:
     def __init__(self, path: str, data: bytes) -> None:
-        self.path, self.data = path, data
+        self.path = path
         try:
             self._text = jsontext.decode(data)
         except UnicodeDecodeError as error:

@@ -72,26 +72,24 @@ def position_in(document: Any) -> float:
 
 
 class PartReader:
-    """Reads the documents of a recording in their order, numbering the calls. Raises `Slip`."""
+    """Reads the document of one part. Raises `Slip`."""
 
     def __init__(self, read_beside: Callable[[str], bytes | None]) -> None:
         self.files: set[str] = set()
-        """Those that the last part has beside it."""
+        """Those that the part has beside it."""
         self._read_beside = read_beside
-        self._interactions = self._http_calls = 0
+        self._http_calls = 0
 
     def part(self, document: Document, kind: Kind) -> Part:
         """Takes a document that `position_in` has checked."""
-        self.files = set()
         case = _case_from(document) if kind == "case" else None
         interactions = []
         calls: list[tuple[Any, JsonPath, int]] = []
         for index, each in enumerate(document.get("interactions", ())):
             at = ("interactions", index)
-            self._interactions += 1
-            interactions.append(_interaction_from(each, at, self._interactions, case))
+            interactions.append(_interaction_from(each, at, index + 1, case))
             for number, call in enumerate(each.get("http", ())):
-                calls.append((call, (*at, "http", number), self._interactions))
+                calls.append((call, (*at, "http", number), index + 1))
         calls += [(call, ("http", n), STARTUP) for n, call in enumerate(document.get("http", ()))]
         for call, place, _ in calls:
             checked(call, place, _CALL_KEYS, ("request",))

@@ -5,13 +5,10 @@ import sqlite3
 from collections import Counter
 from functools import lru_cache
 
-from mcpeak_recorder.base.urls import find_urls, split_url
+from mcpeak_recorder.base.urls import split_url
 from mcpeak_recorder.model import Exchange
 from mcpeak_recorder.redaction import Hidden
 
-MAX_EXAMPLES = 10
-_MAX_EXAMPLE_LENGTH = 2000
-_MAX_EXAMPLE_HOSTS = 1000
 _as_json = lru_cache(maxsize=256)(json.dumps)
 
 
@@ -25,7 +22,6 @@ class Totals:
 
     def __init__(self) -> None:
         self._changes: Counter[tuple[str, tuple[str, ...]]] = Counter()
-        self._examples: dict[str, set[str]] = {}
 
     def count_http_call(self, exchange: Exchange, notes: list[Hidden], sign: int) -> None:
         url = split_url(exchange.request.url)
@@ -34,13 +30,10 @@ class Totals:
         self._changes["outcome", (outcome(exchange),)] += sign
         if exchange.address:
             self._changes["address", (url.hostname, exchange.address)] += sign
-        self._count_urls(exchange.request.body, sign)
-        self._count_urls(exchange.response.body if exchange.response else b"", sign)
         self._count_notes(notes, sign)
 
-    def count_interaction(self, name: str, text: str, notes: list[Hidden], sign: int) -> None:
+    def count_interaction(self, name: str, notes: list[Hidden], sign: int) -> None:
         self._changes["tool", (name,)] += sign
-        self._count_urls(text, sign)
         self._count_notes(notes, sign)
 
     def save(self, database: sqlite3.Connection) -> None:
@@ -59,20 +52,3 @@ class Totals:
     def _count_notes(self, notes: list[Hidden], sign: int) -> None:
         for note in notes:
             self._changes["hidden", note[:3]] += sign
-
-    def _count_urls(self, text: str | bytes, sign: int) -> None:
-        for url in find_urls(text):
-            host = split_url(url).host
-            self._changes["url host", (host,)] += sign
-            if sign < 0:
-                self._examples.get(host, set()).discard(url)
-            if sign < 0 or self._takes_example(host, url):
-                self._changes["url", (host, url)] += sign
-
-    def _takes_example(self, host: str, url: str) -> bool:
-        if host not in self._examples and len(self._examples) >= _MAX_EXAMPLE_HOSTS:
-            return False
-        examples = self._examples.setdefault(host, set())
-        if len(examples) < MAX_EXAMPLES and len(url) <= _MAX_EXAMPLE_LENGTH:
-            examples.add(url)
-        return url in examples

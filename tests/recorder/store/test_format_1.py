@@ -9,6 +9,7 @@ from mcpeak_recorder.har import har_chunks
 from mcpeak_recorder.matching import Matcher
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import open_recording
+from mcpeak_recorder.store.redacting import redact_recording
 from tests.support.recordings import FORM, exchange, new_redactor, record, request
 
 FIXTURE = Path(__file__).with_name("format-1.session.db")
@@ -22,17 +23,23 @@ def recording():
 
 
 def test_its_origin_and_tool_calls(recording):
-    assert recording.origin == (
-        *(["node", "server.mjs"], ["API_KEY", "API_URL"], ["API_KEY"], TIME, True),
-        {"name": "orchard", "version": "1.0"},
-        [{"name": "pick", "inputSchema": {"type": "object"}}],
-        False,
-    )
+    names = ["API_KEY", "API_URL"], ["API_KEY"]
+    assert recording.origin == (["node", "server.mjs"], *names, TIME, True, False)
+    assert recording.server.info == {"name": "orchard", "version": "1.0"}
+    assert recording.server.tools == [{"name": "pick", "inputSchema": {"type": "object"}}]
     answer = {"content": [{"type": "text", "text": "ripe"}]}
-    assert recording.tool_calls(tool="pick", answers=True) == [
-        (1, "ripe", "pick", {"city": "서울"}, TIME, 0, False, None, 2, answer),
-        (2, "down", "pick", {}, TIME, 0, False, "timed out", 2, None),
+    ripe, down = recording.interactions(name="pick", results=True)
+    assert [(c.id, c.case, c.operation.params, c.error, c.result) for c in (ripe, down)] == [
+        (1, "ripe", {"city": "서울"}, None, answer),
+        (2, "down", {}, "timed out", None),
     ]
+    for call in (ripe, down):
+        assert (call.started_at, call.duration, call.is_error, call.http_count) == (
+            TIME,
+            0,
+            False,
+            2,
+        )
     assert [call.id for call in recording.http_calls(arguments={"city": "서울"})] == [2, 3]
 
 
@@ -45,14 +52,20 @@ def test_calls_are_found_by_their_arguments(recording):
         "é😀": [1.50, 0.1, 1e21, 1e-7, -0.0, 2, 12345678901234567890123],
     }
     for id, wanted in enumerate([{"city": "서울"}, {}, arguments], 1):
-        assert [call.id for call in recording.tool_calls(arguments=wanted)] == [id]
+        assert [call.id for call in recording.interactions(params=wanted)] == [id]
+
+
+def test_no_copy_of_a_url_outlives_its_redaction(tmp_path):
+    path = FIXTURE.copy(tmp_path / "a.db")
+    redact_recording(path, Settings(), values=["x.test/more"])
+    assert b"x.test/more" in FIXTURE.read_bytes()
+    assert b"x.test/more" not in path.read_bytes()
 
 
 def test_its_summaries(recording):
     assert recording.counts().statuses == {"200": 2, "201": 1, "failed": 1, "unfinished": 1}
     assert (recording.variable_numbers, recording.stand_ins) == ({"API_KEY": 1}, {})
     assert recording.addresses() == {"api.example.test": "192.0.2.1"}
-    assert recording.remaining_urls() == [("x.test", 1, ["https://x.test/more"])]
     assert ("response body", "token", "name", 1) in recording.hidden_totals()
     assert ("response body", "token", "name", "redacted-secret-00000002") in recording.hidden(1)
     assert len(json.loads(b"".join(har_chunks(recording)))["log"]["entries"]) == 5

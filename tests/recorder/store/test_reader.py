@@ -47,8 +47,8 @@ def run_sql(path, script):
 @pytest.mark.parametrize(
     ("filters", "ids"),
     [
-        ({"tool_call": STARTUP}, [1]),
-        ({"tool_call": 2, "method": "GET"}, [4, 5]),
+        ({"interaction": STARTUP}, [1]),
+        ({"interaction": 2, "method": "GET"}, [4, 5]),
         ({"tool": "fetch", "after": 2, "limit": 2}, [3, 4]),
         ({"tool": "fetch", "before": 5, "limit": 2}, [3, 4]),
         ({"tool": "fetch", "arguments": {"for": "one"}}, [2, 3]),
@@ -70,17 +70,13 @@ def test_http_calls_are_filtered_and_paged(recording, filters, ids):
     assert [call.id for call in recording.http_calls(**filters)] == ids
 
 
-def test_tool_calls(recording):
-    (call,) = recording.tool_calls(search="x.test")
-    assert (call.case, call.arguments, call.http_calls, call.answer) == (
-        "two",
-        {"for": "two"},
-        2,
-        None,
-    )
-    assert recording.tool_call(call.id).answer["content"][0]["text"] == "done: two"
-    assert recording.tool_calls(search="done: two", answers=True) == [recording.tool_call(2)]
-    assert [call.id for call in recording.all_tool_calls()] == [1, 2]
+def test_interactions(recording):
+    (call,) = recording.interactions(search="x.test")
+    assert (call.case, call.operation.params) == ("two", {"for": "two"})
+    assert (call.http_count, call.result) == (2, None)
+    assert recording.interaction(call.id).result["content"][0]["text"] == "done: two"
+    assert recording.interactions(search="done: two", results=True) == [recording.interaction(2)]
+    assert [call.id for call in recording.all_interactions()] == [1, 2]
 
 
 def test_summaries(recording):
@@ -92,7 +88,6 @@ def test_summaries(recording):
         ("url", "", "path", 5),
         ("request body", "token", "name", 1),
     ]
-    assert recording.remaining_urls() == [("x.test", 1, ["https://x.test/a"])]
     assert recording.addresses() == {"b.test": "192.0.2.1"}
 
 
@@ -100,7 +95,7 @@ def test_a_preview_and_an_unknown_id(recording):
     assert recording.exchange(1, body_limit=4).response.body == b"0123"
     assert recording.answer_start(1, 10) == (b'{"content"', 48)
     assert recording.http_call(1).response_size == 10
-    for read in (recording.exchange, recording.http_call, recording.tool_call):
+    for read in (recording.exchange, recording.http_call, recording.interaction):
         with pytest.raises(UserError, match="call 9"):
             read(9)
 

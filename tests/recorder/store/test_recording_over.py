@@ -44,6 +44,14 @@ def test_one_case_is_replaced_in_its_place_under_the_same_labels(path):
     assert os.listdir(path.parent) == [path.name]
 
 
+def test_another_machine_adds_a_case_and_changes_nothing_shared(path):
+    with open_recording(path) as recording:
+        before = recording.origin, recording.server
+    run_cases(path, {"d": []}, has="abcd", command=["/home/kim/bin/server"])
+    with open_recording(path) as recording:
+        assert (recording.origin, recording.server) == before
+
+
 def test_only_cases_that_their_suite_lost_are_dropped(path):
     run_cases(path, {"x": [exchange("/x", "other suite")]}, suite="t")
     saved = run_cases(path, {"new": [exchange("/new", "new")]}, has=["c", "new", "a"])
@@ -77,6 +85,7 @@ def test_a_secret_that_the_new_run_reveals_leaves_the_kept_cases(path):
     [
         REFUSED,
         exchange("/a", "no", status=401),
+        exchange("/a", "no", status=403),
         exchange("/a", "no", status=503),
         exchange("/login", "no", status=401),
         Exchange(request("http://elsewhere.test/z"), None, "unfinished"),
@@ -94,6 +103,16 @@ def test_an_outage_is_set_aside_with_the_command_that_takes_it(path, failure):
     assert os.listdir(path.parent) == [path.name]
 
 
+def test_a_server_that_fails_before_it_calls_replaces_nothing(path):
+    before = bodies_by_case(path)
+    writer = new_writer(path, force=True)
+    call = writer.begin(Operation(method=CALL_TOOL, name="fetch"), "a", "s")
+    writer.end(call, text_result("API_KEY is not set") | {"isError": True})
+    close(writer)
+    assert "an error before any call" in writer.saved.lines[0]
+    assert bodies_by_case(path) == before
+
+
 def test_an_outage_at_the_start_is_set_aside_too(path):
     saved = run_cases(path, {"a": []}, has="abc", startup=[exchange("/start", status=500)])
     assert saved.set_aside
@@ -104,6 +123,7 @@ def test_an_outage_at_the_start_is_set_aside_too(path):
     [
         [exchange("/a", status=503), exchange("/a", "retried")],
         [exchange("/a", status=404)],
+        [],
         [exchange("/a"), Exchange(request("/telemetry"), None, "unfinished")],
     ],
 )

@@ -83,7 +83,7 @@ def test_text_that_is_not_unicode_is_stored(path):
     )
     writer.add(exchange("/?q=\udcff"))
     with open_recording(close(writer)) as recording:
-        assert recording.tool_call(1).arguments == {"a": "\ud800"}
+        assert recording.interaction(1).operation.params == {"a": "\ud800"}
         assert recording.http_call(1).url.endswith("?q=%FF")
 
 
@@ -91,7 +91,7 @@ def test_a_number_beyond_floats_comes_back_finite(path):
     writer = new_writer(path)
     writer.begin(Operation(method=CALL_TOOL, name="add", params={"a": 1e400, "b": -1e400}))
     with open_recording(close(writer)) as recording:
-        assert recording.tool_call(1).arguments == {
+        assert recording.interaction(1).operation.params == {
             "a": sys.float_info.max,
             "b": -sys.float_info.max,
         }
@@ -128,7 +128,6 @@ def test_a_secret_learnt_late_leaves_earlier_rows_free_pages_and_summaries(path,
         assert b"plum" not in bytes_in(path.parent)
         assert recording.counts()[:2] == (41, 41)
         assert recording.origin[1:3] == (["API_KEY"], ["API_KEY"])
-        assert recording.remaining_urls()[0][:2] == ("x.test", 40)
         placeholder = recording.origin.command[1]
         assert Hidden("response body", "", "value", placeholder) in recording.hidden(1)
         assert Hidden("arguments", "", "value", placeholder) in recording.hidden_in_tool_call(41)
