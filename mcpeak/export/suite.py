@@ -1,6 +1,7 @@
 """A regression suite from a server's real calls."""
 
 import logging
+import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
@@ -15,7 +16,7 @@ from mcpeak.generate.cases import Ids, is_destructive, named_tools, objects_in, 
 from mcpeak.mock.aliases import whole_words
 from mcpeak.mock.responses import ELICIT, RESOURCE, SAMPLE, TOOL
 from mcpeak.model import references
-from mcpeak.model.suite import Assertion, Case, Step, Suite
+from mcpeak.model.suite import DEFAULT_TIMEOUT_MS, Assertion, Case, Step, Suite
 from mcpeak.problems import preview
 from mcpeak.protocol.revisions import Json, member
 from mcpeak_recorder.base.jsonpath import JsonPath, leaves
@@ -266,8 +267,10 @@ def _bare_step(call: Answered) -> Step:
         elif key := _CLIENT_KEYS.get(exchange.method):
             reply = {k: v for k, v in exchange.result.items() if k != "_meta" and v is not None}
             client.setdefault(key, []).append(reply)
+    patience_ms = 3000 * math.ceil(call.interaction.duration or 0)
     return Step(
         operation=call.interaction.operation,
+        timeout_ms=patience_ms if patience_ms > DEFAULT_TIMEOUT_MS else None,
         client=client,
         assertions=[Assertion(type="isError", expected=call.failed)],
     )

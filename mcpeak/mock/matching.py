@@ -65,8 +65,11 @@ class Matcher:
     ) -> tuple[str, int] | None:
         """The rule and the response. Only `args` answer arguments that are not valid."""
         exact = canonical(arguments)
-        in_state = self._stateful and self._best(self._in_state, exact, arguments, state, is_valid)
-        return in_state or self._best(self._in_any_state, exact, arguments, state, is_valid)
+        if self._stateful:
+            in_state = self._best(self._in_state, exact, arguments, state, is_valid)
+            if in_state:
+                return in_state
+        return self._best(self._in_any_state, exact, arguments, state, is_valid)
 
     def _best(
         self,

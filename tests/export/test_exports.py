@@ -5,7 +5,7 @@ import pytest
 from mcpeak.export.expectations import content_assertions
 from mcpeak.export.mock import mock_from, mock_from_recording
 from mcpeak.export.source import Source
-from mcpeak.export.suite import suite_from_recording
+from mcpeak.export.suite import cases_from, suite_from_recording
 from mcpeak.mock.answers import Mock
 from mcpeak.mock.state import State
 from mcpeak.model.suite import Assertion
@@ -238,3 +238,10 @@ def test_a_number_that_is_no_id_stays_asserted(export):
     calls = [("add", {"a": 1}, "3"), ("add", {"a": 3}, "5"), ("add_items", {}, "Added 7 items")]
     _, suite = export(*[(*call, text_result(text)) for *call, text in calls], tools=tools)
     assert [one["expected"] for (one,) in assertions_of(suite)] == ["3", "5", "Added 7 items"]
+
+
+def test_a_slow_call_gets_time_enough():
+    operation = Operation(method=CALL_TOOL, name="t")
+    slow = Interaction(operation=operation, result=text_result("done"), duration=12)
+    (case,), _ = cases_from(Source(server=ServerDescription(), interactions=[slow]))
+    assert case.to_json()["timeoutMs"] == 36_000
