@@ -11,11 +11,12 @@ from fastapi.responses import PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from mcpeak_dashboard import home
+from mcpeak_dashboard import compare, home
 from mcpeak_dashboard.assets import STATIC
 from mcpeak_dashboard.editing import routes as editing
 from mcpeak_dashboard.editing.editors import Editors
 from mcpeak_dashboard.explorer import routes as explorer
+from mcpeak_dashboard.faults import routes as faults
 from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.guard import Access, Guard
 from mcpeak_dashboard.mock import routes as mock
@@ -32,7 +33,8 @@ from mcpeak_recorder.base.errors import UserError
 def create_app(folder: str | Path, access: Access) -> FastAPI:
     app = FastAPI(openapi_url=None, lifespan=_lifespan)
     app.state.folder = Folder(folder)
-    for screen in (home, explorer, recordings, editing, mock, suites, body_routes, review_routes):
+    screens = (home, explorer, recordings, editing, mock, suites, faults, compare)
+    for screen in (*screens, body_routes, review_routes):
         app.include_router(screen.router)
     # The Windows registry may call these plain text, which browsers then refuse.
     mimetypes.add_type("text/javascript", ".js")
