@@ -23,7 +23,7 @@ MANUALS = {
     "mcpeak.cli.record": ["servers"],
     "mcpeak.cli.replay": ["servers"],
     "mcpeak.cli.session": ["recording-format", "redaction", "export", "servers"],
-    "mcpeak.cli.diff": ["diff", "suites", "lint", "servers"],
+    "mcpeak.cli.diff": ["diff", "servers"],
     "mcpeak.cli.trace": ["adapters"],
     "mcpeak.cli.mock": ["mocks"],
     "mcpeak.cli.bridge": ["bridge"],

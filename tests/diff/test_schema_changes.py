@@ -152,6 +152,7 @@ def test_each_rule_has_a_witness_of_its_own():
     assert [len(change.witness["a"]) for change in schema_changes(old, new, "input")] == [1, 3]
 
 
+@pytest.mark.full
 def test_references_that_multiply_take_no_longer_than_their_text():
     def doubling(leaf):
         below = [{"$ref": f"#/$defs/{level + 1}"} for level in range(40)]

@@ -126,7 +126,9 @@ def rows_of(path):
         return sorted(dump), texts.fetchall()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.full) for n in range(1, 6))]
+)
 def test_any_recording_goes_to_text_and_back_byte_for_byte(tmp_path, seed):
     chance = random.Random(seed)
     for round in range(20):
