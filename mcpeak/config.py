@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
+lazy import tomllib
 
 from mcpeak.files import FilePath, read_text
 from mcpeak.problems import Problem
@@ -91,8 +92,6 @@ def load_config(start: FilePath = ".") -> Config:
 
 
 def _read(path: str) -> dict[str, Any]:
-    import tomllib
-
     try:
         document = tomllib.loads(read_text(path, "settings file", limit=1 << 20))
     except (tomllib.TOMLDecodeError, RecursionError) as error:

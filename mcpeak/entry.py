@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 
 from mcpeak.terminal import paint, printable
 from mcpeak_recorder.base.errors import UserError
+lazy from mcpeak.debug_log import start_debug_log
 
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
@@ -54,8 +55,6 @@ def _parse(parser: ArgumentParser, words: list[str]) -> Namespace:
     parser.add_argument("--verbose", action="store_true", help="write a redacted debug log")
     words = _attach_server_arguments(words)
     if "--verbose" in words:
-        from mcpeak.debug_log import start_debug_log
-
         start_debug_log()
     return parser.parse_args([word for word in words if word != "--verbose"])
 

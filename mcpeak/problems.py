@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
+lazy from difflib import get_close_matches
 
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
@@ -35,7 +36,5 @@ def preview(value: Any, width: int = 80) -> str:
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence to append, naming the nearest spelling, or nothing."""
-    from difflib import get_close_matches
-
     nearest = get_close_matches(word[:200], list(choices), n=1)
     return f" Did you mean {preview(nearest[0])}?" if nearest else ""

@@ -6,18 +6,16 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import count, islice
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
+lazy from decimal import Decimal
+
+lazy import jsonschema_rs
+lazy from jsonschema_rs import ValidationError
 
 from mcpeak.problems import Problem, preview
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.jsonpath import JsonPath
 
-if TYPE_CHECKING:
-    from decimal import Decimal
-
-    from jsonschema_rs import ValidationError
-
-T = TypeVar("T")
 MAX_VIOLATIONS = 50
 MAX_REFERENCES = 20_000
 MAX_BACKREFERENCES = 30
@@ -76,8 +74,6 @@ class Schema:
     """A compiled schema: 2020-12 unless it says otherwise, formats checked, nothing fetched."""
 
     def __init__(self, schema: Any, keywords: dict[str, Any] | None = None) -> None:
-        import jsonschema_rs
-
         if not isinstance(schema, (dict, bool)):
             raise InvalidSchema((), f"expected a schema object, got {preview(schema)}")
         self._text = json.dumps(schema)
@@ -113,8 +109,6 @@ class Schema:
         return self._first_error if is_huge else self._validator.iter_errors
 
     def _first_error(self, value: Any) -> list[ValidationError]:
-        from jsonschema_rs import ValidationError
-
         try:
             self._validator.validate(value)
         except ValidationError as error:
@@ -124,8 +118,6 @@ class Schema:
 
 def subschema_checks(schema: Any) -> Callable[[str, Any], bool]:
     """A test of a value against the part of a schema at a pointer such as `#/$defs/a`."""
-    import jsonschema_rs
-
     found = jsonschema_rs.validator_map_for(_plain(schema), offline=True, validate_formats=True)
     return lambda pointer, value: pointer not in found or _on_plain(found[pointer].is_valid, value)
 
@@ -182,8 +174,6 @@ def _plain(value: Any) -> Any:
 
 def _exact(text: str) -> float | Decimal:
     """Outside a float's range a number is rounded, since its digits could fill the memory."""
-    from decimal import Decimal
-
     number = max(-sys.float_info.max, min(float(text), sys.float_info.max))
     is_in_range = 0 < abs(number) < sys.float_info.max
     return Decimal(text) if is_in_range and Decimal(text) != Decimal(repr(number)) else number

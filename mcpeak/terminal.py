@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterable
 from typing import TextIO
+lazy import shlex
+lazy import subprocess
 
 LINE_WIDTH = 300
 PASSAGE_WIDTH = 2000
@@ -41,7 +43,4 @@ def paint(text: str, style: str, stream: TextIO) -> str:
 
 def shell_join(argv: Iterable[str]) -> str:
     """A command line that can be pasted into this system's shell."""
-    import shlex
-    import subprocess
-
     return subprocess.list2cmdline(argv) if os.name == "nt" else shlex.join(argv)

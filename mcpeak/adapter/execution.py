@@ -8,6 +8,8 @@ import time
 from queue import Empty, SimpleQueue
 from types import CoroutineType
 from typing import Any
+lazy import asyncio
+lazy import traceback
 
 from mcpeak.adapter.call import Call
 from mcpeak.adapter.declaration import Tool
@@ -42,8 +44,6 @@ def _attempt(tool: Tool, call: Call) -> Any:
         # The trace and the next attempt need the arguments as they came.
         value = tool.function(call, **copy.deepcopy(arguments))
         if isinstance(value, CoroutineType):
-            import asyncio
-
             return asyncio.run(value)
         return value
     except Failure as failure:
@@ -81,8 +81,6 @@ def _is_outage(error: BaseException) -> bool:
 
 
 def internal_error(call: Call, error: BaseException) -> Failure:
-    import traceback
-
     # One write, so that a credential in it is seen whole and hidden.
     sys.stderr.write(f"Call {call.id} failed:\n{''.join(traceback.format_exception(error))}")
     return Failure(

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+lazy import platformdirs
+
 from mcpeak.adapter.failure import Refusal
 
 _TABLES = """
@@ -19,8 +21,6 @@ CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT);
 
 
 def default_folder(adapter: str) -> Path:
-    import platformdirs
-
     return platformdirs.user_state_path("mcpeak", False) / re.sub(r"[^\w-]", "_", adapter)
 
 

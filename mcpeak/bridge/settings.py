@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+lazy import platformdirs
+
 from mcpeak.files import json_bytes, load_json, write_atomic
 from mcpeak.validation import SECRET, Shape, list_of, mapping_of, record
 
@@ -30,8 +32,6 @@ _FILE = record(optional={key: _SHAPES[type(empty)] for key, empty in Settings().
 
 
 def default_path() -> Path:
-    import platformdirs
-
     return platformdirs.user_config_path("mcpeak", False) / "bridge.json"
 
 

@@ -10,6 +10,7 @@ from mcpeak.bridge.formats.references import References
 from mcpeak.bridge.model import Collection, Values
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
+lazy from mcpeak.bridge.formats import yaml_text
 
 _OTHER_DOCUMENTS = [
     ("requests", "a Postman v1 collection", "Export it again as Collection v2.1."),
@@ -72,6 +73,4 @@ def _parse_document(text: str, subject: str) -> Any:
 
 
 def _parse_yaml(text: str) -> Any:
-    from mcpeak.bridge.formats import yaml_text
-
     return yaml_text.parse(text)

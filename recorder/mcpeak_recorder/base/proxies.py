@@ -3,6 +3,7 @@
 import ipaddress
 from collections.abc import Mapping
 from typing import NamedTuple
+lazy from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 from mcpeak_recorder.base.urls import split_url
 
@@ -29,9 +30,6 @@ def proxy_for(
     kind = scheme if scheme in settings else "all"
     if kind not in settings or (is_loopback(host) and not also_loopback):
         return None
-    # Heavy, and most users have no proxy.
-    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
-
     if proxy_bypass_environment(f"{host}:{port}", settings):
         return None
     url = split_url(settings[kind] if "://" in settings[kind] else f"http://{settings[kind]}")

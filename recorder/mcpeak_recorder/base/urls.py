@@ -3,6 +3,7 @@
 import re
 from binascii import b2a_base64
 from typing import NamedTuple
+lazy from urllib.parse import unquote
 
 DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 _URL = rb"""https?:(?:\\*/){2}(?>[^\s"'<>`\\]++|\\++(?:/|u0026))++"""
@@ -115,6 +116,4 @@ def _trimmed(url: str) -> str:
 def _unquote(text: str) -> str:
     if "%" not in text:
         return text
-    from urllib.parse import unquote
-
     return unquote(text, errors="surrogateescape")
