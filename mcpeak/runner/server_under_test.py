@@ -196,7 +196,11 @@ class ServerUnderTest:
         """Gives what `{{unique}}` stands for."""
         if self.harness:
             recorded_id = case.replays_as if self.is_replaying and case.replays_as else case.id
-            return self.harness.begin_case(recorded_id, suite.id)
+            unique = self.harness.begin_case(recorded_id, suite.id)
+            if self.harness.needs_fresh_server:
+                self.stop()
+                self.ready()
+            return unique
         return f"u{os.urandom(5).hex()[:9]}"
 
     def perform(

@@ -151,6 +151,11 @@ class Harness:
         """Whether the server that was started last has no network but the recording."""
         return self._launcher.isolated
 
+    @property
+    def needs_fresh_server(self) -> bool:
+        """The case that has begun goes to the real API, but the server has a recorded login."""
+        return self._replayer is not None and self._replayer.needs_fresh_server
+
     def connect(self, host: str, port: int, timeout: float | None) -> socket.socket:
         """Like `socket.create_connection`, and it also reaches a server that is sealed off."""
         return self._launcher.connect(host, port, timeout)

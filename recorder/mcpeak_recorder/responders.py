@@ -95,8 +95,8 @@ class Responders:
             headline=f"{split_url(url).base} is the server under test, which is never replayed.",
             next_steps=(RECORD_THE_SERVER,),
         )
-        cause.missed(miss)
-        self._notes.misses.append(miss)
+        assert self._replayer
+        self._replayer.refuse(miss, cause)
         return NOT_RECORDED
 
     def _take_note(self, request: Request, cause: RunningOperation) -> Override | None:

@@ -7,7 +7,13 @@ from mcpeak_recorder.base.urls import Url
 from mcpeak_recorder.matching.bodies import Fields
 from mcpeak_recorder.matching.clock import ServerClock
 from mcpeak_recorder.matching.headers import VALIDATORS
-from mcpeak_recorder.matching.index import Index, RecordedCall, cookies_set_by, counted_fields
+from mcpeak_recorder.matching.index import (
+    Index,
+    RecordedCall,
+    cookies_set_by,
+    counted_fields,
+    is_remembered,
+)
 from mcpeak_recorder.matching.pairs import Pairs
 from mcpeak_recorder.matching.progress import Progress
 from mcpeak_recorder.matching.values import Pair, ValueComparer
@@ -80,9 +86,8 @@ class Comparison:
         return self._values.compare(name, recorded, live.fields[name], known)
 
     def _remembered_differences(self, call: RecordedCall, live: LiveRequest) -> list[JsonPath]:
-        sent = (name for name in live.fields if name[0] == "header" and name not in call.remembered)
         differing = []
-        for name in (*call.remembered, *sent):
+        for name in dict.fromkeys([*call.remembered, *filter(is_remembered, live.fields)]):
             if call.remembered.get(name) == live.fields.get(name):
                 continue
             if name in VALIDATORS:
@@ -90,7 +95,7 @@ class Comparison:
             elif call.interaction.is_format_1:
                 counts = _is_credential(name) and not any(map(_is_credential, live.fields))
             else:
-                counts = name[1] == "cookie" and self._cookie_counts(call, name, live)
+                counts = self._cookie_counts(call, name, live)
             if counts:
                 differing.append(name)
         return differing
@@ -104,17 +109,18 @@ class Comparison:
         return not (is_from_cache or call.interaction.is_format_1)
 
     def _cookie_counts(self, call: RecordedCall, name: JsonPath, live: LiveRequest) -> bool:
-        cookie = str(name[-1])
+        cookie, recorded = str(name[-1]), call.remembered.get(name)
+        is_given = cookie in self._cookies_given
+        if recorded is None:
+            return not is_given
         if name not in live.fields:
-            # The case that received it may not be part of this run.
-            setters = self._index.cookie_setters.get(cookie, [])
-            elsewhere = (each.interaction for each in setters if each.interaction.operation)
-            was_skipped = any(each not in self._progress.begun for each in elsewhere)
-            return cookie in self._cookies_given or not was_skipped
-        if cookie in self._cookies_given:
-            return False
-        recorded = call.remembered.get(name)
-        return recorded is None or self._compare(call, name, recorded, live) is None
+            return is_given or not self._was_set_in_skipped_case(cookie)
+        is_same = self._compare(call, name, recorded, live) is not None
+        return not (is_same or (is_given and self._was_set_in_skipped_case(cookie)))
+
+    def _was_set_in_skipped_case(self, cookie: str) -> bool:
+        setters = (call.interaction for call in self._index.cookie_setters.get(cookie, ()))
+        return any(each.operation and each not in self._progress.begun for each in setters)
 
 
 def _is_credential(field: JsonPath) -> bool:

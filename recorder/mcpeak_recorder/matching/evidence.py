@@ -29,6 +29,7 @@ lazy from mcpeak_recorder.store.editing import editing
 type _Span = tuple[int, int]
 
 _DRAW_LENGTH = 8
+_SHORT_IDS = range(4, _DRAW_LENGTH)
 _ANY_DRAW = "?"
 _MAX_EXAMINED_BYTES = 1 << 20
 _REMEMBERED_ANSWERS = 20
@@ -42,6 +43,7 @@ _WORD = re.compile(rf"{UUID}|[0-9]+:[0-9][0-9]:[0-9.]+|[0-9]+\.[0-9]+|[A-Za-z0-9
 _MAY_BE_GENERATED = re.compile(r"""(?x)
     [0-9]{5}                                           # 48213
   | (?=[A-Za-z0-9]{6}) [A-Za-z]* [0-9]+ [A-Za-z]       # k3j9x2
+  | ^(?=.*[0-9]) [0-9a-f]{6,}$                         # fade42
   | :[0-9][0-9]:                                       # 11:47:44, in a date of unknown form
   | (?:[a-z]{0,2}[A-Z]){5}[a-z]                        # qTzRwKbNpA
 """)
@@ -78,6 +80,8 @@ class Evidence:
         self._given = " ".join(given)
         self.began_at = time.time()
         self._draws: set[str] = set()
+        self._draw_starts: set[str] = set()
+        """A word this short may equal the start of a draw by chance, so it is only a suspect."""
         self._answers = deque[bytes](maxlen=_REMEMBERED_ANSWERS)
         self._plain: set[tuple[JsonPath, str]] = set()
         """Fields that were examined before, with nothing found."""
@@ -98,6 +102,7 @@ class Evidence:
         """The facts to keep with a call that has just been redacted."""
         draws = self._new_draws()
         self._draws.update(draws)
+        self._draw_starts.update(draw[:length] for draw in draws for length in _SHORT_IDS)
         if _ANY_DRAW in draws:
             self._plain.clear()
         request = stored.request
@@ -181,7 +186,7 @@ class Evidence:
         words = _WORD.findall(TIME.sub(lambda at: " " if read_time(at) else at[0], text))
         if _ANY_DRAW in self._draws and field[0] != "header":
             return words
-        return [word for word in words if _MAY_BE_GENERATED.search(word)]
+        return [w for w in words if w in self._draw_starts or _MAY_BE_GENERATED.search(w)]
 
     def _drawn_spans(self, text: str) -> Iterator[_Span]:
         end = 0

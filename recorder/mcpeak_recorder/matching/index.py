@@ -59,7 +59,10 @@ class RecordedCall:
     loose: Fields
     """The fields that need not be equal to the live ones."""
     remembered: Fields
-    """Cookies and validators, which a client takes from earlier answers."""
+    """Cookies and validators, which a client takes from earlier answers.
+
+    In format 1, also the headers that do not count.
+    """
     variations: list[Variation]
     link_uncertain: bool
     is_background: bool
@@ -216,7 +219,7 @@ def counted_fields(fields: Fields, is_format_1: bool) -> Fields:
         name: value
         for name, value in fields.items()
         if name[0] != "header"
-        or (name[1] in COUNTED_IN_FORMAT_1 if is_format_1 else not _is_remembered(name))
+        or (name[1] in COUNTED_IN_FORMAT_1 if is_format_1 else not is_remembered(name))
     }
 
 
@@ -225,8 +228,8 @@ def cookies_set_by(exchange: Exchange) -> list[str]:
     return [value.partition("=")[0] for name, value in headers if name.lower() == "set-cookie"]
 
 
-def _is_remembered(name: JsonPath) -> bool:
-    return name[1] == "cookie" or name in VALIDATORS
+def is_remembered(name: JsonPath) -> bool:
+    return name[:2] == ("header", "cookie") or name in VALIDATORS
 
 
 def _key(fields: Fields, mask: Mask = frozenset()) -> int:

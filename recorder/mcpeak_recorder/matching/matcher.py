@@ -89,7 +89,9 @@ class Matcher:
     def begin_case(self, case: str, suite: str = "") -> RecordedCase | None:
         """None when the recording lacks it."""
         with self._changed:
-            key = self._counterparts.case_key(*self._redactor.value([case, suite]))
+            key: CaseKey | None = (suite, case)
+            if key not in self.index.cases:
+                key = self._counterparts.case_key(*self._redactor.value([case, suite]))
             self._case, self._recorded_case, self._turns_of_case = case, key, []
             self._steps_left = self._counterparts.steps_of(key) if key else []
             self._progress.offer_again(self._steps_left)

@@ -16,6 +16,7 @@ UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
 _ABSENT = ("undefined", "null", "None", "NaN", "nil")
 _LONG_CREDENTIAL = 16
+_SHORTEST_VARYING = len("20270108")
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?"
 
 
@@ -54,6 +55,8 @@ class _Slot(NamedTuple):
 
 def may_vary(field: JsonPath, value: str) -> bool:
     """Labels in a path are compared as they are, since every live path gets them too."""
+    if len(value) < _SHORTEST_VARYING:
+        return False
     return placeholders.in_text(value, labels=field[0] != "path") or bool(TIME.search(value))
 
 

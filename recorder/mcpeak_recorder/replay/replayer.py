@@ -96,6 +96,12 @@ class Replayer:
             self._report(found, running)
         return NOT_RECORDED
 
+    def refuse(self, miss: Miss, running: RunningOperation) -> None:
+        """Report a request that was kept from the recording."""
+        if turn := self._turns.get(running):
+            turn.has_missed = True
+        self._report(miss, running)
+
     def end(self, running: RunningOperation) -> None:
         """The server has answered the operation."""
         findings = self._matcher.end(self._turns.pop(running))

@@ -99,6 +99,7 @@ DRAWN = {
 UNSEEN = {
     "python": [
         "random.randint(10**5, 10**9)",
+        "uuid.uuid4().hex[:6]",
         "''.join(random.choices(string.ascii_lowercase, k=9))",
     ],
     "node": ["Math.random().toString(36).slice(2)", "Date.now()"],
@@ -265,3 +266,22 @@ def test_writes_in_threads_and_after_the_answer_replay(tmp_path):
     with serve_api(lambda request: {"got": request.body.decode()}) as api:
         project.calls(*[(tool, {"url": api.url}) for tool in ("at_once", "afterwards", "slow")])
         project.round_trip(api)
+
+
+def test_a_new_case_logs_in_afresh_where_the_login_was_replayed(tmp_path):
+    project = Project(tmp_path)
+    project.python("""
+        import functools
+
+        @functools.cache
+        def token(url): return json.loads(send(url, "POST", "grant_type=x")[1])["access_token"]
+        def get(url, path): return send(url + path, headers={"Authorization": token(url)})[0]
+    """)
+    with serve_api(lambda _: {"access_token": "plum-7731-aa"}) as api:
+        calls = [("get", {"url": api.url, "path": path}) for path in ("/old", "/new")]
+        project.calls(calls[0])
+        project.record()
+        project.calls(*calls)
+        project.replay("--record-missing")
+        assert api.requests[-1].headers["Authorization"] == "plum-7731-aa"
+    assert project.replay().answers == [200, 200]
