@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from mcpeak.export import names
-from mcpeak.export.source import Exported as Exported
 from mcpeak.export.source import Source
 from mcpeak.generate.cases import hints_of, named_tools
 from mcpeak.mock import shapes

@@ -4,7 +4,7 @@ import logging
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpeak.export import names
 from mcpeak.export.calls import Answered, answered_calls, has_one_text, left_out
@@ -62,12 +62,19 @@ def suite_from_recording(
     return Exported(suite.to_json(), list(dict.fromkeys(writer.notes)))
 
 
+class ExportedCases(NamedTuple):
+    cases: list[Case]
+    notes: list[str]
+    interactions: dict[str, list[int]]
+    """The ids of those that each case was made from."""
+
+
 def cases_from(
     source: Source, *, as_one_flow: bool = False, taken_ids: Iterable[str] = ()
-) -> tuple[list[Case], list[str]]:
+) -> ExportedCases:
     """The cases for these interactions alone, and notes on them."""
     writer = _CaseWriter(source, Ids(taken_ids), as_one_flow)
-    return writer.cases(), list(dict.fromkeys(writer.notes))
+    return ExportedCases(writer.cases(), list(dict.fromkeys(writer.notes)), writer.interactions)
 
 
 def _listing_cases(source: Source, ids: Ids) -> Iterator[Case]:
@@ -98,6 +105,7 @@ def _listing_cases(source: Source, ids: Ids) -> Iterator[Case]:
 class _CaseWriter:
     def __init__(self, source: Source, ids: Ids, as_one_flow: bool = False) -> None:
         self.notes: list[str] = []
+        self.interactions: dict[str, list[int]] = {}
         self.calls = answered_calls(source, self.notes)
         self._uniques = source.uniques
         self._flows = Flows(self.calls)
@@ -161,6 +169,7 @@ class _CaseWriter:
         steps = {position: step for position in span if (step := self._step(id, position))}
         if not steps:
             return None
+        self.interactions[id] = [self.calls[position].interaction.id for position in steps]
         first = self.calls[next(iter(steps))]
         name = (
             first.name if first.kind == RESOURCE else f"{first.name} {preview(first.arguments, 60)}"

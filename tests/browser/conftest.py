@@ -92,11 +92,13 @@ def api(project):
             api.release.wait(120)
         return {"current": {"celsius": 21.5, "sky": "맑음"}}
 
+    patient = project.parent / "server.py"
+    patient.write_bytes(Path(WEATHER_SERVER[1]).read_bytes().replace(b"timeout=5", b"timeout=120"))
     with serve_api(answer) as api:
         api.release = threading.Event()
         server = {
             "command": sys.executable,
-            "args": [str(WEATHER_SERVER[1])],
+            "args": [str(patient)],
             "env": {"WEATHER_API_URL": api.url},
         }
         (project / ".mcp.json").write_text(json.dumps({"mcpServers": {"weather": server}}))

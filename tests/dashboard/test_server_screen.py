@@ -1,6 +1,9 @@
 import json
+import os
 import re
 import shlex
+import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -11,18 +14,19 @@ from mcpeak.mock.server import MockServer
 from mcpeak.protocol.server.http import HttpServer
 from mcpeak_dashboard.explorer.options import ConnectionOptions
 from mcpeak_recorder.store.reader import open_recording
+from tests.support.api import serve_api
 from tests.support.commands import wait_until
 from tests.support.dashboard import started
 from tests.support.editor import Screen, read, write_mock
-from tests.support.recordings import bytes_in
+from tests.support.recordings import bytes_in, record
 from tests.support.suites import HABITS, call, is_alive, write_suite
 
 BOOKING = [sys.executable, str(Path(__file__).parents[1] / "support/booking_server.py")]
 
 
-def connected(client, command=HABITS, **fields):
+def connected(client, command=HABITS, recording="a.session.db", **fields):
     screen = Screen(client, "/server")
-    screen.set(server="typed", command=shlex.join(command), recording="a.session.db", **fields)
+    screen.set(server="typed", command=shlex.join(command), recording=recording, **fields)
     screen.post("connect")
     screen.settle()
     return screen
@@ -154,3 +158,51 @@ def test_stopping_the_dashboard_ends_the_server_and_finishes_the_recording(proje
     assert not is_alive(int((project / "pid").read_text()))
     with open_recording(project / "a.session.db") as recording:
         assert recording.origin.finished
+
+
+@pytest.mark.parametrize("is_stopped_first", [False, True])
+def test_a_saved_case_replays_its_own_call_of_several_equal_ones(client, is_stopped_first):
+    with serve_api(lambda _: {"visit": len(api.requests)}) as api:
+        screen = connected(client)
+        for _ in range(2):
+            send(screen, "tools:fetch", {"url": f"{api.url}/visits"})
+    if is_stopped_first:
+        screen.press("Stop")
+    screen.set(**{re.search(r'name="screen/(tick-\w+)"', screen.html)[1]: "on"})
+    screen.press("Save as a case")
+    suite = Screen(client, "/suites/edit?file=a.suite.json")
+    suite.post("runs")
+    assert "1 passed" in suite.settle() and "Replayed 1 HTTP call" in suite.text
+    screen.post("entries")
+    link = re.search(r'hx-get="(recordings/view.*?)"', screen.text)[1]
+    assert "was replaced" not in client.get(link).text
+
+
+@pytest.mark.parametrize("name", ["a.session.db", "a.session"])
+def test_calls_go_on_after_the_recording_is_deleted(client, project, name):
+    screen = connected(client, recording=name)
+    send(screen, "tools:say", {"body": "before"})
+    (shutil.rmtree if (project / name).is_dir() else os.unlink)(project / name)
+    assert "after" in send(screen, "tools:say", {"body": "after"}).partition("answer-")[2]
+    screen.press("Stop")
+    with open_recording(project / name) as recording:
+        assert recording.interactions()[-1].operation.params == {"body": "after"}
+
+
+def test_a_recording_that_takes_the_place_of_the_open_one_stays_whole(client, project):
+    screen = connected(client)
+    send(screen, "tools:say")
+    record(project / "b.db", cases={"theirs": []}).replace(project / "a.session.db")
+    wait_until(lambda: ">Stopped<" in screen.post("entries"))
+    assert "was deleted or replaced" in screen.text
+    with open_recording(project / "a.session.db") as recording:
+        assert [each.case for each in recording.interactions()] == ["theirs"]
+    with open_recording(project / "a.session.db.new") as ours:
+        assert len(ours.interactions()) == 1
+
+
+def test_a_server_that_dies_between_calls_is_no_longer_called_connected(client, project):
+    screen = connected(client, ["sh", "-c", 'echo $$ > pid; exec "$@"', "sh", *HABITS])
+    os.kill(int((project / "pid").read_text()), signal.SIGKILL)
+    wait_until(lambda: ">Not running<" in screen.post("entries"))
+    assert "back" in send(screen, "tools:say", {"body": "back"}).partition("answer-")[2]

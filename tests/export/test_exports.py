@@ -243,5 +243,5 @@ def test_a_number_that_is_no_id_stays_asserted(export):
 def test_a_slow_call_gets_time_enough():
     operation = Operation(method=CALL_TOOL, name="t")
     slow = Interaction(operation=operation, result=text_result("done"), duration=12)
-    (case,), _ = cases_from(Source(server=ServerDescription(), interactions=[slow]))
+    (case,), *_ = cases_from(Source(server=ServerDescription(), interactions=[slow]))
     assert case.to_json()["timeoutMs"] == 36_000

@@ -149,5 +149,5 @@ def test_a_write_moves_only_the_reads_that_it_changed():
 
 def test_chosen_calls_make_one_flow():
     source = source_of(Tracker(0), [("list_issues", {"state": s}) for s in ("open", "closed")])
-    (case,), _ = cases_from(source, as_one_flow=True, taken_ids=["list-issues"])
+    (case,), *_ = cases_from(source, as_one_flow=True, taken_ids=["list-issues"])
     assert (case.id, case.is_flow, len(case.steps)) == ("list-issues-2", True, 2)

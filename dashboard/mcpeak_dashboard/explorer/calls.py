@@ -77,6 +77,7 @@ def redacted(interaction: Interaction, redactor: Redactor) -> Interaction:
 
 
 def source_of(calls: Sequence[ManualCall], server: ServerDescription, salt: bytes) -> Source:
+    """Its interactions are numbered from 1."""
     numbered = list(enumerate(calls, 1))
     return Source(
         server=server,

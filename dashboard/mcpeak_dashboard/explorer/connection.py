@@ -3,23 +3,23 @@
 import logging
 import os
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from queue import Empty, SimpleQueue
 
 from mcpeak.process.log_lines import lines_that_matter
+from mcpeak.protocol.client.client import Client
 from mcpeak.protocol.client.transport import ClientError
 from mcpeak.runner.server_under_test import Outcome, ServerUnderTest
 from mcpeak_dashboard.explorer.calls import ManualCall, redacted
 from mcpeak_dashboard.explorer.options import ConnectionOptions
 from mcpeak_dashboard.explorer.questions import PersonAnswers
+from mcpeak_dashboard.explorer.recording import RecordingInUse
 from mcpeak_dashboard.folder import Folder
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.matching.writes import SAFE_METHODS, is_write
-from mcpeak_recorder.model import Interaction, Operation, ServerDescription
-from mcpeak_recorder.review.routes import Routes
+from mcpeak_recorder.model import Interaction, Operation, RecordedCase, ServerDescription
+from mcpeak_recorder.store.files import SET_ASIDE
 
 KEPT_CALLS = 200
 KEPT_LOG_CHARACTERS = 50_000
@@ -45,6 +45,8 @@ class Connection:
         self.answers: PersonAnswers | None = None
         self.forgotten = 0
         self._folder = folder
+        self._recording = RecordingInUse(folder, options.recording, is_written=not options.replays)
+        self._client: Client | None = None
         self._calls: dict[str, ManualCall] = {}
         self._server: ServerUnderTest | None = None
         self._has_died = self._is_stopping = False
@@ -97,6 +99,12 @@ class Connection:
         self._ask(self._stop)
         self._ask(self._start)
 
+    def saved_as(self, case: RecordedCase, calls: Sequence[ManualCall]) -> None:
+        """The recording learns of it once the server has stopped."""
+        self._recording.saved_as(case, calls)
+        if not self._server and not self.is_busy:
+            self.stop()
+
     def stop(self) -> None:
         """End the server, in the middle of a call if need be, and finish the recording."""
         self._is_stopping = True
@@ -144,7 +152,7 @@ class Connection:
     def _start(self) -> ServerUnderTest:
         if self._is_stopping:
             raise KeyboardInterrupt
-        if self._server and not self._has_died:
+        if self._server and not self._has_died and not self._recording.was_taken_away:
             return self._server
         self._stop()
         self.problem, self.notices, self.stderr = "", [], ""
@@ -161,12 +169,13 @@ class Connection:
             if is_new and path.is_file():
                 path.unlink()
             raise
+        self._recording.opened()
         self.salt = harness.redactor.salt
         self._add_stderr("\n".join(server.stderr_of_case(failed=True)))
         return server
 
     def _describe(self, server: ServerUnderTest) -> None:
-        client = server.ready()
+        self._client = client = server.ready()
         try:
             found = client.describe()
         except ClientError as error:
@@ -187,6 +196,9 @@ class Connection:
             finally:
                 self.notices += server.harness.close(finished=True).warnings
             self._take_notices(server)
+        if renamed := self._recording.assign_saved():
+            for id, call in list(self._calls.items()):
+                self._calls[id] = replace(call, identity=renamed.get(call.identity, call.identity))
 
     def _perform(self, call: ManualCall, restart: bool) -> None:
         try:
@@ -217,33 +229,24 @@ class Connection:
     def _finished(self, call: ManualCall, outcome: Outcome, server: ServerUnderTest) -> ManualCall:
         assert outcome.http
         server.stderr_of_case(failed=False)
-        with self._folder.recording(self.options.recording) as recording:
-            routes, identity = Routes(recording), recording.identity
-            lines = [
-                line._replace(url=routes.url(recording.http_call(line.id))) if line.id else line
-                for line in outcome.http.http_calls
-            ]
-            unsafe = (line.id for line in lines if line.id and line.method not in SAFE_METHODS)
-            wrote = any(is_write(recording.exchange(id), recording.salt) for id in unsafe)
-        return replace(
+        finished = replace(
             call,
             interaction=redacted(outcome.interaction, server.output.redactor),
             received=outcome.interaction.result,
             is_running=False,
             hint=outcome.error.hint if isinstance(outcome.error, ClientError) else "",
-            http_calls=lines,
-            wrote=wrote,
+            http_calls=outcome.http.http_calls,
             misses=[miss.lines() for miss in outcome.http.misses],
             stderr=_readable(outcome.stderr, server),
-            identity=identity,
         )
+        return self._recording.described(finished)
 
     def _so_far(self, call: ManualCall) -> ManualCall:
-        server = self._server
-        if not server or not (running := server.running):
+        server, client = self._server, self._client
+        if not server or not client or not (running := server.running):
             return call
         redactor = server.output.redactor
-        stderr, exchanges = server.start().so_far()
+        stderr, exchanges = client.so_far()
         return replace(
             call,
             interaction=redacted(replace(call.interaction, exchanges=exchanges), redactor),
@@ -253,9 +256,17 @@ class Connection:
         )
 
     def _look_after_idle_server(self) -> None:
-        if (server := self._server) and not self._has_died:
-            with suppress(ClientError):
-                self._add_stderr(_readable(server.start().take_stderr(), server))
+        if not self._server or not self._client or self._has_died:
+            return
+        self._has_died = self._client.has_ended()
+        self._add_stderr(_readable(self._client.take_stderr(), self._server))
+        if self._recording.was_taken_away:
+            self._ask(self._stop)
+            name = self.options.recording
+            self.notices.append(
+                f"{name} was deleted or replaced, so the server was stopped. What had been "
+                f"recorded is in {name}{SET_ASIDE}. Your next call starts the server again."
+            )
 
     def _add_stderr(self, text: str) -> None:
         if text:

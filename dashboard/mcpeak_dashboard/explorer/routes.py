@@ -27,6 +27,7 @@ from mcpeak_dashboard.pages import InFolder, Refused, render, url
 from mcpeak_dashboard.servers import ServerChoice
 from mcpeak_dashboard.suites.editor import SuiteEditor
 from mcpeak_recorder.base.errors import UserError
+from mcpeak_recorder.model import RecordedCase
 
 
 @dataclass(kw_only=True)
@@ -204,9 +205,12 @@ async def save(
 
         def add_cases(editor: SuiteEditor) -> str:
             taken = [card["id"] for card in editor.cases]
-            return editor.add_cases(
-                *cases_from(source, as_one_flow=kind == "flow", taken_ids=taken)
-            )
+            exported = cases_from(source, as_one_flow=kind == "flow", taken_ids=taken)
+            summary = editor.add_cases(exported.cases, exported.notes)
+            for case, numbers in exported.interactions.items():
+                recorded = RecordedCase(id=case, suite=editor.draft.head["id"].plain)
+                connection.saved_as(recorded, [ticked[number - 1] for number in numbers])
+            return summary
 
         added = await add_to_file(editors, SuiteEditor, name, add_cases)
         run = options.choice._asdict() | {"recording": options.recording}

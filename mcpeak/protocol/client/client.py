@@ -125,6 +125,9 @@ class Client:
     def noise_count(self) -> int:
         return self._transport.noise_count
 
+    def has_ended(self) -> bool:
+        return self._transport.has_ended()
+
     def stderr_tail(self, lines: int = STDERR_LINES) -> list[str]:
         """The server's last lines on stderr, redacted."""
         return last_lines(self._redactor.text(lines_that_matter(self._transport.stderr())), lines)

@@ -90,6 +90,9 @@ class StdioTransport(Transport):
             if not waiting and not self._write():
                 self._selector.register(self._input, selectors.EVENT_WRITE, self._write_rest)
 
+    def has_ended(self) -> bool:
+        return self._tree.child.poll() is not None
+
     def stderr(self, forget: bool = False) -> str:
         with self._using_pipes:
             if not self._closed:

@@ -94,6 +94,10 @@ class Transport:
         """
         raise NotImplementedError
 
+    def has_ended(self) -> bool:
+        """Whether the server is known to be gone, without asking it."""
+        return False
+
     def explain_refusal(self) -> ClientError | None:
         """A better reason, if there is one, why both openings were refused."""
         return None

@@ -77,6 +77,7 @@ class Draft:
                 if mode == "append" and is_text:
                     self._folder = FolderWriter(self._path)
                 self.tables = self._connect()
+                self._file = os.stat(self._working)
                 self.earlier_ids = self.tables.last_ids()
                 self._scrubber = Scrubber(self.tables, redactor)
             except BaseException:
@@ -132,6 +133,8 @@ class Draft:
             files.remove(self._working)
             return self._path if finished else ""
         self._commit_after(self._scrubber.finish)
+        if self._working == self._path and not self._is_in_place():
+            return self._set_aside(finished)
         if self._working == self._path or not (finished or self._folder):
             return self._publish(self.tables, self._working, finished)
         if not (self._merges or files.is_text_form(self._path)):
@@ -146,6 +149,20 @@ class Draft:
         self.tables.database.close()
         files.remove(self._working)
         return self.saved.set_aside or self._path
+
+    def _is_in_place(self) -> bool:
+        return os.path.exists(self._path) and os.path.samestat(self._file, os.stat(self._path))
+
+    def _set_aside(self, finished: bool) -> str:
+        """The file that was appended to has been deleted or replaced, as by `git checkout`."""
+        aside = self._path + files.SET_ASIDE
+        self._working = aside
+        try:
+            return self._publish(self.tables, aside, finished)
+        finally:
+            files.remove(self._path, ("-wal", "-shm"))
+            line = f"{self._path} was deleted or replaced meanwhile. This recording is in {aside}."
+            self.saved = Saved(lines=(line,), set_aside=aside)
 
     def _is_pointless(self, finished: bool) -> bool:
         """Without a new call, F stays byte for byte, and a failed run leaves no empty file."""
@@ -238,6 +255,8 @@ class Draft:
     def _catch_up(self) -> None:
         """Make the recording alone hold all that was committed, with no journal to go with it."""
         if self._folder:
+            if not os.path.exists(os.path.join(self._path, files.MAIN_FILE)):
+                self._folder = FolderWriter(self._path)
             self._folder.save(self.tables)
             self._is_behind = False
         else:

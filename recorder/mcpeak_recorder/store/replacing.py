@@ -25,7 +25,7 @@ class Saved(NamedTuple):
 
     lines: tuple[str, ...] = ()
     set_aside: str = ""
-    """Where they are kept, when they met an outage and the recording was left as it was."""
+    """Where they are kept, when the recording was left as it was, as after an outage."""
 
 
 def record_over(

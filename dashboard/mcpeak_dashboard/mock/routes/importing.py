@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from starlette.datastructures import FormData
 
-from mcpeak.export.calls import Exported
 from mcpeak.export.mock import mock_from_recording
+from mcpeak.export.source import Exported
 from mcpeak_dashboard.editing.view import View
 from mcpeak_dashboard.editing.visit import AllEditors
 from mcpeak_dashboard.folder import Folder, stem_of
