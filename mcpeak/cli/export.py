@@ -94,7 +94,7 @@ def _export_suite(recording: Recording, args: Namespace) -> None:
 def _replay(args: Namespace, cases: Sequence[Case]) -> Iterator[list[Json | str]]:
     setup = Setup(
         target=target_from(args, replaying=True),
-        settings=load_config().recorder,
+        settings=load_config().recorder._replace(real_clock=True),
         recording=args.recording,
         allow_network=args.allow_network,
         era=args.era,

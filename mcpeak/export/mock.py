@@ -20,7 +20,7 @@ from mcpeak.protocol.revisions import Json, member
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.base.jsonpath import JsonPath, leaves, value_at
-from mcpeak_recorder.redaction import placeholders
+from mcpeak_recorder.redaction.placeholders import LABEL, holds_credential
 from mcpeak_recorder.store.reader import Recording
 
 _EVERYDAY_NAMES = ("token", "key", "session")
@@ -158,7 +158,7 @@ def _heads(calls: Sequence[Answered], tools: dict[str, Tool]) -> list[Json]:
         subject = {call.kind: call.name}
         heads[key] = subject if call.kind == RESOURCE else subject | {"args": call.arguments}
         schema = tools[call.name].input if call.kind == TOOL else None
-        has_credential = placeholders.holds_credential(key[2]) and key not in hidden_ids
+        has_credential = holds_credential(key[2]) and key not in hidden_ids
         if has_credential and schema and schema.is_valid(call.arguments):
             shown = _without_credentials(call.arguments)
             head = subject | {"argsInclude": shown} if shown else subject
@@ -176,11 +176,9 @@ def _hidden_ids(calls: Sequence[Answered]) -> set[object]:
     """
     senders: dict[str, dict[object, set[object]]] = defaultdict(lambda: defaultdict(set))
     for call in calls:
-        for path, leaf in (
-            leaves(call.arguments) if placeholders.holds_credential(call.key[2]) else ()
-        ):
+        for path, leaf in leaves(call.arguments) if holds_credential(call.key[2]) else ():
             name = key_of(path).lower()
-            if name in _EVERYDAY_NAMES and placeholders.holds_credential(str(leaf)):
+            if name in _EVERYDAY_NAMES and holds_credential(str(leaf)):
                 senders[name][leaf].add(call.key)
     return {
         key
@@ -194,7 +192,7 @@ def _hidden_ids(calls: Sequence[Answered]) -> set[object]:
 def _without_credentials(fields: Json) -> Json:
     """As `argsInclude` compares them: objects by their fields, and all else as a whole."""
     kept = {k: _without_credentials(v) if isinstance(v, dict) else v for k, v in fields.items()}
-    return {k: v for k, v in kept.items() if not placeholders.holds_credential(canonical([k, v]))}
+    return {k: v for k, v in kept.items() if not holds_credential(canonical([k, v]))}
 
 
 def _reply(call: Answered, tools: dict[str, Tool]) -> Json:
@@ -285,7 +283,7 @@ def _aliases(source: Source, calls: Sequence[Answered]) -> Json:
     unique = [text for text in source.uniques.values() if text and text in sent]
     unique += Flows(calls).invented
     aliases: Json = {"unique": unique} if unique else {}
-    if placeholders.LABEL.search(sent):
+    if LABEL.search(sent):
         aliases["salts"] = [source.salt.hex()]
     return aliases
 

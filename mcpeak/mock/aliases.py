@@ -6,7 +6,7 @@ from typing import Any
 
 from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.base.jsonpath import leaves
-lazy from mcpeak_recorder.redaction import placeholders
+lazy from mcpeak_recorder.redaction.placeholders import LABEL, label
 
 UNIQUE_TEXT = "u[0-9a-f]{9}"
 """What `{{unique}}` stands for in a live run."""
@@ -22,7 +22,7 @@ class Aliases:
         self._drawn = dict.fromkeys(text for text in unique if re.fullmatch(UNIQUE_TEXT, text))
         self._names = [text for text in unique if text not in self._drawn]
         self._salts = [bytes.fromhex(salt) for salt in salts]
-        self._labels = set(placeholders.LABEL.findall(canonical(responses))) if salts else set()
+        self._labels = set(LABEL.findall(canonical(responses))) if salts else set()
 
     def readings(self, request: Any, known: Pairs) -> Iterator[Pairs]:
         """Each way to pair the request's values with recorded ones, the likeliest first."""
@@ -45,11 +45,11 @@ class Aliases:
             return {}
         pieces = {piece for text in texts for piece in (text, *re.split(r"[\s/?&=#]", text))}
         labelled = {
-            placeholders.label(salt, piece.encode(errors="replace")): piece
+            label(salt, piece.encode(errors="replace")): piece
             for salt in self._salts
             for piece in pieces
         }
-        return {label: piece for label, piece in labelled.items() if label in self._labels}
+        return {text: piece for text, piece in labelled.items() if text in self._labels}
 
 
 def as_recorded(value: Any, pairs: Pairs) -> Any:

@@ -244,7 +244,7 @@ class Harness:
     ) -> Replayer:
         # A run that may reach the real API keeps the real time.
         clock = ServerClock(zone=self._zone)
-        if self.mode == "replay":
+        if self.mode == "replay" and not settings.real_clock:
             self._zone = source.zone or self._zone
             clock = ServerClock(self._link, self._zone, is_second_run=learning is not None)
         return Replayer(

@@ -14,3 +14,5 @@ class Settings(NamedTuple):
     client_certificate: str | None = None
     suite_text: str = ""
     """The suites that are run. A variable's value that they hold in clear is no secret."""
+    real_clock: bool = False
+    """A replay leaves the server's clock alone, to show what a live run would answer today."""

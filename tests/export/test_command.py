@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from mcpeak.protocol.results import text_result
@@ -15,6 +17,9 @@ import time
 
 def stamped(url):
     return {"answer": send(url), "at": time.time_ns()}
+
+def clock(url):
+    return {"answer": send(url), "time": int(time.time() * 2)}
 
 def quote(url, token):
     return {"symbol": token, "price": send(f"{url}/?symbol={token}")}
@@ -49,6 +54,12 @@ def test_the_server_loosens_what_differs_in_replay(bench):
     assert "case-0 is loose about at" in bench.run(*EXPORT, "--force", "--", *server)
     bench.run(*REPLAY, "--", *server)
     bench.run("test", "s.json", "--", "mcpeak-mock", "m.json")
+
+
+def test_what_follows_from_the_clock_is_loosened_though_replay_would_repeat_it(bench):
+    server = recorded(bench, "clock")
+    time.sleep(0.5)
+    assert "case-0 is loose about time" in bench.run(*EXPORT, "--", *server)
 
 
 def test_an_answer_may_echo_a_short_argument_with_a_secret_name(bench):
@@ -102,7 +113,7 @@ def test_a_published_server_exports_a_mock_and_a_suite_that_pass(bench, name):
         bench.run("test", "suite.json", "--record-session", "run.session.db", *server)
     bench.env = published.settings
     bench.run(*EXPORT, *server)
-    cases = bench.read("s.json")["cases"][1:]
+    cases = [one for one in bench.read("s.json")["cases"] if "tool" in one["operation"]]
     assert [len(case["assertions"]) for case in cases] == [2] * len(published.calls)
     assert TOKEN not in str([bench.read("m.json"), cases])
     bench.run("test", "s.json", "--", "mcpeak-mock", "m.json")
@@ -182,6 +193,7 @@ def test_a_file_that_is_no_definition_is_not_exported_into(bench):
     assert bench.read("package.json") == {"name": "mine"}
 
 
+@pytest.mark.full
 def test_a_suite_with_unique_values_passes_on_its_own_mock(bench):
     project = Project(bench.folder)
     project.python("""
