@@ -10,6 +10,7 @@ from mcpeak_recorder.matching import Matcher
 from mcpeak_recorder.model import STARTUP, Exchange
 from mcpeak_recorder.redaction import PLACEHOLDER
 from mcpeak_recorder.settings import Settings
+from mcpeak_recorder.store.editing import convert
 from mcpeak_recorder.store.reader import is_recording, open_recording
 from tests.support.recordings import API, exchange, new_redactor, record, request
 
@@ -203,3 +204,17 @@ def test_search_finds_what_a_person_pastes_or_types(tmp_path, text, ids):
     )
     with open_recording(path) as recording:
         assert [call.id for call in recording.http_calls(search=text)] == ids
+
+
+def test_a_body_that_sql_has_turned_into_text_is_read(path, tmp_path):
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE messages SET body = replace(body, '서울', '부산')")
+        assert database.execute("SELECT DISTINCT typeof(body) FROM messages").fetchone() == (
+            "text",
+        )
+    convert(path, tmp_path / "a.session")
+    for each in (path, tmp_path / "a.session"):
+        with open_recording(each) as recording:
+            assert recording.exchange(4).response.body.startswith("부산".encode())
+            assert recording.exchange(4, body_limit=6).response.body == "부산".encode()
+            assert {type(call.request.body) for call in recording.requests()} == {bytes}
