@@ -34,7 +34,7 @@ _ANY_DRAW = "?"
 _MAX_EXAMINED_BYTES = 1 << 20
 _REMEMBERED_ANSWERS = 20
 _LONGEST_PLAIN = 200
-_MOST_PLAIN = 10_000
+_MOST_REMEMBERED = 10_000
 _RELATIVE_SECONDS = 800 * DAY
 _NEW_BY_NAME = re.compile(r"idempoten|nonce")
 _WORD_START = re.compile(r"(?<![A-Za-z0-9])(?=([\w+/-]{8}))", re.ASCII)
@@ -102,6 +102,8 @@ class Evidence:
         """The facts to keep with a call that has just been redacted."""
         draws = self._new_draws()
         self._draws.update(draws)
+        if len(self._draw_starts) > _MOST_REMEMBERED:
+            self._draw_starts.clear()
         self._draw_starts.update(draw[:length] for draw in draws for length in _SHORT_IDS)
         if _ANY_DRAW in draws:
             self._plain.clear()
@@ -160,7 +162,7 @@ class Evidence:
         ]
         suspects = self._suspects(field, _without(searched, drawn))
         if not (suspects or drawn or times):
-            if len(value) <= _LONGEST_PLAIN and len(self._plain) < _MOST_PLAIN:
+            if len(value) <= _LONGEST_PLAIN and len(self._plain) < _MOST_REMEMBERED:
                 self._plain.add((field, value))
             return []
         if text != value:

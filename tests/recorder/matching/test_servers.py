@@ -68,6 +68,8 @@ NODE = """
     export const token = async ({ url }) => (await call(url)).expires_at > Date.now() / 1000;
     export const intl = async ({ url }) =>
       (await call(`${url}/?on=${new Intl.DateTimeFormat("de").format()}`)).ok;
+    export const temporal = async ({ url }) =>
+      (await call(`${url}/?on=${Temporal.Now.plainDateISO()}&at=${Temporal.Now.instant()}`)).ok;
     export const echoed = async ({ url, make }) => {
       const id = eval(make);
       return (await call(url, "POST", { id })).body.id === id;
@@ -90,7 +92,7 @@ TOOLS = {
         "callback",
         "fixed",
     ],
-    "node": [*BOTH, "intl"],
+    "node": [*BOTH, "intl", "temporal"],
 }
 DRAWN = {
     "python": ["str(uuid.uuid4())", "uuid.uuid4().hex[:8]", "secrets.token_urlsafe(12)"],
@@ -183,6 +185,7 @@ def test_what_changed_in_the_code_still_misses(tmp_path):
     assert "query.v: recorded 2024-01-01, sent 2024-01-02" in project.replay(status=1).output
 
 
+@pytest.mark.full
 def test_a_destructive_tool_gets_no_second_run_unasked(tmp_path):
     project = Project(tmp_path)
     project.python(PYTHON + "\n    DESTRUCTIVE = ['echoed', 'note']")
@@ -236,6 +239,7 @@ def test_background_traffic_is_excused_and_an_idle_rule_is_named(tmp_path):
     assert "matches nothing in run.session.db: body.snet_at" in project.replay().output
 
 
+@pytest.mark.full
 def test_a_value_derived_from_a_credential_replays_without_it(tmp_path):
     project = Project(tmp_path)
     project.python("""
@@ -248,6 +252,7 @@ def test_a_value_derived_from_a_credential_replays_without_it(tmp_path):
     assert project.replay().answers == [[200, "{}"]]
 
 
+@pytest.mark.full
 def test_writes_in_threads_and_after_the_answer_replay(tmp_path):
     project = Project(tmp_path)
     project.python("""
