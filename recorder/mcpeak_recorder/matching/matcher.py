@@ -94,7 +94,9 @@ class Matcher:
                 key = self._counterparts.case_key(*self._redactor.value([case, suite]))
             self._case, self._recorded_case, self._turns_of_case = case, key, []
             self._steps_left = self._counterparts.steps_of(key) if key else []
-            self._progress.offer_again(self._steps_left)
+            if repeated := self._progress.begun.intersection(self._steps_left):
+                self._progress.offer_again(repeated)
+                self.pairs.forget_calls({call.id for step in repeated for call in step.calls})
             return self.index.cases[key] if key else None
 
     def begin(self, operation: Operation, *, is_scripted: bool = False) -> Turn:

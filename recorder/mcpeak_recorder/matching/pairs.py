@@ -34,6 +34,10 @@ class Pairs:
         self._live_of.clear()
         self._recorded_of.clear()
 
+    def forget_calls(self, calls: set[int]) -> None:
+        """So does a case that is run again."""
+        self._live_of = {key: pair for key, pair in self._live_of.items() if pair[1] not in calls}
+
     def conflicts(self, pairs: Iterable[Pair], call: int) -> list[Pair]:
         """One recorded value stands for one live value, and no two stand for the same."""
         return [pair for pair in pairs if _is_id(pair) and self._conflicts(pair, call)]

@@ -48,9 +48,9 @@ class Progress:
             if not last or last.interaction is not call.interaction or last.id < call.id:
                 self._last_write[origin] = call
 
-    def offer_again(self, interactions: list[RecordedInteraction]) -> None:
+    def offer_again(self, interactions: set[RecordedInteraction]) -> None:
         """A case may be run again, as when a test is retried."""
-        for interaction in self.begun.intersection(interactions):
+        for interaction in interactions:
             self.begun.remove(interaction)
             self._first_unsent.clear()
             for call in interaction.calls:

@@ -227,6 +227,7 @@ def test_a_new_case_is_sent_live_whole(tmp_path):
     assert project.replay().answers == added.answers
 
 
+@pytest.mark.full
 def test_background_traffic_is_excused_and_an_idle_rule_is_named(tmp_path):
     project = Project(tmp_path)
     with serve_api(lambda _: {}) as api:
@@ -273,6 +274,7 @@ def test_writes_in_threads_and_after_the_answer_replay(tmp_path):
         project.round_trip(api)
 
 
+@pytest.mark.full
 def test_a_new_case_logs_in_afresh_where_the_login_was_replayed(tmp_path):
     project = Project(tmp_path)
     project.python("""
