@@ -18,9 +18,11 @@ from tests.support.commands import run_command
 from tests.support.dashboard import running
 from tests.support.editor import JSON, TOOL, Screen, answer, write_mock
 from tests.support.recordings import close, exchange, new_writer, request
+from tests.support.suites import call, write_suite
 
 MOCK, RECORDING = "weather.mock.json", "weather.session.db"
 EDIT, VIEW = f"/mock/edit?file={MOCK}", f"/recordings/view?file={RECORDING}"
+SUITE = "/suites/edit?file=weather.suite.json"
 Actions = dict[str, Callable[["Project"], object]]
 
 
@@ -55,6 +57,10 @@ class Project(Screen):
 
     def create_mock(self) -> None:
         self.client.post("/mock/from-recording", data={"recording": RECORDING}).raise_for_status()
+
+    def review(self) -> None:
+        (self.folder / RECORDING).touch()  # Or it would come from a cache.
+        self.get(f"/recordings/review?file={RECORDING}")
 
     def import_body(self) -> None:
         (self.folder / RECORDING).touch()  # Or the body would come from a cache.
@@ -98,6 +104,11 @@ EXPORTS: Actions = {
 }
 SAVE: Actions = {"save": lambda project: project.act("save")}
 IMPORT: Actions = {"import the body": Project.import_body}
+CASES: Actions = {
+    "the suite's page": _page(SUITE),
+    "a late page of cases": _page(f"{SUITE}&cases=70"),
+}
+REVIEW: Actions = {"the review": Project.review}
 FOLDER: Actions = {"Home": _page("/"), "Suites": _page("/suites")}
 
 
@@ -116,6 +127,8 @@ def run() -> Iterator[Ratio]:
         yield from _ratios("2,000 cards", CARDS, many, demo, 3)
         yield from _ratios("2,000 cards to 200", SAVE, many, fewer, 12)
 
+        yield from _ratios("2,000 cases", CASES, project(_write_cases, 2000), demo, 3)
+
         large, smaller = project(_record_body, 50), project(_record_body, 5)
         yield from _ratios("a 50 MB body", PREVIEWS, large, demo, 3)
         yield from _ratios("50 MB to 5", IMPORT | SAVE, large, smaller, 12, rounds=9)
@@ -125,6 +138,7 @@ def run() -> Iterator[Ratio]:
         many, fewer = project(_record_calls, 100_000), project(_record_calls, 10_000)
         yield from _ratios("100,000 calls", LISTS | PREVIEWS, many, demo, 3)
         yield from _ratios("100,000 calls to 10,000", SEARCH | EXPORTS, many, fewer, 12, rounds=3)
+        yield from _ratios("100,000 calls to 10,000", REVIEW, many, fewer, 12, rounds=1)
 
 
 def _ratios(
@@ -160,6 +174,11 @@ def _write_cards(folder: Path, cards: int) -> None:
     write_mock(folder, *responses, name=MOCK)
 
 
+def _write_cases(folder: Path, cases: int) -> None:
+    calls = (call(f"town-{n}", "get_weather", {"city": f"Town {n}"}) for n in range(cases))
+    write_suite(folder, *calls, name="weather")
+
+
 def _body(megabytes: int) -> str:
     return json.dumps([{"day": n, "note": "mild and clear " * 15} for n in range(megabytes * 4200)])
 
@@ -172,11 +191,11 @@ def _recode(megabytes: int) -> Callable[[], object]:
 def _record_body(folder: Path, megabytes: int) -> None:
     text = _body(megabytes)
     writer = new_writer(folder / RECORDING, force=True)
-    call = writer.begin(
+    row = writer.begin(
         Operation(method=CALL_TOOL, name="get_weather", params={"city": "서울"}), "large"
     )
-    writer.add(exchange("/history", text, JSON, interaction=call))
-    writer.end(call, {"content": [{"type": "text", "text": text}]})
+    writer.add(exchange("/history", text, JSON, interaction=row))
+    writer.end(row, {"content": [{"type": "text", "text": text}]})
     close(writer)
 
 
@@ -189,13 +208,13 @@ def _record_calls(folder: Path, calls: int) -> None:
         writer.describe_server(ServerDescription(info={"name": "weather"}, tools=[TOOL]))
         for n in range(1, calls + 1):
             city = f"Town {n}" if n < calls else "서울"
-            call = writer.begin(
+            row = writer.begin(
                 Operation(method=CALL_TOOL, name="get_weather", params={"city": city}), f"case-{n}"
             )
             body = {"celsius": n % 40, "map": f"https://maps{n % 500}.example/{n}"}
             sent = request(f"https://api{n % 50}.example.test/now?city={n}")
-            writer.add(exchange(sent, body, JSON, 200 if n % 5000 else 404, interaction=call))
-            writer.end(call, {"content": [{"type": "text", "text": f'{{"tempC": {n}}}'}]})
+            writer.add(exchange(sent, body, JSON, 200 if n % 5000 else 404, interaction=row))
+            writer.end(row, {"content": [{"type": "text", "text": f'{{"tempC": {n}}}'}]})
             if n % 1000 == 0:
                 await writer.flush()
         await writer.close(finished=True)

@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import sys
 
@@ -84,6 +85,7 @@ def test_a_call_its_http_and_a_second_tab_by_keyboard(page, project, api, check_
         expect(page.get_by_role("article").first).to_contain_text(shown)
 
 
+@pytest.mark.full
 def test_a_question_is_answered_and_one_key_repeats_the_call_after_an_edit(
     page, project, check_page
 ):
@@ -139,7 +141,10 @@ def test_from_a_published_servers_entry_to_a_suite_a_mock_and_faults(page, proje
     press(page, "Run all cases")
     expect(page.locator("#verdict")).to_contain_text("1 passed", timeout=60_000)
     expect(page.locator("#verdict")).to_contain_text("Replayed 1 HTTP call")
+    press(page, "Try a failing API", role="link")
+    press(page, "Find faults")
+    expect(page.locator("#progress")).to_contain_text(re.compile(r"\d handled"), timeout=120_000)
+    expect(page.locator("#grid")).to_contain_text("execute_query")
     assert read(project / "metrics.mock.json")["responses"][0]["args"] == {"query": "up"}
-    (project / ".mcp.json").rename(project.parent / "entry.json")
+    (project / ".mcp.json").unlink()
     assert TOKEN.encode() not in bytes_in(project)
-    (project.parent / "entry.json").rename(project / ".mcp.json")

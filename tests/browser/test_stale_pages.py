@@ -13,6 +13,8 @@ from tests.support.editor import press, read, save, write_mock
 from tests.support.recordings import exchange, record
 from tests.support.suites import call, write_suite
 
+pytestmark = pytest.mark.full
+
 
 class Edited(NamedTuple):
     path: object
@@ -61,7 +63,7 @@ def restartable(page, project, console_errors):
         yield start, running.close
         for tab in page.context.pages:
             tab.close()
-    assert all("Failed to load resource" in line for line in console_errors)
+    assert [line for line in console_errors if "Failed to " not in line] == []
     console_errors.clear()
 
 

@@ -1,6 +1,7 @@
 import json
 import shlex
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.commands import run_command, wait_until
@@ -52,6 +53,7 @@ def test_record_read_a_failure_accept_and_replay_by_keyboard(page, project, api,
     expect(page.locator(".failure")).to_contain_text("--record-missing")
 
 
+@pytest.mark.full
 def test_one_case_is_recorded_again(page, project, api):
     write_suite(project, weather("Oslo"), weather("Lima"))
     page.goto(f"{EDIT}&mode=record")
