@@ -10,6 +10,7 @@ from contextlib import ExitStack, redirect_stdout
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from benchmarks.measure import Ratio, compare
 from mcpeak_dashboard.demo import demo_project
@@ -188,9 +189,14 @@ def _recode(megabytes: int) -> Callable[[], object]:
     return lambda: json.dumps(json.loads(data), indent=2).encode()
 
 
+def _writer_in_place_of_the_demos(folder: Path) -> Any:
+    (folder / RECORDING).unlink()
+    return new_writer(folder / RECORDING)
+
+
 def _record_body(folder: Path, megabytes: int) -> None:
     text = _body(megabytes)
-    writer = new_writer(folder / RECORDING, force=True)
+    writer = _writer_in_place_of_the_demos(folder)
     row = writer.begin(
         Operation(method=CALL_TOOL, name="get_weather", params={"city": "서울"}), "large"
     )
@@ -203,7 +209,7 @@ def _record_calls(folder: Path, calls: int) -> None:
     """The call that the demo's first response is for comes last."""
 
     async def record() -> None:
-        writer = new_writer(folder / RECORDING, force=True)
+        writer = _writer_in_place_of_the_demos(folder)
         await writer.open()
         writer.describe_server(ServerDescription(info={"name": "weather"}, tools=[TOOL]))
         for n in range(1, calls + 1):

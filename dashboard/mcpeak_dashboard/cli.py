@@ -11,6 +11,7 @@ from pathlib import Path
 from mcpeak.entry import COULD_NOT_RUN, run
 from mcpeak.terminal import paint, printable
 from mcpeak_dashboard.server import Dashboard
+lazy from mcpeak_dashboard.demo import demo_project
 
 DEFAULT_PORT = 7357
 
@@ -22,7 +23,7 @@ def main() -> None:
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="mcpeak-dashboard",
-        description="Browse the recordings of the current folder, build mocks and run suites.",
+        description="Call a server, and work on the suites, recordings and mocks of this folder.",
     )
     parser.add_argument(
         "--port",
@@ -58,8 +59,4 @@ def serve(args: Namespace) -> int:
 
 
 def _project(demo: bool) -> AbstractContextManager[Path]:
-    if not demo:
-        return nullcontext(Path.cwd())
-    from mcpeak_dashboard.demo import demo_project
-
-    return demo_project()
+    return demo_project() if demo else nullcontext(Path.cwd())

@@ -9,8 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+# These take most of a second, which a browser can use to start.
+lazy import uvicorn
+
 from mcpeak.terminal import printable
 from mcpeak_recorder.base.errors import UserError
+lazy from mcpeak_dashboard.app import create_app
+lazy from mcpeak_dashboard.guard import Access
 
 
 class Dashboard:
@@ -39,12 +44,6 @@ class Dashboard:
 
     @contextmanager
     def serving(self, folder: Path) -> Iterator[threading.Thread]:
-        # These take most of a second, which a browser can use to start.
-        import uvicorn
-
-        from mcpeak_dashboard.app import create_app
-        from mcpeak_dashboard.guard import Access
-
         app = create_app(folder, Access(self._token, self._single_use_token, self._base))
         server = uvicorn.Server(
             uvicorn.Config(

@@ -138,6 +138,7 @@ def test_an_answer_shows_its_structured_content_beside_its_text(client, project)
 def test_a_recording_in_text_form_is_listed_and_opens(client, project):
     convert(record(project.parent / "a.db", cases={"one": [exchange()]}), project / "a.session")
     assert "a.session" in client.get("/").text
+    client.get("/compare?old=a.session").raise_for_status()
     assert "done: one" in client.get("/recordings/view?file=a.session&call=1").text
 
 
