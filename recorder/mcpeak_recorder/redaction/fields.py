@@ -42,7 +42,7 @@ type Span = tuple[int, int]
 PART_HEADER = b"content-disposition:"
 _MAX_NAME = 120
 _REACH = 4096
-_SAMPLE_BYTES = 1 << 16
+_SAMPLE_BYTES = 1 << 15
 _NAME_BYTES = bytes(c for c in range(256) if c > 127 or chr(c).isalnum() or chr(c) in "_-.:$[]%")
 _PRIVATE_JWK_MEMBERS = ("d", "p", "q", "dp", "dq", "qi", "k")
 
@@ -105,6 +105,7 @@ class Fields:
         self._names = names
         self._syntax = syntax
         self._last_name_end = -1
+        self._cookies_until = self._long_value_until = 0
         self._read_until = {False: 0, True: 0}
         """How far containers have been read: those with everyday names, and the others."""
 
@@ -195,7 +196,10 @@ class Fields:
             return [] if name.sense is Sense.SIGNATURE else self.inside(start, name.text, name.end)
         if kind == "line" and name.text.lower() in ("cookie", "set-cookie"):
             return self._cookie_line(name)
-        is_setting = kind == "pair" and (name.text.isupper() or self._is_in_url(name.start))
+        if kind == "line" and name.text == "PASS":
+            return []  # A test runner's verdict.
+        is_tight_pair = kind == "pair" and start == name.end + 1
+        is_setting = is_tight_pair and (name.text.isupper() or self._is_in_url(name.start))
         test: Test = partial(marks, name.sense, in_setting=is_setting)
         if not is_setting and name.text.lower().replace("_", "") in ("key", "primarykey"):
             test = partial(marks, Sense.SESSION)
@@ -246,12 +250,15 @@ class Fields:
 
     def _cookie_line(self, name: _Name) -> list[Finding]:
         """A header that stands in a body or a log."""
-        line = _HEADER_VALUE.match(self._data, name.value_start, self._limit(name.value_start))
+        if name.start < self._cookies_until:
+            return []
+        line = _HEADER_VALUE.match(self._data, name.value_start)
         assert line
+        self._cookies_until = line.end()
         spans = [
             (line.start() + cookie.start, line.start() + cookie.end)
             for cookie in cookies(name.text, line[0])
-            if is_credential_cookie(self._names, cookie)
+            if " " not in cookie.name and is_credential_cookie(self._names, cookie)
         ]
         return self._judged(spans, name.text, name.end, values.could_be_password)
 
@@ -361,12 +368,17 @@ class Fields:
 
     def _loose(self, start: int, *, only_generated: bool = False) -> Iterator[Span]:
         """Prose and source code put other things than secrets after such names."""
+        if start < self._long_value_until:
+            return
         if match := _LOOSE_VALUE.match(self._data, start, start + values.MAX_FOLLOWED_BYTES):
             value = match[1].rstrip(b".:")
             word = value.split(b" ")[-1]
             is_likely = values.has_digit(word) and values.could_be_credential(word)
             if (is_likely and not only_generated) or values.looks_generated(word):
                 yield match.start(1), match.start(1) + len(value)
+            elif len(value) > _REACH:
+                # Each name inside it would have it read again.
+                self._long_value_until = match.end() - _MAX_NAME
 
 
 @lru_cache(maxsize=4096)

@@ -15,7 +15,6 @@ from mcpeak_recorder.redaction.vocabulary import UNMARKED, Sense, describes, mar
 
 # In a body `BlueMoonRising` may be an identifier, but not when a server was given it as a secret.
 _JOINED_WORDS = lazy(rb"(?=.{8,}\Z)[A-Za-z]*[a-z][A-Z][A-Za-z]*")
-_HEX = lazy(rb"(?:0x)?(?>[0-9A-Fa-f]{2}-?){16,}")
 _CONNECTION_STRING = lazy(rb"(?!https?:)[a-z][\w+.:-]*://\S+|(?:[\w .-]+=[^;]*;)+[\w .-]+=.*")
 
 
@@ -54,10 +53,9 @@ class Launch:
             return None if hidden == data else to_text(hidden)
         if not (placeholder := scanner.secrets.known(data)):
             return None
-        if _HEX.fullmatch(data):
-            return stand_ins.hexadecimal(value.strip(), placeholder)
-        formed = scanner.in_form_of(data, placeholder)
-        return None if formed == placeholder else to_text(formed)
+        if (formed := scanner.in_form_of(data, placeholder)) != placeholder:
+            return to_text(formed)
+        return stand_ins.in_layout_of(value.strip(), placeholder)
 
     def _setting(self, name: str, value: str) -> str:
         data = to_bytes(value)

@@ -16,10 +16,11 @@ from mcpeak_recorder.redaction.paths import Paths
 from mcpeak_recorder.redaction.placeholders import LABEL, Hidden
 from mcpeak_recorder.redaction.rules import Rules
 from mcpeak_recorder.redaction.scanner import Notes, Scanner
+from mcpeak_recorder.redaction.sightings import sightings
 from mcpeak_recorder.redaction.stand_ins import with_keys
 from mcpeak_recorder.redaction.text import is_json_like, json_bytes, to_bytes, to_text
 from mcpeak_recorder.redaction.values import is_short_secret
-from mcpeak_recorder.redaction.vocabulary import Names, Sense
+from mcpeak_recorder.redaction.vocabulary import Names, Sense, describes
 from mcpeak_recorder.settings import Settings
 
 _MAX_ECHOES = 100
@@ -94,6 +95,15 @@ class Redactor:
             placeholder = self._secrets.placeholder(data)
             self._secrets.follow(data, placeholder)
             self._secrets.on_follow(data, placeholder)
+
+    def follow_unexplained(self, request: Request) -> None:
+        """Take for a credential what looks generated, and came from no argument or answer."""
+        with self._lock:
+            for data in (to_bytes(split_url(request.url).rest), request.body):
+                for kind, name, value in sightings(data):
+                    is_suspect = kind == "generated" and not describes(name)
+                    if is_suspect and not self._paths.provenance.knows(to_bytes(value)):
+                        self.follow(value)
 
     def learn_arguments(self, arguments: Any, *, in_suite: bool = False) -> None:
         self.arguments(arguments, [], in_suite=in_suite)

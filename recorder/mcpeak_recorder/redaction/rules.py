@@ -86,7 +86,9 @@ class Rules:
             findings = credential(body, start, start + len(value), container)
         else:
             return []
-        return [each for each in findings if unescaped(each.value) not in self.ids]
+        # The route's word is part of a hidden path, so no note may name it.
+        secrets = (each for each in findings if unescaped(each.value) not in self.ids)
+        return [each._replace(name="under a sensitive route") for each in secrets]
 
     def _is_id(self, finding: Finding) -> bool:
         if finding.rule != "name" or not self.names.is_everyday(finding.name):
@@ -108,10 +110,7 @@ class Rules:
             findings += (found(data, *echo.span(), "value") for echo in self._echoes.finditer(data))
         fields = None
         named_until = shaped_until = 0
-        first_weak, is_harmless = self._first_weak, _HARMLESS.match
         for trigger, start, end in self._hits(data):
-            if trigger >= first_weak and is_harmless(data, end):
-                continue
             if trigger < len(self._shapes):
                 if start >= shaped_until and (finding := self._shapes[trigger].at(data, start)):
                     findings.append(finding)
@@ -139,18 +138,14 @@ class Rules:
         members = (finding for key in sorted(keys) for finding in fields.after(key))
         return [*_within_strings(others, original), *members]
 
-    def _hits(self, data: bytes) -> Iterable[tuple[int, int, int]]:
-        search = self._triggers.find_matches_as_indexes
-        if len(data) <= _WINDOW:
-            return search(data.lower(), True)
-        return (
-            (trigger, at + start, at + end)
-            for at in range(0, len(data), _WINDOW)
-            for trigger, start, end in search(
-                data[at : at + _WINDOW + _LONGEST_TRIGGER].lower(), True
-            )
-            if start < _WINDOW
-        )
+    def _hits(self, data: bytes) -> Iterator[tuple[int, int, int]]:
+        """Each trigger with its start and end. Windows bound the memory that the search takes."""
+        first_weak, is_harmless = self._first_weak, _HARMLESS.match
+        for at in range(0, len(data), _WINDOW):
+            window = data[at : at + _WINDOW + _LONGEST_TRIGGER].lower()
+            for trigger, start, end in self._triggers.find_matches_as_indexes(window, True):
+                if start < _WINDOW and not (trigger >= first_weak and is_harmless(data, at + end)):
+                    yield trigger, at + start, at + end
 
     def _match_patterns(self, data: bytes) -> Iterator[Finding]:
         """A user's pattern hides its first group, or else all that it matches."""

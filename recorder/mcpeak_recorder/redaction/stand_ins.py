@@ -36,6 +36,12 @@ _PEM = lazy(rb"-----BEGIN (RSA |EC |OPENSSH |)PRIVATE KEY-----")
 _KEY_STAND_IN = lazy(
     rb"redacted-secret-[0-9]{8}\.(rsa|p256|p384|p521|ed25519)-(pkcs8|traditional|openssh)\.pem"
 )
+_HEX = lazy(r"(?P<prefix>(?:0x)?)(?P<digits>(?>[0-9A-Fa-f]{2}-?){16,})")
+# Such as Slack's `xoxb-`, and the data centre that ends a Mailchimp key.
+_AFFIXED = lazy(
+    r"(?P<prefix>(?:[a-z]{2,4}[-_](?:live_|test_)?)?)[\w-]{24,}?(?P<suffix>(?:-[a-z]{2}\d\d?)?)"
+)
+_SEPARATOR = lazy(r"[:,]")
 _FORMATS = {b"": b"pkcs8", b"OPENSSH ": b"openssh"}
 
 
@@ -53,12 +59,21 @@ def in_form_of(value: bytes, placeholder: bytes, redact: Redact) -> bytes:
     return placeholder
 
 
-def hexadecimal(value: str, placeholder: bytes) -> str:
-    """For a variable that holds hex digits or a UUID: as many digits, in the same groups."""
-    digits = cycle(_HEX_START + placeholder[-8:].decode())
-    prefix = "0x" if value.startswith("0x") else ""
-    groups = value.removeprefix(prefix).split("-")
-    return prefix + "-".join("".join(islice(digits, len(group))) for group in groups)
+def in_layout_of(value: str, placeholder: bytes) -> str | None:
+    """For a variable that a server converts, splits or checks for its vendor's prefix."""
+    if value.isdigit():
+        return placeholders.as_number(placeholder).decode()
+    filler = _HEX_START + placeholders.as_text(placeholder).decode().rpartition("-")[2]
+    if hexadecimal := _HEX.fullmatch(value):
+        digits, groups = cycle(filler), hexadecimal["digits"].split("-")
+        body = "-".join("".join(islice(digits, len(group))) for group in groups)
+        return hexadecimal["prefix"] + body
+    if affixed := _AFFIXED.fullmatch(value):
+        prefix, suffix = affixed["prefix"], affixed["suffix"]
+        return prefix + filler + suffix if prefix or suffix else None
+    if 1 <= len(separators := _SEPARATOR.findall(value)) <= 9:
+        return "".join(f"{filler}0{n}{mark}" for n, mark in enumerate([*separators, ""]))
+    return None
 
 
 def is_encoded_stand_in(value: bytes) -> bool:

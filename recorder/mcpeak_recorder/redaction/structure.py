@@ -1,7 +1,7 @@
 """Values whose name stands elsewhere: on the container that they are in, or beside them."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from mcpeak_recorder.redaction.patterns import lazy
@@ -10,6 +10,7 @@ from mcpeak_recorder.redaction.vocabulary import is_carrier
 _REACH = 1 << 15
 _MAX_BRACES_BACK = 6
 _MAX_SIBLINGS = 100
+_MAX_SIBLING_DEPTH = 6
 _NEAR = 1000
 
 _STRING = rb""" "(?>[^"\\]++|\\.)*+" | '(?>[^'\\\n]++|\\.)*+' """
@@ -42,6 +43,7 @@ class Member(NamedTuple):
     key_end: int
     start: int
     end: int
+    depth: int = 0
 
     @property
     def name(self) -> str:
@@ -73,7 +75,7 @@ class Container:
                 keys = (*outer[-1][-8:], token["string"][1:-1])
                 key_end = token.end("string") - 1
             else:
-                yield Member(keys, key_end, token.start("string") + 1, token.end() - 1)
+                yield Member(keys, key_end, token.start("string") + 1, token.end() - 1, len(outer))
 
 
 def naming_key(data: bytes, name_start: int) -> str:
@@ -89,7 +91,7 @@ def siblings(data: bytes, position: int) -> list[Member]:
         if (brace := data.rfind(b"{", max(0, position - _REACH), brace)) < 0:
             break
         container = Container(data, brace, position + _REACH)
-        members = list(islice(container, _MAX_SIBLINGS))
+        members = list(takewhile(_is_shallow, islice(container, _MAX_SIBLINGS)))
         # A brace inside a string puts the reading out of step, and then no key follows it.
         if container.position > position and members and members[0].keys:
             return members
@@ -112,6 +114,10 @@ def values_beside(data: bytes, name_start: int, name_end: int) -> list[Member]:
             return [each for each in members if _is_own_value(each)]
         match = match or _LINE_BEFORE.search(data, floor, name_start)
     return [Member((), -1, *match.span(match.lastindex or 0))] if match else []
+
+
+def _is_shallow(member: Member) -> bool:
+    return member.depth <= _MAX_SIBLING_DEPTH
 
 
 def _is_own_value(member: Member) -> bool:

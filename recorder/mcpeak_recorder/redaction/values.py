@@ -50,7 +50,7 @@ _SHORT_SECRET = lazy(rb"(?=.*[0-9!@#$*+])(?=.*\w)[\w!@#$*+.-]{6,7}")
 _APP_PASSWORD = lazy(rb"(?:[A-Za-z0-9]{4} ){3,7}[A-Za-z0-9]{4}")
 _CONSONANTS = lazy(rb"(?i)[b-df-hj-np-tv-xz]{5}")
 _UUID = lazy(rb"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){4}[0-9a-f]{8}")
-_ONE_TOKEN = lazy(rb"(?!0x[0-9A-Fa-f]++\Z|.{0,200}?sha\d{3}[:-])[!#-&(-;=?-\[\]-z|~{}]++")
+_ONE_TOKEN = lazy(rb"(?!0x[0-9A-Fa-f]++\Z|.{0,200}?sha\d{3}[:-])[\w!#$%&()*+,./:;=?@^|~-]++")
 _RUN = lazy(rb"[A-Za-z0-9]{4,}")
 _PIECE = lazy(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _UNSPEAKABLE = lazy(rb"(?i)[^aeiouy]{5}|[aeiou]{4}|q[^ul]|j[^aeiousw]|[jqxz].*[jqxz]|^[^aeiouy]+$")
@@ -110,7 +110,7 @@ def could_be_password(value: bytes) -> bool:
         return bool(_APP_PASSWORD.fullmatch(value))
     is_name = value.isalpha() and value.istitle()
     is_other = is_name or is_stock_word(value) or _DATE_OR_PLACE.fullmatch(value)
-    return len(value) >= 6 and not is_other
+    return len(value) >= 6 and value.isascii() and not is_other
 
 
 def looks_generated(value: bytes) -> bool:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.urls import split_url
 from mcpeak_recorder.model import STARTUP, Headers
+from mcpeak_recorder.redaction.sightings import Kind, Sighting, sightings
 from mcpeak_recorder.redaction.text import to_bytes
 from mcpeak_recorder.redaction.vocabulary import describes, is_carrier, words_of
-from mcpeak_recorder.review.remaining import Kind, Sighting, sightings
 from mcpeak_recorder.store.files import FilePath
 from mcpeak_recorder.store.models import HiddenTotal
 from mcpeak_recorder.store.opening import opening

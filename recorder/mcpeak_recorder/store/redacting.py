@@ -141,6 +141,8 @@ class _Redaction:
     """Takes the stored calls through a redactor, as if they were made again."""
 
     def __init__(self, path: str, tables: Tables, settings: Settings) -> None:
+        self._overlooked: list[str] = []
+        """Variables that version 1 took for settings, and whose values are no longer known."""
         self._tables = tables
         self._recording = recording = Recording(path, tables)
         # A path in clear was shown on purpose, perhaps by a flag that is not given now.
@@ -159,7 +161,7 @@ class _Redaction:
         for value in values:
             if len(value) >= _FOLLOWED_VALUE:
                 redactor.follow(value)
-        self._origin(has_values=bool(values))
+        self._origin()
         self._http_calls(STARTUP)
         for interaction in recording.all_interactions():
             self._interaction(interaction)
@@ -175,15 +177,18 @@ class _Redaction:
         totals = self._recording.hidden_totals(-1)
         return Counter({(each.place, each.name, each.rule): each.times for each in totals})
 
-    def _origin(self, *, has_values: bool) -> None:
+    def _origin(self) -> None:
         """A variable that is still set can show a secret that was stored under no name."""
         origin, redactor, meta = self._recording.origin, self._redactor, self._tables.meta()
         others = [name for name in origin.environment if name not in origin.credentials]
         still_set = {name: os.environ[name] for name in others if name in os.environ}
         credentials = redactor.learn_environment(still_set)
         stand_ins = redactor.stand_ins({name: still_set[name] for name in credentials})
-        if has_values:
-            credentials += filter(may_name_credential, others)
+        if self._recording.facts.get("format") == 1:
+            self._overlooked = [
+                name for name in others if name not in still_set and _is_sensitive(name)
+            ]
+            credentials += self._overlooked
         self._update_meta(
             command=redactor.command(origin.command),
             credentials=sorted({*origin.credentials, *credentials}),
@@ -222,10 +227,21 @@ class _Redaction:
             self._http_call(self._recording.exchange(call.id))
 
     def _http_call(self, old: Exchange) -> None:
+        if self._overlooked:
+            self._redactor.follow_unexplained(old.request)
         new, notes = self._redactor.exchange(old)
         if new != old:
             earlier = self._tables.notes("http_calls", old.id)
             self._tables.replace_exchange(old, new, _joined(earlier, notes))
+
+
+def _is_sensitive(variable: str) -> bool:
+    """Version 1 judged those that end in `key` by their value, as today's rules do."""
+    words = words_of(variable)
+    return (may_name_credential(variable) and words[-1] != "key") or words[-2:] == [
+        "connection",
+        "string",
+    ]
 
 
 def _joined(earlier: list[Hidden], notes: Iterable[Hidden]) -> list[Hidden]:

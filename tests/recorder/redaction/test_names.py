@@ -305,6 +305,7 @@ def test_a_secret_inside_a_phrase_or_block_is_followed(text):
         *('COOKIE = "cookie"', "ASK_PASSWORD = 5", 'password = b"a"', "password: SecretStr"),
         *("API_KEY=<my-api-key>", "CACHE_KEY=pear-5512", "USE_AUTH=true", "SORT_KEY=created_at"),
         '{"tough-cookie": "4.1.3"}',
+        *("--- PASS: TestVet2/std", 'META_KEY = "x.test/client-info2"', "key: Optional[HttpKey]"),
         *("password: must have 8 characters", "password: Database password", "password: str None"),
         *(
             "password: |\n    ${{ secrets.DB }}",

@@ -114,3 +114,8 @@ def test_a_report_shows_route_words_small_numbers_and_arguments():
     redactor.learn_arguments({"repo": "orchard", "password": "plum"})
     url = redactor.readable(path_of(redactor, "/v1/repos/orchard/41/plum/quince/123456"))
     assert PLACEHOLDER.sub("*", url) == "/v1/repos/orchard/41/*/*/*"
+
+
+def test_a_sensitive_route_marks_its_answer_and_stays_hidden():
+    stored, notes = new_redactor().exchange(exchange("/topsecret", {"value": "swordfish"}))
+    assert not re.search("topsecret|swordfish", repr([stored, notes]))

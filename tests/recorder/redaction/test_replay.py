@@ -2,11 +2,14 @@
 
 import base64
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from mcpeak_recorder.base.urls import split_url
 from tests.recorder.redaction.corpus import samples
 from tests.support.api import serve_api
 from tests.support.commands import run_command
@@ -109,3 +112,34 @@ def test_a_recording_still_replays_after_more_was_hidden(project):
     for gone in ("Oslo", RANDOM, "gold", "acct-1234"):
         assert gone.encode() not in project.stored_bytes()
     assert project.replay().answers == recorded.answers
+
+
+def test_a_file_of_the_last_release_leaks_nothing_and_replays_once_redacted(project):
+    """0.1.0 recorded this server, and left four secrets in the file."""
+    secrets = [RANDOM, "Hs5Jf0GpWy3Rt8Kd1Nn6Vb4x", "Lm2Qw8Er5Ty1Ui7Op3As9Df4", "hunter2-xyz"]
+    project.python("""
+        def keys(url, pw):
+            login = json.dumps({"pw": pw})
+            found = json.loads(send(f"{url}/list?k={os.environ['API_KEY_PROD']}", "POST", login)[1])
+            return [found, send(f"{url}/use/{found['primaryKey']}?x={found['env'][0]['value']}")]
+    """)
+    shutil.copy(Path(__file__).with_name("leaky-format-1.session.db"), project.recording)
+    url = split_url(project.exchanges()[0].request.url).base
+    project.calls(("keys", {"url": url, "pw": secrets[-1]}))
+
+    def held(data):
+        return [secret for secret in secrets if secret.encode() in data]
+
+    def session(*words):
+        return run_command("mcpeak", "session", *words, cwd=project.folder).stdout.encode()
+
+    shown = session("show", project.recording)
+    session("export", project.recording, "--har=a.har", "--mock=a.json", "--suite=b.json")
+    exported = b"".join(
+        (project.folder / name).read_bytes() for name in ("a.har", "a.json", "b.json")
+    )
+    assert b"Still in the file" in shown
+    assert (held(shown + exported), held(project.stored_bytes())) == ([], secrets)
+    session("redact", project.recording)
+    assert held(project.stored_bytes()) == []
+    assert "Replayed 2 HTTP calls" in project.replay().output

@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 import uuid
 
 import pytest
@@ -93,6 +94,21 @@ def test_a_connection_string_loses_only_its_secret():
     name, key, _ = from_a_variable(f"AccountName=orchard;AccountKey={KEY};").split(";")
     assert name == "AccountName=orchard"
     assert base64.b64decode(key.partition("=")[2], validate=True).startswith(b"redacted-")
+
+
+@pytest.mark.parametrize(
+    ("secret", "layout"),
+    [
+        ("47110815", r"\d+"),
+        (f"ann:{RANDOM}", "[0-9a-f]+:[0-9a-f]+"),
+        (f"xoxb-{RANDOM}", r"xoxb-\w+"),
+        (f"{RANDOM}-us6", r"\w+-us6"),
+    ],
+)
+def test_a_variable_keeps_the_layout_that_a_server_checks(secret, layout):
+    assert re.fullmatch(layout, stand_in := from_a_variable(secret))
+    assert secret not in stand_in
+    assert RANDOM not in stand_in
 
 
 def test_hex_stays_hex():
