@@ -9,7 +9,7 @@ lazy from urllib.parse import quote, unquote
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.urls import split_url
 from mcpeak_recorder.model import Headers, Request, Response, header
-from mcpeak_recorder.replay.reply import Reply
+from mcpeak_recorder.proxy.reply import Reply
 
 _JSON = ("Content-Type", "application/json")
 _HTML = ("Content-Type", "text/html; charset=utf-8")

@@ -18,8 +18,8 @@ from mcpeak_recorder.operations import (
 )
 from mcpeak_recorder.overrides import Override
 from mcpeak_recorder.proxy.messages import is_launcher
+from mcpeak_recorder.proxy.reply import NOT_RECORDED, Reply
 from mcpeak_recorder.redaction import Redactor
-from mcpeak_recorder.replay.reply import NOT_RECORDED, Reply
 from mcpeak_recorder.summary import RECORD_THE_SERVER, Notes
 lazy from mcpeak_recorder.replay.replayer import Replayer
 

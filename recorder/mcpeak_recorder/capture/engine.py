@@ -24,8 +24,8 @@ from mcpeak_recorder.capture.link import Link
 from mcpeak_recorder.capture.upstream import Destination, Upstream, explain_failure
 from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import HTTP2_PREFACE, Address, looks_like_http
+from mcpeak_recorder.proxy.reply import Reply
 from mcpeak_recorder.replay.http1 import serialise
-from mcpeak_recorder.replay.reply import Reply
 from mcpeak_recorder.responders import Decision
 from mcpeak_recorder.summary import Notes
 

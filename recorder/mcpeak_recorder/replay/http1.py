@@ -13,7 +13,7 @@ from mcpeak_recorder.proxy.messages import (
     parse_head,
     request_url,
 )
-from mcpeak_recorder.replay.reply import Answer, Reply, has_body, headers_to_send
+from mcpeak_recorder.proxy.reply import Answer, Reply, has_body, headers_to_send
 
 
 def serve_http1(client: Client, incoming: BufferedReader, answer: Answer) -> None:

@@ -15,7 +15,7 @@ from mcpeak_recorder.model import Headers
 from mcpeak_recorder.proxy.bodies import BodyBuffer
 from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import as_bytes, as_text, build_request, request_url
-from mcpeak_recorder.replay.reply import Answer, Reply, has_body, headers_to_send
+from mcpeak_recorder.proxy.reply import Answer, Reply, has_body, headers_to_send
 
 _log = logging.getLogger(__name__)
 

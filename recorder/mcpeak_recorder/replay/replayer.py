@@ -12,9 +12,9 @@ from mcpeak_recorder.matching.turn import Turn
 from mcpeak_recorder.matching.writes import is_login, is_write
 from mcpeak_recorder.model import Exchange, RecordedCase, Request
 from mcpeak_recorder.operations import RunningOperation
+from mcpeak_recorder.proxy.reply import NOT_RECORDED, Reply
 from mcpeak_recorder.redaction import Redactor, holds_placeholder
 from mcpeak_recorder.redaction.stand_ins import holds_stand_in
-from mcpeak_recorder.replay.reply import NOT_RECORDED, Reply
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import Recording
 from mcpeak_recorder.store.schema import STAND_IN

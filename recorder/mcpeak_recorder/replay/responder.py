@@ -2,8 +2,8 @@
 
 from mcpeak_recorder.proxy.gate import Client
 from mcpeak_recorder.proxy.messages import HTTP2_PREFACE, looks_like_http
+from mcpeak_recorder.proxy.reply import Answer
 from mcpeak_recorder.replay.http1 import serve_http1
-from mcpeak_recorder.replay.reply import Answer
 from mcpeak_recorder.summary import Notes
 lazy from mcpeak_recorder.replay.http2 import serve_http2
 

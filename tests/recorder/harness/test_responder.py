@@ -9,7 +9,7 @@ import pytest
 
 from mcpeak_recorder.model import Response
 from mcpeak_recorder.proxy.gate import Gate
-from mcpeak_recorder.replay.reply import Reply
+from mcpeak_recorder.proxy.reply import Reply
 from mcpeak_recorder.replay.responder import respond
 from mcpeak_recorder.summary import Notes
 
