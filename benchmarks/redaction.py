@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.measure import Ratio, compare
 from benchmarks.store import redact, write
-from mcpeak_recorder.review.review import review
+from mcpeak_recorder.review.review import review_of
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import open_recording
 from mcpeak_recorder.store.redacting import redact_recording
@@ -41,4 +41,4 @@ def run() -> Iterator[Ratio]:
 
 def _review(path: Path) -> None:
     with open_recording(path) as recording:
-        review(recording)
+        review_of(recording)

@@ -8,7 +8,7 @@ from mcpeak.terminal import shell_join, shorten
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.model import CALL_TOOL, STARTUP, Interaction, Request, Response
-from mcpeak_recorder.review.review import Remaining, Review, review
+from mcpeak_recorder.review.review import Remaining, Review, review_of
 from mcpeak_recorder.review.routes import Routes
 from mcpeak_recorder.store.models import HiddenTotal, HttpCall
 from mcpeak_recorder.store.reader import Recording
@@ -44,7 +44,7 @@ class RecordingText:
     def overview(self, chosen: CallFilter) -> Iterator[str]:
         yield from self._heading()
         if chosen == CallFilter():
-            yield from self._review(review(self._recording))
+            yield from self._review(review_of(self._recording))
         yield "\nCalls"
         is_empty = True
         for line in self._calls(chosen):

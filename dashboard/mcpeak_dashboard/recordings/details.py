@@ -7,7 +7,7 @@ from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.marks import rules_by_placeholder
 from mcpeak_dashboard.recordings import bodies
 from mcpeak_dashboard.recordings.bodies import Part, Preview, Source
-from mcpeak_dashboard.recordings.review_routes import review_of
+from mcpeak_dashboard.recordings.review_routes import current_review
 from mcpeak_recorder.store.files import size_of
 from mcpeak_recorder.store.reader import Recording
 
@@ -24,7 +24,7 @@ def detail_of(
     if call is not None:
         return _interaction(recording, file, call)
     is_small = not recording.in_progress and size_of(recording.path) <= REVIEWED_AT_ONCE_BYTES
-    review = review_of(folder, file, recording.identity) if is_small else None
+    review = current_review(folder, file, recording.identity) if is_small else None
     return {"kind": "summary", "review": review}
 
 

@@ -8,14 +8,14 @@ from fastapi import APIRouter, Form, Request, Response
 from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.pages import InFolder, RowId, redirect, render, url
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.review.review import Review, review
+from mcpeak_recorder.review.review import Review, review_of
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.redacting import redact_recording
 
 router = APIRouter(prefix="/recordings")
 
 
-def review_of(folder: Folder, file: str, identity: str) -> Review:
+def current_review(folder: Folder, file: str, identity: str) -> Review:
     return _review(folder, file, identity, folder.revision(file), folder.settings())
 
 
@@ -30,7 +30,7 @@ def show(
     offset: RowId = 0,
 ) -> Response:
     """All of it, or more of one list: of a part's groups, or of one group's values."""
-    found = review_of(folder, file, identity)
+    found = current_review(folder, file, identity)
     asked = {"part": part, "group": group, "offset": offset}
     if part and group is not None and group >= len(getattr(found, part)):
         raise UserError("The recording has changed.", "Reload the page.")
@@ -58,4 +58,4 @@ def hide(
 @lru_cache(4)
 def _review(folder: Folder, file: str, identity: str, _revision: str, _rules: Settings) -> Review:
     with folder.recording(file, identity) as recording:
-        return review(recording)
+        return review_of(recording)

@@ -1,4 +1,4 @@
-"""Applies all four rules to each kind of thing that is stored or shown."""
+"""Applies all the rules to each kind of thing that is stored or shown."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence

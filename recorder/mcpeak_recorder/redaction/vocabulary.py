@@ -26,9 +26,9 @@ class Sense(Enum):
     LIKELY = auto()
     """`API_KEY_PROD`, `encryption_key`: what could be a credential."""
     KEY = auto()
-    """`key`, `auth`: what looks generated; in a setting, what could be a credential."""
+    """`stream_key`, `auth`: what looks generated; in a setting, what could be a credential."""
     POSSIBLE = auto()
-    """`token_work`, `secret_id`: what looks generated."""
+    """`token_work`, `secret_id`: what looks generated, wherever it stands."""
     SESSION = auto()
     """`session`, `sessionid`: what looks generated, but for a UUID."""
     SIGNATURE = auto()

@@ -58,7 +58,7 @@ class _Text(NamedTuple):
     http_call: int | None = None
 
 
-def review(recording: Recording) -> Review:
+def review_of(recording: Recording) -> Review:
     groups: dict[Kind, dict[str, Remaining]] = {"generated": {}, "email": {}, "url": {}}
     seen: set[Sighting] = set()
     for text in _texts(recording):

@@ -37,6 +37,8 @@ _SHORTEST_VALUE = 3
 _FOLLOWED_VALUE = 8
 _ROUTE_WORDS = "secret/secrets/token/tokens/key/keys/api-keys/api_keys/apikeys/credentials/listKeys"
 
+_has_old_cases: dict[tuple[str, str], bool] = {}
+
 
 def redact_recording(
     path: files.FilePath,
@@ -88,7 +90,11 @@ def _may_be_outdated(recording: Recording, settings: Settings) -> bool:
     has_own_rules = bool(settings.names or settings.patterns)
     if has_own_rules or recording.facts.get("format") == 1:
         return True
-    return any(case.facts.get("format") == 1 for case in recording.cases())
+    # Reading the cases takes too long to do for each request of a screen.
+    key = (os.path.abspath(recording.path), recording.identity)
+    if key not in _has_old_cases:
+        _has_old_cases[key] = any(case.facts.get("format") == 1 for case in recording.cases())
+    return _has_old_cases[key]
 
 
 class _Copies:

@@ -5,7 +5,7 @@ import pytest
 
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.redaction import holds_placeholder
-from mcpeak_recorder.review.review import review
+from mcpeak_recorder.review.review import review_of
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import open_recording
 from mcpeak_recorder.store.redacting import open_redacted, redact_recording
@@ -51,7 +51,7 @@ def test_a_view_follows_later_settings_and_leaves_the_file(path, tmp_path):
     before = contents(tmp_path)
     with open_redacted(path, Settings(names=("email",))) as recording:
         assert holds_placeholder(json.loads(recording.exchange(1).response.body)["email"])
-        found = review(recording)
+        found = review_of(recording)
     assert found.emails == []
     assert ("response body", "email", "name", 1) in found.still_in_file
     assert contents(tmp_path) == before
@@ -82,7 +82,7 @@ def test_a_name_reaches_the_claims_that_a_jwt_kept(tmp_path):
     path = record(tmp_path / "a.db", exchange("/", {"id_token": ".".join([*parts, RANDOM])}))
     for emails in (1, 0):
         with open_recording(path) as recording:
-            assert len(review(recording).emails) == emails
+            assert len(review_of(recording).emails) == emails
         redact_recording(path, Settings(), ["email"])
 
 

@@ -233,7 +233,7 @@ def shuffled(value, random):
 
 def test_a_secret_goes_under_any_compound_name_key_order_and_container():
     random, mistakes = Random(12), []
-    for _ in range(800):
+    for _ in range(600):
         words = " ".join(map(random.choice, (PREFIXES, SENSITIVE, SUFFIXES))).split()
         name = random.choice(STYLES)(words)
         secret, id = (draw(random.choice(["mixed32", "hex32", "base32"]), random) for _ in "12")

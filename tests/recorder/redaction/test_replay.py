@@ -64,6 +64,7 @@ def test_each_call_of_the_corpora_replays_without_its_secrets(project):
     assert f"Replayed {2 * len(drawn)} HTTP calls" in project.replay().output
 
 
+@pytest.mark.full
 def test_a_server_parses_its_stand_ins(project):
     project.python("""
         import base64
@@ -96,6 +97,7 @@ def test_a_server_parses_its_stand_ins(project):
     assert project.replay().answers == recorded.answers
 
 
+@pytest.mark.full
 def test_a_recording_still_replays_after_more_was_hidden(project):
     project.python("""
         def find(url, city):

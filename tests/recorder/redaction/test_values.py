@@ -87,7 +87,7 @@ def test_what_one_part_of_an_exchange_reveals_is_removed_from_the_others():
         ),
     ],
 )
-def test_credential_headers_are_chased(authorization, hidden, kept):
+def test_credential_headers_are_followed(authorization, hidden, kept):
     redactor = new_redactor()
     stored = redactor.request(request(headers=[("Authorization", authorization)]))
     assert PLACEHOLDER.sub("*", stored.headers[0][1]) == authorization.split()[0] + " *"
@@ -107,7 +107,7 @@ def test_credential_headers_are_chased(authorization, hidden, kept):
         *("2025-09-03", "2025-09-03T10:00:00Z", "1756893600", "https://x.test/oauth/v2"),
     ],
 )
-def test_hiding_is_not_chasing(value):
+def test_hiding_is_not_following(value):
     stored = new_redactor().value({"password": value, "other": value})
     assert stored == {"password": FIRST, "other": value}
 
@@ -126,7 +126,7 @@ def test_sixteen_random_letters_are_no_plain_word():
     assert new_redactor({"PASSWORD": "qzvkhtwnbxrmdlpe"}).text("qzvkhtwnbxrmdlpe") == FIRST
 
 
-def test_digits_are_chased_only_as_a_whole_number():
+def test_digits_are_followed_only_as_a_whole_number():
     stored = new_redactor({"PASSWORD": "47110815"}).value([47110815, 147110815, 0.47110815])
     assert holds_placeholder(stored[0])
     assert isinstance(stored[0], int)
@@ -155,7 +155,7 @@ def test_variables_count_by_name_or_shape(tmp_path):
 
 
 @pytest.mark.parametrize("value", ["{}\n", '"{}"', "Bearer {}", "fig-20984-bb, {}", "ann:{}"])
-def test_a_variable_is_chased_as_the_server_will_send_it(value):
+def test_a_variable_is_followed_as_the_server_will_send_it(value):
     redactor = new_redactor({"SYNC_TOKEN": value.format("plum-7731-aa")})
     assert PLACEHOLDER.fullmatch(redactor.text("plum-7731-aa"))
 

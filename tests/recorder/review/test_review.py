@@ -1,6 +1,6 @@
 import pytest
 
-from mcpeak_recorder.review.review import reminder, review
+from mcpeak_recorder.review.review import reminder, review_of
 from mcpeak_recorder.store.reader import open_recording
 from tests.support.recordings import exchange, record
 
@@ -18,7 +18,7 @@ def test_a_review_lists_all_that_stayed(tmp_path):
     }
     path = record(tmp_path / "a.db", cases={"first": [exchange("/", answer)] * 2})
     with open_recording(path) as recording:
-        found = review(recording)
+        found = review_of(recording)
     assert [(each.name, each.times, each.values) for each in found.generated] == [
         ("slug", 2, [RANDOM]),
         ("m", 2, [RANDOM[4:]]),
