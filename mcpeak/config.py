@@ -100,9 +100,3 @@ def _read(path: str) -> dict[str, Any]:
         ) from None
     _FILE.require(document, f"The settings file {path}")
     return document
-
-
-def is_of_strings(value: Any, kind: type) -> bool:
-    """Whether it is of this kind, and any items that it has are strings."""
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return isinstance(value, kind) and all(isinstance(item, str) for item in items)

@@ -10,7 +10,6 @@ from typing import Any
 from mcpeak.files import FilePath, parse_json, read_text
 from mcpeak.model.target import Endpoint, Launch, Target
 from mcpeak.problems import preview, suggest
-from mcpeak.protocol.revisions import Json, member
 from mcpeak.validation import SECRET, STRING, TEXT, Shape, list_of, mapping_of, one_of, record
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
@@ -94,12 +93,8 @@ def _paths(folder: FilePath) -> list[str]:
 
 def _entries(folder: FilePath) -> Iterator[_Entry]:
     for path in _paths(folder):
-        document = parse_json(
-            _plain_json(read_text(path, "server list")), f"The server list {path}"
-        )
-        servers = member(document, "mcpServers")
-        if servers is None:
-            servers = member(document, "servers")
+        document = _document(path)
+        servers = document.get("mcpServers", document.get("servers"))
         if not isinstance(servers, dict):
             raise UserError(
                 f'The server list {path} has no "mcpServers" or "servers" object.',
@@ -108,6 +103,16 @@ def _entries(folder: FilePath) -> Iterator[_Entry]:
         root, inputs = os.path.abspath(folder), document.get("inputs")
         for name, settings in servers.items():
             yield _Entry(name=name, settings=settings, path=path, folder=root, inputs=inputs)
+
+
+def _document(path: str) -> dict[str, Any]:
+    text = _plain_json(read_text(path, "server list"))
+    try:
+        document = parse_json(text, f"The server list {path}")
+    except UserError as error:
+        # The usual hint forbids comments, which this file may have.
+        raise UserError(error.message, "Fix it and try again.") from None
+    return document if isinstance(document, dict) else {}
 
 
 def _plain_json(text: str) -> str:
@@ -140,9 +145,9 @@ def _target(entry: _Entry) -> Target:
     return Target(launch=launch, unset=tuple(variables.unset))
 
 
-def _checked(entry: _Entry) -> Json:
-    settings: Json = entry.settings
-    if member(settings, "type") == "sse":
+def _checked(entry: _Entry) -> dict[str, Any]:
+    settings: dict[str, Any] = entry.settings
+    if isinstance(settings, dict) and settings.get("type") == "sse":
         raise entry.refusal(
             'has the type "sse", the HTTP+SSE transport that MCP has replaced.',
             'Give its Streamable HTTP endpoint, often /mcp, with the type "http".',
@@ -202,5 +207,7 @@ class _Variables:
 
     def _input_default(self, key: str) -> str | None:
         inputs = self._entry.inputs if isinstance(self._entry.inputs, list) else ()
-        default = next((member(one, "default") for one in inputs if member(one, "id") == key), None)
-        return None if default is None else str(default)
+        for asked in inputs:
+            if isinstance(asked, dict) and asked.get("id") == key and "default" in asked:
+                return str(asked["default"])
+        return None

@@ -16,6 +16,7 @@ from tests.support.commands import run_command
 from tests.support.mocks import call, request
 from tests.support.recordings import bytes_in
 from tests.support.scripted import Project
+from tests.support.sockets import free_port
 from tests.support.suites import BOOKING
 from tests.support.workbench import Workbench
 
@@ -73,6 +74,7 @@ def test_records_a_remote_server_without_its_credentials(tmp_path, monkeypatch, 
     assert b"plum-7731" not in bytes_in(tmp_path)
 
 
+@pytest.mark.full
 def test_a_remote_refusal_reaches_the_client(tmp_path):
     with HttpServer(make_server(), token="plum") as http:
         flags = ["--out", "used.db", "--url", http.url.rpartition("/")[0]]
@@ -103,3 +105,16 @@ def test_replay_needs_a_command_and_a_recording(tmp_path):
     bench, flags = Workbench(tmp_path), ["replay", "--session", "gone.db"]
     assert "needs the server's command" in bench.run(*flags, "--url", "http://a.test", status=2)
     assert "gone.db" in bench.run(*flags, "--", "true", status=2)
+
+
+@pytest.mark.full
+def test_an_http_server_that_is_started_serves_a_client_on_stdio(tmp_path):
+    port = free_port()
+    server = ["--url", f"http://127.0.0.1:{port}/mcp", "--", *BOOKING, str(port)]
+    replayed = Target.of(["mcpeak", "replay", "--session", "used.db", *server], cwd=str(tmp_path))
+    for target in (tapped(tmp_path, *server), replayed):
+        with connect(target) as client:
+            book = Operation(method="tools/call", name="book")
+            outcome = client.perform(book, Answers({"elicitation": [SEAT]}))
+        assert outcome.result["content"][0]["text"] == "Booked 4 aisle"
+    assert [one.operation.name for one in stored(tmp_path)[1]] == ["book"]
