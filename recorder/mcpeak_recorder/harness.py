@@ -144,7 +144,7 @@ class Harness:
         self._is_serving = True
         if self._forwarder and self._writer:
             self._forwarder.run(self._writer.open())
-        self._gate.open(self._serve, self._launcher.authority.context_for)
+        self._gate.open(self._serve, self._launcher.context_for)
 
     @property
     def is_isolated(self) -> bool:

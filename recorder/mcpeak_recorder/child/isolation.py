@@ -74,28 +74,32 @@ class Namespace:
             return socket.socket(fileno=made[0])
 
 
-def start_isolated(
-    command: Sequence[str], env: Mapping[str, str], port: int, options: Mapping[str, Any]
-) -> tuple[subprocess.Popen[Any], Namespace] | None:
-    """Like `subprocess.Popen`, with a listener on `port`. None where the system refuses."""
-    if sys.platform != "linux":
-        return None
-    process, channel = _start_helper("become-server", [port], **options)
-    with channel:
-        channel.sendall(marshal.dumps(([*map(os.fspath, command)], dict(env))))
-        refusal, descriptors = _receive(channel)
-        if not descriptors:
-            _log.debug("The system gives no network namespace: %s", refusal.decode())
-            process.communicate()
-            return None
-        namespace = Namespace(socket.socket(fileno=descriptors[0]), descriptors[1:])
-        # The channel closes unused once the server's program has taken the helper's place.
-        if failure := channel.recv(16):
-            process.communicate()
-            namespace.listener.close()
-            namespace.close()
-            raise OSError(int(failure), os.strerror(int(failure)), command[0])
-    return process, namespace
+class IsolatedStart:
+    """Like `subprocess.Popen`, in two steps, between which the server is already on its way."""
+
+    def __init__(
+        self, command: Sequence[str], env: Mapping[str, str], port: int, options: Mapping[str, Any]
+    ) -> None:
+        self._program = command[0]
+        self._process, self._channel = _start_helper("become-server", [port], **options)
+        self._channel.sendall(marshal.dumps(([*map(os.fspath, command)], dict(env))))
+
+    def finish(self) -> tuple[subprocess.Popen[Any], Namespace] | None:
+        """None where the system refuses a namespace. Nothing runs then."""
+        with self._channel as channel:
+            refusal, descriptors = _receive(channel)
+            if not descriptors:
+                _log.debug("The system gives no network namespace: %s", refusal.decode())
+                self._process.communicate()
+                return None
+            namespace = Namespace(socket.socket(fileno=descriptors[0]), descriptors[1:])
+            # The channel closes unused once the server's program has taken the helper's place.
+            if failure := channel.recv(16):
+                self._process.communicate()
+                namespace.listener.close()
+                namespace.close()
+                raise OSError(int(failure), os.strerror(int(failure)), self._program)
+        return self._process, namespace
 
 
 def _start_helper(

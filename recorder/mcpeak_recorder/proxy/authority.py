@@ -30,11 +30,12 @@ _SIGNS_CERTIFICATES = x509.KeyUsage(
 class Authority:
     def __init__(self, private_folder: str) -> None:
         self._key = ec.generate_private_key(ec.SECP256R1())
-        self.certificate = self._sign(
+        certificate = self._sign(
             _describe(_ISSUER, self._key)
             .add_extension(x509.BasicConstraints(ca=True, path_length=None), critical=True)
             .add_extension(_SIGNS_CERTIFICATES, critical=True)
         )
+        self.der = certificate.public_bytes(Encoding.DER)
         self._folder = private_folder
         self._contexts: dict[str, ssl.SSLContext] = {}
         self._lock = threading.Lock()

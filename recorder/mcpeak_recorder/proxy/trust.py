@@ -9,8 +9,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 lazy import ssl
 
-from cryptography import x509
-from cryptography.hazmat.primitives.serialization import Encoding
 lazy import certifi
 
 from mcpeak_recorder.base.errors import UserError
@@ -70,15 +68,16 @@ class Trust:
         return context
 
 
-def write_trust(folder: str, authority: x509.Certificate, trust: Trust | None) -> None:
+def write_trust(folder: str, ours: bytes, trust: Trust | None) -> None:
     """Write the run's certificate, and any others, in each form that a client reads."""
-    ours = authority.public_bytes(Encoding.DER)
     others, for_node = (trust.certificates, trust.for_node) if trust else ([], [])
     files = {
         "ca.pem": _pem([ours]),
         "bundle.pem": _pem([ours, *others]),
         "node.pem": _pem([ours, *for_node]),
         "java.jks": java.trust_store([ours, *others]),
+        # Last, because the Node preload waits for it.
+        "ready": b"",
     }
     for name, content in files.items():
         with open(os.path.join(folder, name), "wb") as file:

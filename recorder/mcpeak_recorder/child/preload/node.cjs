@@ -53,6 +53,12 @@ function redirectConnections() {
 }
 
 function trustCertificate() {
+  // MCPeak makes the certificate while Node starts.
+  const pause = new Int32Array(new SharedArrayBuffer(4));
+  while (!has("ready")) {
+    if (!fs.existsSync(folder)) return;
+    Atomics.wait(pause, 0, 0, 1);
+  }
   const tls = require("tls");
   const ours = read("ca.pem");
   const oursAlone = fs.statSync(path.join(folder, "bundle.pem")).size === ours.length;
@@ -111,9 +117,9 @@ function answerLookups() {
 if (folder && fs.existsSync(folder)) {
   redirectConnections();
   answerLookups();
-  trustCertificate();
   if (has("clock")) require("./clock.cjs").install(path.join(folder, "clock"));
   if (has("draws")) require("./draws.cjs").install(path.join(folder, "draws"));
   // Deno and Bun have a fetch of their own, which needs the variables.
   if (!process.versions.deno && !process.versions.bun) leaveProxyVariablesToChildren();
+  trustCertificate();
 }
