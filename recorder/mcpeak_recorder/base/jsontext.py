@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 MAX_DEPTH = 128
 
-_NEGATIVE_ZERO = re.compile(r"-0(?![\w.])")
+NEGATIVE_ZERO = re.compile(r"-0(?![\w.])")
 _UNSTRUCTURED = bytes(set(range(256)) - set(b'"[]{}:'))
 _MARK = os.urandom(12).hex()
 
@@ -19,7 +19,7 @@ class _Spelled:
 
 
 class _SpelledFloat(_Spelled, float):
-    """A number such as `1.10` or `1e3`, which Python would write another way.
+    """A number such as `1.10` or `1e3`, which could be written back another way.
 
     It equals another number by its written digits, of which a float holds only the first 17.
     """
@@ -51,7 +51,7 @@ def parse(text: str | bytes, *, unique_keys: bool = False, max_depth: int = MAX_
         return members
 
     hooks: dict[str, Any] = {"object_hook": measure} if unique_keys else {}
-    if _NEGATIVE_ZERO.search(text):
+    if NEGATIVE_ZERO.search(text):
         hooks["parse_int"] = _integer
     try:
         value = (_decoder(**hooks) if hooks else _USUAL_DECODER).decode(text)
@@ -129,9 +129,9 @@ def _marked(value: Any) -> Any:
 
 
 @lru_cache(maxsize=4096)
-def _float(text: str) -> float:
+def parse_float(text: str) -> float:
     number = float(text)
-    if repr(number) == text:
+    if repr(number) == text and "e" not in text:  # Each library has its way with exponents.
         return number
     spelled = _SpelledFloat(number)
     spelled.text = text
@@ -176,7 +176,7 @@ def _nests_past(outline: bytes, levels: int) -> bool:
 
 
 # Making one of these costs as much as handling a short message.
-_decoder = partial(json.JSONDecoder, parse_float=_float, parse_constant=_refuse)
+_decoder = partial(json.JSONDecoder, parse_float=parse_float, parse_constant=_refuse)
 _encoder = partial(json.JSONEncoder, ensure_ascii=False, allow_nan=False, default=_refuse)
 _USUAL_DECODER = _decoder()
 _COMPACT = _encoder(separators=(",", ":"))

@@ -51,7 +51,6 @@ class StoredPart(NamedTuple):
     position: float
     part: Part
     files: set[str]
-    data: bytes
 
 
 def read_folder(path: str, entries: dict[str, Entry]) -> tuple[dict[str, Any], list[StoredPart]]:
@@ -67,8 +66,8 @@ def read_folder(path: str, entries: dict[str, Entry]) -> tuple[dict[str, Any], l
     for name in sorted(entries.keys() - {MAIN_FILE, SERVER_FILE}):
         if not name.endswith(".json") or name.startswith("."):
             continue
-        data = folder_files.read(entries[name])
-        file, reader = JsonFile(entries[name].path, data), PartReader(read_beside)
+        file = JsonFile(entries[name].path, folder_files.read(entries[name]))
+        reader = PartReader(read_beside)
         with file.locating_slips():
             position = position_in(file.value)
             kind = "case" if "case" in file.value else _FIXED_KINDS.get(name, "calls")
@@ -76,9 +75,7 @@ def read_folder(path: str, entries: dict[str, Entry]) -> tuple[dict[str, Any], l
             first = cases.setdefault((part.case.suite, part.case.id), name) if part.case else name
             if first != name:
                 raise Slip(("case",), f"{first} holds this case too")
-        parts.append(
-            StoredPart(name, FIXED_POSITIONS.get(kind, position), part, reader.files, data)
-        )
+        parts.append(StoredPart(name, FIXED_POSITIONS.get(kind, position), part, reader.files))
     parts.sort(key=lambda stored: (stored.part.kind == "shutdown", stored.position))
     return meta, parts
 

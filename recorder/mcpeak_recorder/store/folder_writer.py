@@ -151,7 +151,8 @@ def _filled(kept: dict[int, float], count: int, has_startup: bool) -> list[float
 
 def _known(stored: StoredPart, entries: dict[str, Entry]) -> _Written:
     sizes = {name: entries[name].size for name in (stored.name, *stored.files) if name in entries}
-    return _Written(stored.name, stored.position, _digest(stored.data), sizes, stored.part)
+    digest = _digest(folder_files.read(entries[stored.name]))
+    return _Written(stored.name, stored.position, digest, sizes, stored.part)
 
 
 def _part_files(part: Part, name: str, position: float) -> dict[str, bytes]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.jsonpath import JsonPath
+from mcpeak_recorder.store import quick_json
 from mcpeak_recorder.store.text_json import OneLine, Slip, Spread, checked, list_of
 
 _KEYS = {"json": object, "layout": dict, "text": list}
@@ -50,7 +51,7 @@ def text_from(document: Any, at: JsonPath) -> str:
     if "text" in document:
         return "".join(list_of(str, document["text"], (*at, "text")))
     if "layout" not in document:
-        return jsontext.compact(document["json"])
+        return _spelled(document["json"], {})
     layout = checked(document["layout"], (*at, "layout"), _LAYOUT_KEYS)
     for escape in layout.get("escapes", ()):
         if not (isinstance(escape, str) and re.fullmatch(_ESCAPE, escape)):
@@ -79,9 +80,7 @@ def _layout_of(text: str) -> dict[str, Any]:
 
 
 def _spelled(value: Any, layout: dict[str, Any]) -> str:
-    text = jsontext.laid_out(
-        value, layout.get("indent") or None, " " if layout.get("spaces") else ""
-    )
+    text = quick_json.laid_out(value, layout.get("indent", ""), " " if layout.get("spaces") else "")
     for escape in layout.get("escapes", ()):
         text = text.replace(_unescaped(escape), escape)
     if layout.get("ascii") and not text.isascii():

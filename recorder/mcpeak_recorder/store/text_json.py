@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.jsonpath import JsonPath
+from mcpeak_recorder.store import quick_json
 
 Keys = Mapping[str, type | tuple[type, ...]]
 NUMBER = (int, float)
@@ -101,7 +102,7 @@ class JsonFile:
             line = data.count(b"\n", 0, error.start) + 1
             raise self._error(line, "this is not Unicode text", "Save it as UTF-8.") from None
         try:
-            self.value = jsontext.parse(self._text, unique_keys=True, max_depth=_MAX_DEPTH)
+            self.value = quick_json.parse(self._text, _MAX_DEPTH)
         except json.JSONDecodeError as error:
             raise self._syntax_error(error) from None
         except ValueError as error:
