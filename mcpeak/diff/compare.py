@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from mcpeak.diff.answers import masked
@@ -12,7 +12,7 @@ from mcpeak.diff.traffic import Traffic
 from mcpeak.files import load_json
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
-from mcpeak_recorder.model import ServerDescription
+from mcpeak_recorder.model import LATER_TOOLS, ServerDescription
 from mcpeak_recorder.redaction import Redactor
 from mcpeak_recorder.settings import Settings
 from mcpeak_recorder.store.reader import Recording, is_recording
@@ -61,7 +61,7 @@ def described(name: str, server: ServerDescription, redactor: Redactor) -> Versi
 
 
 def compare(old: Version, new: Version) -> Diff:
-    before, after = _comparable(old.server), _comparable(new.server)
+    before, after = _comparable(_beside(old, new)), _comparable(_beside(new, old))
     changes = list(declaration_changes(before, after))
     notes = [*_unlisted(old.name, before, after), *_unlisted(new.name, after, before)]
     if old.recording and new.recording:
@@ -73,6 +73,19 @@ def compare(old: Version, new: Version) -> Diff:
     order = list(HEADINGS)
     changes.sort(key=lambda change: order.index(change.severity))
     return Diff(old=old.name, new=new.name, changes=changes, notes=notes)
+
+
+def _beside(version: Version, other: Version) -> ServerDescription:
+    """Without the tools that a call brought out, unless the other side had such a call too."""
+    if _later_tools(other):
+        return version.server
+    unseen = _later_tools(version) - {tool.get("name") for tool in other.server.tools}
+    tools = [tool for tool in version.server.tools if tool.get("name") not in unseen]
+    return replace(version.server, tools=tools)
+
+
+def _later_tools(version: Version) -> set[str]:
+    return set(version.recording.facts.get(LATER_TOOLS, ())) if version.recording else set()
 
 
 def _defined(path: str) -> ServerDescription:

@@ -13,10 +13,9 @@ from mcpeak.export.source import Exported, Source, nothing_to_export, read_recor
 from mcpeak.export.states import responses_for
 from mcpeak.generate.cases import objects_in
 from mcpeak.mock import shapes
-from mcpeak.mock.answers import OFFER_KEY
 from mcpeak.mock.cards import Declaration, Prompt, Resource, ResourceTemplate, Tool
 from mcpeak.mock.responses import COMPLETE, ELICIT, PROMPT, RESOURCE, SAMPLE, TOOL, subject_of
-from mcpeak.protocol.revisions import Json, member
+from mcpeak.protocol.revisions import OFFER_KEY, Json, member
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.base.jsonpath import JsonPath, leaves, value_at

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from mcpeak.files import FilePath, load_json
 from mcpeak.generate.cases import objects_in
-from mcpeak.mock.answers import OFFER_KEY
 from mcpeak.mock.arguments import includes
+from mcpeak.protocol.revisions import OFFER_KEY
 from mcpeak.validation import OBJECT, mapping_of, record, whole_number
 from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.model import CALL_TOOL

@@ -33,11 +33,17 @@ from mcpeak.mock.state import EMPTY, State
 from mcpeak.mock.templates import ARGS, filled
 from mcpeak.problems import InvalidFile
 from mcpeak.protocol.results import text_result
-from mcpeak.protocol.revisions import INVALID_PARAMS, RESOURCE_NOT_FOUND, RULE_KEY, Json, member
+from mcpeak.protocol.revisions import (
+    INVALID_PARAMS,
+    OFFER_KEY,
+    RESOURCE_NOT_FOUND,
+    RULE_KEY,
+    Json,
+    member,
+)
 from mcpeak_recorder.base.errors import UserError
 lazy from mcpeak.mock.aliases import as_recorded, whole_words
 
-OFFER_KEY = "mcpeak/mock"
 MAX_OFFERED = 10
 _MAX_TRIED = 50
 _BEGINNING = State()

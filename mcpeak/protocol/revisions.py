@@ -15,6 +15,7 @@ LOG_LEVEL_KEY = "io.modelcontextprotocol/logLevel"
 SERVER_INFO_KEY = "io.modelcontextprotocol/serverInfo"
 SUBSCRIPTION_KEY = "io.modelcontextprotocol/subscriptionId"
 # Our own servers say here why they rejected a call.
+OFFER_KEY = "mcpeak/mock"
 RULE_KEY = "mcpeak/rule"
 
 FEATURES = ("tools", "resources", "prompts")

@@ -35,6 +35,8 @@ def run_case(
         return replace(not_run(suite, case, "skipped"), skip_reason=reason)
     environment = server.variables(list(case.variables()))
     server.ready()
+    if case.uses_api and server.is_mock:
+        return replace(not_run(suite, case, "skipped"), skip_reason="A mock calls no API.")
     log.debug("Running the case %s of %s", case.id, suite.id)
     started = monotonic()
     unique = server.begin_case(suite, case)

@@ -11,7 +11,7 @@ from mcpeak.output_redaction import OutputRedactor
 from mcpeak.protocol.client.answers import Answers
 from mcpeak.protocol.client.client import START_SECONDS, STDERR_LINES, Client
 from mcpeak.protocol.client.transport import ClientError, ConnectionLost, RequestTimeout
-from mcpeak.protocol.revisions import RpcError
+from mcpeak.protocol.revisions import OFFER_KEY, RpcError, member
 from mcpeak.runner.events import HttpReport, Notice
 from mcpeak.runner.server_log import ServerLog
 from mcpeak.target_secrets import redactor_for
@@ -121,6 +121,10 @@ class ServerUnderTest:
     def tools(self) -> Mapping[str, Json]:
         """Those of the last listing, by name."""
         return self._client.tools if self._client else {}
+
+    @property
+    def is_mock(self) -> bool:
+        return any(member(tool, "_meta", OFFER_KEY) is not None for tool in self.tools.values())
 
     @property
     def is_replaying(self) -> bool:

@@ -90,11 +90,11 @@ class StepJudge:
     def _unanswered(self) -> Diagnostic:
         error = self._outcome.error
         if isinstance(error, RequestTimeout):
-            return Diagnostic(
-                "CASE_TIMEOUT",
-                f"No answer came within {self._pending.timeout_ms:,} ms.",
-                "Find what the server waits for, or raise timeoutMs for this case.",
-            )
+            hint = "Find what the server waits for, or raise timeoutMs for this case."
+            if self._outcome.http and any(each.override for each in self._outcome.http.sent):
+                hint = "The case made the API fail. Give the server's request a timeout."
+            message = f"No answer came within {self._pending.timeout_ms:,} ms."
+            return Diagnostic("CASE_TIMEOUT", message, hint)
         if isinstance(error, ClientError):
             return Diagnostic("OPERATION_FAILED", self._output.passage(error.message), error.hint)
         assert error
@@ -148,6 +148,9 @@ class StepJudge:
             return self._harm(answer)
         if written.type != "httpSent":
             return judge(filled, answer, self._output)
+        if self._server.is_mock:
+            self._server.note("A mock sends no HTTP, so httpSent was not checked.")
+            return None
         return judge_http_sent(filled.expected, written.expected, self._outcome.sent, self._output)
 
     def _harm(self, answer: Json) -> Diagnostic | None:

@@ -14,6 +14,8 @@ Facts never name a call by its id: calls are numbered afresh when cases are repl
 
 STARTUP = 0
 """The `interaction` of an HTTP call that began while no operation was running."""
+LATER_TOOLS = "later_tools"
+"""A fact of a recording: the tools that its server listed only after some call."""
 CALL_TOOL = "tools/call"
 
 

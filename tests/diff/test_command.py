@@ -6,6 +6,7 @@ import json
 import pytest
 
 from tests.support.commands import run_command
+from tests.support.suites import call, write_suite
 
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}}
 OLD = {
@@ -97,3 +98,33 @@ def test_a_slip_is_explained(diff, words, message):
     done = diff(*words)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
+
+
+GROWING = """
+import json, sys
+names = ["discover"]
+for line in sys.stdin:
+    request, result = json.loads(line), None
+    if request["method"] == "initialize":
+        result = request["params"] | {"serverInfo": {"name": "growing", "version": "1"}}
+        result["capabilities"] = {"tools": {"listChanged": True}}
+    elif request["method"] == "tools/list":
+        result = {"tools": [{"name": name, "inputSchema": {"type": "object"}} for name in names]}
+    elif request["method"] == "tools/call":
+        names, result = ["discover", "more"], {"content": []}
+        print(json.dumps({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}))
+    reply = {"error": {"code": -32601, "message": "No"}} if result is None else {"result": result}
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
+"""
+
+
+def test_tools_that_a_call_brought_out_are_not_gone_from_a_fresh_server(tmp_path):
+    (tmp_path / "server.py").write_text(GROWING)
+    suite = write_suite(tmp_path, call("first", "discover"), call("second", "more"))
+    server = ["--", "python", "server.py"]
+    record = ["mcpeak", "test", suite, "--record-session", "a.session", *server]
+    assert run_command(*record, cwd=tmp_path).returncode == 0
+    assert "more" in (tmp_path / "a.session/server.json").read_text()
+    done = run_command("mcpeak", "diff", "a.session", *server, cwd=tmp_path)
+    assert done.returncode == 0 and "No changes." in done.stdout, done.stdout

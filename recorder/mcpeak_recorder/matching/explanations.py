@@ -26,6 +26,7 @@ lazy from mcpeak_recorder.review.routes import Routes
 _MAX_CANDIDATES = 20
 _OTHER_ARGUMENTS = "That call was recorded with other tool arguments."
 _IGNORE = "If that changes in each run, put this under [matching] in mcpeak.toml:"
+_OTHER_HOST = "If a variable held the API's address when recording, set it, and name it with --env."
 _RECORD_NEW = "If the call is new, run again with --record-missing."
 
 
@@ -59,12 +60,14 @@ class Explanations:
             rule = self._rule(closest, live, turn)
         is_changed = closest is not None and self._is_pending(closest.call, turn)
         next_steps = [_IGNORE, f"  {rule}"] if rule else []
-        if closest and ORIGIN in closest.differing and not is_loopback(live.url):
+        if closest and self._is_same_call_elsewhere(closest, turn):
+            next_steps.append(_OTHER_HOST)
+        elif closest and ORIGIN in closest.differing and not is_loopback(live.url):
             next_steps.append(_background_step(live.url))
         return Miss(
             cannot_replay=turn.is_unrecorded,
             request=request,
-            headline=f"No recorded answer for {self._live_title(live)}",
+            headline=f"No recorded answer for {self._live_title(live, closest)}",
             details=tuple(details),
             next_steps=(*next_steps, _record_step(turn, is_new=not is_changed)),
             closest=closest.call.id if closest else None,
@@ -124,8 +127,17 @@ class Explanations:
     def name(self, call: RecordedCall) -> str:
         return title(call.method, self._routes.reveal(str(call.url), call.interaction.id))
 
-    def _live_title(self, live: LiveRequest) -> str:
-        return title(live.request.method, self._readable(live.request.url, live))
+    def _is_same_call_elsewhere(self, closest: _Candidate, turn: Turn) -> bool:
+        places = {name[0] for name in closest.differing}
+        is_elsewhere = ORIGIN in closest.differing and METHOD not in closest.differing
+        return is_elsewhere and "path" not in places and self._is_pending(closest.call, turn)
+
+    def _live_title(self, live: LiveRequest, closest: _Candidate | None) -> str:
+        """A segment that both have reads the same in both."""
+        url = live.request.url
+        if closest:
+            url = self._routes.reveal(url, closest.call.interaction.id)
+        return title(live.request.method, self._readable(url, live))
 
     def _readable(self, text: str, live: LiveRequest) -> str:
         """Route words and small numbers are shown, and so is what the arguments have in clear."""

@@ -15,6 +15,7 @@ import aiosqlite
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.urls import Url, is_web_url, split_url
 from mcpeak_recorder.model import (
+    LATER_TOOLS,
     ClientExchange,
     Exchange,
     Facts,
@@ -54,6 +55,7 @@ class Writer:
     ) -> None:
         """With `force`, a `new` run replaces the cases that it records, and keeps the others."""
         self._redactor = redactor
+        self._first_tools: set[str] = set()
         self._draft = Draft(os.fspath(path), redactor, mode, force, unchanged)
         forwarded = forwarded or {}
         credentials = redactor.learn_environment(forwarded)
@@ -92,6 +94,10 @@ class Writer:
         known = {key: value for key, value in server_meta(server).items() if value is not None}
         with self._draft.queueing:
             self._set_meta(**{key: self._redactor.value(value) for key, value in known.items()})
+        names = {str(tool.get("name")) for tool in server.tools}
+        self._first_tools = self._first_tools or names
+        if later := sorted(names - self._first_tools):
+            self.add_facts({LATER_TOOLS: self._redactor.value(later)})
 
     def name_variables(self, names: Iterable[str]) -> None:
         """Add to the names of the variables that the server needs."""
