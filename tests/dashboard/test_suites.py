@@ -5,8 +5,9 @@ import shlex
 
 import pytest
 
+from mcpeak.model import suite_format
 from mcpeak_dashboard.folder import Folder
-from mcpeak_dashboard.suites.cards import CaseCard
+from mcpeak_dashboard.suites.cards import AssertionCard, CaseCard, OperationCard
 from mcpeak_dashboard.suites.setup import RunSetup
 from mcpeak_recorder.base.errors import UserError
 from tests.support.commands import wait_until
@@ -172,6 +173,7 @@ def test_a_case_is_skipped_renamed_and_deleted(client, project):
         call("a", "say", {"n": 1.5}, equals(None, "a[*].b"), sent("GET", "/a", times=0)),
         flow("b", step("say", save={"n": "n"}), step("say", {"n": "{{n}}"}), cleanup=[step("x")]),
         call("c", "say", client={"roots": []}, api=[{"call": 1, "fault": "cut"}], timeoutMs=5),
+        call("f", "say", {}, {"type": "failsSafely"}, replaysAs="a", api=[{"times": 2}]),
         {"id": "d", "operation": {"type": "listTools", "tool": "stray"}, "assertions": 4},
         {"id": 5, "operation": {"type": ["odd"]}, "assertions": [{"type": "new", "x": 1}]},
     ],
@@ -188,3 +190,18 @@ def test_stopping_the_dashboard_ends_its_runs(project):
         opened(client, command).post("runs")
         assert is_alive(int(wait_until(lambda: pid.exists() and pid.read_text())))
     assert not is_alive(int(pid.read_text()))
+
+
+def test_the_cards_offer_every_type_that_a_suite_may_hold():
+    assert AssertionCard.keys_by_type.keys() == suite_format._ASSERTIONS.keys()
+    assert OperationCard.keys_by_type.keys() == suite_format._OPERATIONS.keys()
+
+
+def test_a_suite_is_recorded_and_replayed_in_text_form(client, project):
+    write_suite(project, call("a", "say"))
+    screen = opened(client)
+    screen.post("runs", {"screen/mode": "record", "screen/recording": "demo.session"})
+    assert "1 passed" in screen.settle() and (project / "demo.session").is_dir()
+    again = Screen(client, EDIT)
+    again.post("runs")
+    assert "1 passed" in again.settle() and "--session demo.session " in again.text

@@ -62,6 +62,12 @@ class Connection:
         return self._done < self._asked
 
     @property
+    def is_working(self) -> bool:
+        """Busy with something other than waiting for a person's answer."""
+        answers = self.answers
+        return self.is_busy and not (answers and answers.question)
+
+    @property
     def state(self) -> str:
         if self.is_busy:
             return "calling" if self.answers else "starting"

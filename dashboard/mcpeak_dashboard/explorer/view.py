@@ -18,6 +18,7 @@ class ExplorerView:
         self.fields = fields
         # Taken before anything is drawn, so that what happens meanwhile leads to another look.
         self.signature = signature_of(connection)
+        self.is_waiting = connection is not None and connection.is_working
 
     @property
     def address(self) -> str:

@@ -101,6 +101,7 @@ class AssertionCard(TypedCard):
         "structuredContentMatchesSchema": ("schema",),
         "httpSent": ("method", "path", "query", "headers", "body", "times"),
         "toolExists": ("tool",),
+        "failsSafely": (),
     }
     first_value: ClassVar = {"type": "bodyIncludes"}
 
