@@ -119,8 +119,7 @@ class _Merge:
             pair
             for card in document["responses"]
             if _asked(card) in recorded
-            for flows in targets_of(card)
-            for pair in flows.items()
+            for pair in targets_of(card)
         }
 
         def is_answered_anew(card: Json) -> bool:

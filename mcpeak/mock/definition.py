@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from mcpeak.mock import shapes
@@ -18,7 +18,7 @@ from mcpeak.mock.cards import (
 )
 from mcpeak.mock.matching import Matcher
 from mcpeak.mock.responses import PLAIN_KEYS, TOOL, Subject, steps_of, subject_of
-from mcpeak.mock.state import Flows, describe, flows_in, is_state, unreachable
+from mcpeak.mock.state import START, describe, is_state, pairs_in
 from mcpeak.problems import InvalidFile, Problem, preview, suggest
 from mcpeak.protocol.revisions import Json, member
 lazy from mcpeak.mock.aliases import Aliases
@@ -101,9 +101,10 @@ class Definition:
     def _form_of(response: Any) -> tuple[Any, ...] | None:
         if not isinstance(response, dict) or not isinstance(tool := response.get(TOOL), str):
             return None
-        for key in ("state", "nextState"):
-            if key in response and not is_state(response[key]):
-                return None
+        if "state" in response and not is_state(response["state"]):
+            return None
+        if "nextState" in response and not is_state(response["nextState"]):
+            return None
         return (tool, *response, *map(type, response.values()))
 
     def _check(self, response: Any) -> list[Problem]:
@@ -128,16 +129,36 @@ def check_definition(document: Any) -> list[Problem]:
 
 def unreachable_states(responses: Sequence[Json], indices: Sequence[int]) -> Iterator[Problem]:
     """Among the responses at these indices, which must have no problem of their own."""
-    moves = {i: (flows_in(responses[i].get("state")), targets_of(responses[i])) for i in indices}
-    if not (found := unreachable(moves)):
+    if not (found := _unmet_states(responses, indices)):
         return
-    names = {name for _, targets in moves.values() for flows in targets for name in flows.values()}
-    for count, (index, flows) in enumerate(found):
-        name = next(iter(flows.values()))
+    names = {name for index in indices for _, name in targets_of(responses[index])}
+    for count, (index, (flow, name)) in enumerate(found):
         hint = suggest(name, sorted(names - {name})) if count < _MAX_HINTS else ""
         hint = hint or " Give it as the nextState of a response that can answer."
-        message = f"the state {preview(describe(flows))} cannot be reached from start.{hint}"
+        message = f"the state {preview(describe({flow: name}))} cannot be reached from start.{hint}"
         yield Problem(("responses", index, "state"), message)
+
+
+def _unmet_states(
+    responses: Sequence[Json], indices: Sequence[int]
+) -> list[tuple[int, tuple[str, str]]]:
+    """The responses that can never answer, each with a flow and the state that it waits for."""
+    reached: set[tuple[str, str]] = set()
+    waiting: dict[tuple[str, str], list[int]] = defaultdict(list)
+    ready = list(reversed(indices))
+    while ready:
+        index = ready.pop()
+        response = responses[index]
+        for pair in pairs_in(response.get("state")):
+            if pair not in reached and pair[1] != START:
+                waiting[pair].append(index)
+                break
+        else:
+            for pair in targets_of(response):
+                reached.add(pair)
+                if pair in waiting:
+                    ready += waiting.pop(pair)
+    return sorted((index, pair) for pair, stuck in waiting.items() for index in stuck)
 
 
 def likely_typos(responses: list[Json]) -> Iterator[Problem]:
@@ -150,12 +171,13 @@ def likely_typos(responses: list[Json]) -> Iterator[Problem]:
             yield Problem(("responses", index, key), f"this key has no effect.{hint}")
 
 
-def targets_of(response: Json) -> list[Flows]:
+def targets_of(response: Json) -> Iterable[tuple[str, str]]:
+    """Each flow that it may move, with the new state."""
     if "sequence" not in response and "ifDeclined" not in response:
-        return [flows_in(response.get("nextState"))]
+        return pairs_in(response.get("nextState"))
     steps = steps_of(response)
     outcomes = [*steps, *(step["ifDeclined"] for step in steps if "ifDeclined" in step)]
-    return [flows_in(outcome["nextState"]) for outcome in outcomes if "nextState" in outcome]
+    return [pair for outcome in outcomes for pair in pairs_in(outcome.get("nextState"))]
 
 
 def _cards(document: Any, key: str) -> list[Any]:

@@ -1,26 +1,12 @@
 """Finding the response for some arguments in some state, in a few look-ups however many exist."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from mcpeak.mock.arguments import Outline, cut, outline_of
 from mcpeak.mock.responses import CATCH_ALL, INCLUDES, claim_of
-from mcpeak.mock.state import Flows, State, flows_in
+from mcpeak.mock.state import MAIN_FLOW, State, flows_in
 from mcpeak.protocol.revisions import Json
 from mcpeak_recorder.base.canonical import canonical
-
-
-class _Conditional(NamedTuple):
-    response: int
-    state: Flows
-    times: int | None
-
-    def applies(self, state: State) -> bool:
-        is_used_up = self.times is not None and state.uses.get(self.response, 0) >= self.times
-        return not is_used_up and state.fits(self.state)
-
-    def rank(self) -> tuple[int, bool, int]:
-        return -len(self.state), self.times is None, self.response
 
 
 class Matcher:
@@ -28,11 +14,14 @@ class Matcher:
 
     def __init__(self) -> None:
         self.unconditional: dict[str, int] = {}
-        self.conditional: list[int] = []
+        self.conditional: dict[int, Json] = {}
+        """The responses that have a `state` or `times`."""
         self._outlines: frozenset[Outline] = frozenset()
-        self._limited: dict[str, list[_Conditional]] = {}
-        # By claim, then by the first flow that they name, then by its state.
-        self._stateful: dict[str, dict[str, dict[str, list[_Conditional]]]] = {}
+        self._limited: dict[str, list[int]] = {}
+        # By claim, the first flow that they name, and its state.
+        self._stateful: dict[tuple[str, str, str], list[int]] = {}
+        self._other_flows: dict[str, set[str]] = {}
+        """For each claim, the flows besides the main one that it is filed under."""
 
     def add(self, index: int, response: Json) -> int:
         """Give the index of the first response that has this one's slot, perhaps its own."""
@@ -41,20 +30,22 @@ class Matcher:
             outline = outline_of(response["argsInclude"])
             if outline not in self._outlines:
                 self._outlines |= {outline}
-        if not response.get("state") and "times" not in response:
-            return self.unconditional.setdefault(claim, index)
-        added = _Conditional(index, flows_in(response.get("state")), response.get("times"))
-        if added.state:
-            flow, name = min(added.state.items())
-            rivals = self._stateful.setdefault(claim, {}).setdefault(flow, {}).setdefault(name, [])
-        else:
+        if state := response.get("state"):
+            flow, name = (MAIN_FLOW, state) if isinstance(state, str) else min(state.items())
+            if flow != MAIN_FLOW:
+                self._other_flows.setdefault(claim, set()).add(flow)
+            rivals = self._stateful.setdefault((claim, flow, name), [])
+        elif "times" in response:
             rivals = self._limited.setdefault(claim, [])
-        if added.times is None:
+        else:
+            return self.unconditional.setdefault(claim, index)
+        if "times" not in response:
             for rival in rivals:
-                if rival.times is None and rival.state == added.state:
-                    return rival.response
-        rivals.append(added)
-        self.conditional.append(index)
+                other = self.conditional[rival]
+                if "times" not in other and flows_in(other["state"]) == flows_in(state):
+                    return rival
+        rivals.append(index)
+        self.conditional[index] = response
         return index
 
     def indices(self) -> list[int]:
@@ -94,17 +85,26 @@ class Matcher:
 
     def _in_state(self, claim: str, state: State) -> int | None:
         applying = [
-            candidate
-            for flow, by_state in self._stateful.get(claim, {}).items()
-            for candidate in by_state.get(state.of(flow), ())
-            if candidate.applies(state)
+            index
+            for flow in (MAIN_FLOW, *self._other_flows.get(claim, ()))
+            for index in self._stateful.get((claim, flow, state.of(flow)), ())
+            if self._applies(index, state)
         ]
         if len(applying) > 1:
-            applying.sort(key=_Conditional.rank)
-        return applying[0].response if applying else None
+            applying.sort(key=self._rank)
+        return applying[0] if applying else None
 
     def _in_any_state(self, claim: str, state: State) -> int | None:
-        for candidate in self._limited.get(claim, ()):
-            if candidate.applies(state):
-                return candidate.response
+        for index in self._limited.get(claim, ()):
+            if self._applies(index, state):
+                return index
         return self.unconditional.get(claim)
+
+    def _applies(self, index: int, state: State) -> bool:
+        response = self.conditional[index]
+        is_used_up = "times" in response and state.uses.get(index, 0) >= response["times"]
+        return not is_used_up and state.fits(flows_in(response.get("state")))
+
+    def _rank(self, index: int) -> tuple[int, bool, int]:
+        response = self.conditional[index]
+        return -len(flows_in(response["state"])), "times" not in response, index

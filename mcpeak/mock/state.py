@@ -1,7 +1,6 @@
 """What a mock remembers between calls."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -36,12 +35,17 @@ class State(NamedTuple):
 def is_state(value: Any) -> bool:
     if isinstance(value, dict):
         return all(name and isinstance(name, str) for name in value.values())
-    return bool(value) and isinstance(value, str)
+    return isinstance(value, str) and value != ""
 
 
 def flows_in(value: Any) -> Flows:
     """A `state` or `nextState` as it is written: one name, or a name for each flow."""
     return {MAIN_FLOW: value} if isinstance(value, str) else value or {}
+
+
+def pairs_in(value: Any) -> Iterable[tuple[str, str]]:
+    """The items of `flows_in(value)`."""
+    return ((MAIN_FLOW, value),) if isinstance(value, str) else (value or {}).items()
 
 
 def flows_as_json(flows: Flows) -> str | dict[str, str]:
@@ -50,23 +54,3 @@ def flows_as_json(flows: Flows) -> str | dict[str, str]:
 
 def describe(flows: Flows) -> str:
     return ", ".join(f"{flow}: {name}" if flow else name for flow, name in flows.items())
-
-
-def unreachable(moves: Mapping[int, tuple[Flows, list[Flows]]]) -> list[tuple[int, Flows]]:
-    """Given the state that each response needs and those it leads to, find what none leads to."""
-    reached: set[tuple[str, str]] = set()
-    waiting: dict[tuple[str, str], list[int]] = defaultdict(list)
-    ready = list(moves)[::-1]
-    while ready:
-        index = ready.pop()
-        needed, targets = moves[index]
-        for pair in needed.items():
-            if pair not in reached and pair[1] != START:
-                waiting[pair].append(index)
-                break
-        else:
-            for target in targets:
-                for pair in target.items():
-                    reached.add(pair)
-                    ready += waiting.pop(pair, ())
-    return sorted((index, dict([pair])) for pair, indices in waiting.items() for index in indices)
