@@ -43,6 +43,7 @@ def connect(page, command=None):
     expect(page.locator("#connection-state")).to_have_text("Connected", timeout=60_000)
 
 
+@pytest.mark.full
 def test_a_call_its_http_and_a_second_tab_by_keyboard(page, project, api, check_page):
     page.goto("server")
     check_page(page)
