@@ -25,6 +25,9 @@ class OutputRedactor:
     def learn_call(self, arguments: Any, answer: Any) -> None:
         """A credential seen in this call is hidden wherever it turns up later."""
         self.redactor.learn_arguments(arguments)
+        self.learn_answer(answer)
+
+    def learn_answer(self, answer: Any) -> None:
         self.redactor.value(answer)
 
     def learn_log(self, text: str) -> None:

@@ -239,7 +239,11 @@ class ServerUnderTest:
         self._is_gone = isinstance(error, ConnectionLost)
         self.has_died |= self._is_gone
         # What an operation shows to be secret is known before anything is said about it.
-        self.output.learn_call(operation.params, interaction.result)
+        if not running:
+            self.output.learn_call(operation.params, interaction.result)
+        elif running.row is None:
+            # The harness has read the arguments, and also any answer that it recorded.
+            self.output.learn_answer(interaction.result)
         self._log.add(stderr := self._new_stderr())
         return Outcome(interaction=interaction, error=error, http=http, stderr=stderr)
 

@@ -101,6 +101,7 @@ class Harness:
             self._launcher = Launcher(self._gate, self._trust, addresses)
             held.callback(self._launcher.close)
             self._link = PreloadLink(self._launcher.folder)
+            held.callback(self._link.close)
             self._zone = zone_of(self._environ)
             self._replayer = None
             if source:

@@ -165,6 +165,14 @@ class _TowardsApi(_WithTrailers, _http1.Http1Client):
         yield from super().read_headers(event)
 
 
+def _header_values(headers: Headers, name: str | bytes) -> list[str]:
+    """As `Headers.get_all`, without a call for each field. The engine asks 29 times a request."""
+    wanted = (name.encode(errors="surrogateescape") if isinstance(name, str) else name).lower()
+    found = [value for key, value in headers.fields if key.lower() == wanted]
+    return [value.decode(errors="surrogateescape") for value in found]
+
+
+Headers.get_all = _header_values  # type: ignore[assignment]
 vars(_http1).update(ReceiveBuffer=_LimitedBuffer, ChunkedReader=_ReaderWithTrailers)
 vars(layer).update(Http1Client=_TowardsApi, Http1Server=_TowardsServer)
 # A debugging aid that checks each field's type, at an eighth of the engine's time.

@@ -1,5 +1,6 @@
 """The files through which MCPeak and the preloads in a server tell each other things."""
 
+import io
 import os
 
 _CLOCK_BYTES = 128
@@ -12,16 +13,20 @@ class PreloadLink:
         self._folder = folder
         self._is_clock_followed = False
         self._draws_read = 0
+        self._clock: io.FileIO | None = None
 
     def set_clock(self, at: float, zone: str) -> None:
         """The server's next reading of its clock gives this time, and the clock runs on."""
         line = f"{at:.6f} {zone}".encode().ljust(_CLOCK_BYTES)
         # The preloads keep the file open, so it is never cut short or replaced.
-        file = os.open(self._path("clock"), os.O_WRONLY | os.O_CREAT, 0o600)
-        try:
-            os.write(file, line[:_CLOCK_BYTES])
-        finally:
-            os.close(file)
+        if not self._clock:
+            self._clock = open(self._path("clock"), "wb", buffering=0)  # noqa: SIM115
+        self._clock.seek(0)
+        self._clock.write(line[:_CLOCK_BYTES])
+
+    def close(self) -> None:
+        if self._clock:
+            self._clock.close()
 
     @property
     def is_clock_followed(self) -> bool:

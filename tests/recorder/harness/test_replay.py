@@ -153,7 +153,7 @@ def test_record_missing_never_sends_a_stand_in(project):
         assert len(api.requests) == 1
 
 
-@pytest.mark.parametrize("is_new", [True, False])
+@pytest.mark.parametrize("is_new", [True, pytest.param(False, marks=pytest.mark.full)])
 def test_what_a_failed_case_adds_is_not_kept(project, is_new):
     project.python("""
         def get(url):
