@@ -10,11 +10,10 @@ from typing import Any, Literal
 lazy import asyncio
 
 from mcpeak_recorder.base.interrupts import deferred_interrupts
+from mcpeak_recorder.base.zones import zone_of
 from mcpeak_recorder.child.environment import OFFLINE_LAUNCHERS
 from mcpeak_recorder.child.go import loopback_advice
 from mcpeak_recorder.child.launcher import Launcher
-from mcpeak_recorder.child.preload_link import PreloadLink
-from mcpeak_recorder.child.zones import zone_of
 from mcpeak_recorder.matching import Miss
 from mcpeak_recorder.model import (
     ClientExchange,
@@ -24,6 +23,7 @@ from mcpeak_recorder.model import (
 )
 from mcpeak_recorder.operations import OperationReport, RunningOperation, RunningOperations
 from mcpeak_recorder.overrides import Override
+from mcpeak_recorder.preload_link import PreloadLink
 from mcpeak_recorder.proxy.gate import Client, Gate
 from mcpeak_recorder.proxy.trust import Trust
 from mcpeak_recorder.redaction import Redactor

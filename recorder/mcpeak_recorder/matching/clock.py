@@ -4,8 +4,8 @@ import time
 from collections import deque
 from collections.abc import Iterator
 
-from mcpeak_recorder.child.preload_link import PreloadLink
 from mcpeak_recorder.matching.times import Period, Time, is_date, keeps_distance, lies_in
+from mcpeak_recorder.preload_link import PreloadLink
 
 _REMEMBERED_PERIODS = 32
 _SMALL_STEP_SECONDS = 2

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 lazy from email.utils import format_datetime, parsedate_to_datetime
 
-from mcpeak_recorder.child.zones import utc_offset
+from mcpeak_recorder.base.zones import utc_offset
 
 DAY = 86_400
 
