@@ -9,10 +9,10 @@ lazy import tomllib
 from mcpeak.files import FilePath, read_text
 from mcpeak.problems import Problem
 from mcpeak.validation import BOOLEAN, SECRET, STRING, TEXT, Shape, list_of, mapping_of, record
+from mcpeak_recorder import Settings
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.jsonpath import JsonPath
-from mcpeak_recorder.settings import Settings
-lazy from mcpeak_recorder.matching.rules import Rule
+lazy from mcpeak_recorder import Rule
 
 FILE_NAME = "mcpeak.toml"
 

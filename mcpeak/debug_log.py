@@ -5,7 +5,7 @@ import os
 
 from mcpeak.config import load_config
 from mcpeak.terminal import printable
-from mcpeak_recorder.redaction import Redactor
+from mcpeak_recorder import Redactor
 
 _PACKAGES = ("mcpeak", "mcpeak_recorder", "mcpeak_dashboard")
 

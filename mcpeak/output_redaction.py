@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from mcpeak.terminal import LINE_WIDTH, PASSAGE_WIDTH, first_lines, last_lines, shorten
+from mcpeak_recorder import Redactor
 from mcpeak_recorder.base.jsonpath import JsonPath
-from mcpeak_recorder.redaction import Redactor
 
 
 class OutputRedactor:

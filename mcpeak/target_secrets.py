@@ -4,9 +4,7 @@ import os
 
 from mcpeak.config import load_config
 from mcpeak.model.target import Endpoint, Target
-from mcpeak_recorder.model import Request
-from mcpeak_recorder.redaction import Redactor
-from mcpeak_recorder.settings import Settings
+from mcpeak_recorder import Redactor, Request, Settings
 
 
 def redactor_for(target: Target, settings: Settings | None = None) -> Redactor:

@@ -16,13 +16,10 @@ from platformdirs import user_state_path
 from mcpeak.config import load_config
 from mcpeak.model.server_list import SERVERS_FILES, configured_servers
 from mcpeak.model.target import Target
+from mcpeak_recorder import Recording, Settings, is_locked, is_recording, open_redacted, size_of
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
-from mcpeak_recorder.settings import Settings
-from mcpeak_recorder.store.files import is_locked, size_of
-from mcpeak_recorder.store.reader import Recording, is_recording
-from mcpeak_recorder.store.redacting import open_redacted
 
 Kind = Literal["recording", "mock", "suite"]
 

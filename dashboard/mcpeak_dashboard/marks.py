@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from markupsafe import Markup, escape
 
-from mcpeak_recorder.redaction import PLACEHOLDER, Hidden
+from mcpeak_recorder import PLACEHOLDER, Hidden
 
 _ESCAPED_LETTERS = re.compile("(?:%[89A-Fa-f][0-9A-Fa-f])+")
 _MARK = Markup('<mark class="redacted">{}</mark>')

@@ -9,9 +9,8 @@ from typing import Any
 
 from mcpeak.adapter.failure import Refusal
 from mcpeak.config import load_config
+from mcpeak_recorder import KnownSecrets, Redactor
 from mcpeak_recorder.base import jsontext
-from mcpeak_recorder.redaction import Redactor
-from mcpeak_recorder.redaction.recognition import KnownSecrets
 
 # Shorter ones turn up inside other words, and hiding those would spoil results.
 MIN_LENGTH = 6

@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 from mcpeak.problems import InvalidFile, Problem
 from mcpeak.schema import InvalidSchema, Schema
+from mcpeak_recorder import names_credential
 from mcpeak_recorder.base.jsonpath import JsonPath
-from mcpeak_recorder.redaction.vocabulary import names_credential
 
 Writes = bool | Literal["sometimes"]
 MAX_RETRIES = 5

@@ -24,8 +24,8 @@ from mcpeak.bridge.settings import Settings, absolute, is_file
 from mcpeak.bridge.variables import Layer, Variable, layer
 from mcpeak.files import read_text
 from mcpeak.net.addresses import origin_of
+from mcpeak_recorder import BODY_LIMIT
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.proxy.bodies import BODY_LIMIT
 
 
 class Loaded(NamedTuple):

@@ -10,10 +10,9 @@ from mcpeak.cli.server_options import add_server_options, names_a_server, target
 from mcpeak.files import check_outputs, load_json, update_json, write_atomic, write_json
 from mcpeak.protocol.revisions import Json
 from mcpeak.terminal import printable
+from mcpeak_recorder import Recording, open_redacted
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
-from mcpeak_recorder.store.reader import Recording
-from mcpeak_recorder.store.redacting import open_redacted
 lazy from mcpeak.config import load_config
 lazy from mcpeak.export.merge import merged
 lazy from mcpeak.export.mock import mock_from_recording
@@ -23,7 +22,7 @@ lazy from mcpeak.mock.definition import WHAT, Definition
 lazy from mcpeak.model.suite import Case, Suite
 lazy from mcpeak.runner.case import run_case
 lazy from mcpeak.runner.setup import Selection, Setup, open_server
-lazy from mcpeak_recorder.har import har_chunks
+lazy from mcpeak_recorder import har_chunks
 
 
 def add_arguments(parser: ArgumentParser) -> None:

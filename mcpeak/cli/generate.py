@@ -14,7 +14,7 @@ from mcpeak.generate.suite import generate_suite
 from mcpeak.model.suite import load_suite_json
 from mcpeak.protocol.client.client import connect
 from mcpeak_recorder.base.plural import plural
-lazy from mcpeak_recorder.store.redacting import open_redacted
+lazy from mcpeak_recorder import open_redacted
 
 
 def build_parser() -> ArgumentParser:

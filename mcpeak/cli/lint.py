@@ -13,11 +13,10 @@ from mcpeak.lint.rules import lint_server
 from mcpeak.protocol.client.client import connect
 from mcpeak.protocol.revisions import LISTINGS, member
 from mcpeak.terminal import paint
+from mcpeak_recorder import Recording, ServerDescription, open_recording
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
-from mcpeak_recorder.model import ServerDescription
-from mcpeak_recorder.store.reader import Recording, open_recording
 
 
 def build_parser() -> ArgumentParser:

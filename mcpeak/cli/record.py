@@ -5,8 +5,7 @@ from time import monotonic, sleep
 
 from mcpeak.cli.tap import add_tap_options, report, serve, settings_for, tapped_target
 from mcpeak.model.target import Target
-from mcpeak_recorder.harness import Harness
-from mcpeak_recorder.store.files import is_locked
+from mcpeak_recorder import Harness, is_locked
 
 HANDOVER_SECONDS = 10
 

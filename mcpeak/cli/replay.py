@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from mcpeak.cli.tap import add_tap_options, report, serve, settings_for, tapped_target
+from mcpeak_recorder import Harness
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.harness import Harness
 
 MISSED = 1
 

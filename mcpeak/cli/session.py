@@ -9,10 +9,8 @@ from mcpeak.cli.session_text import CallFilter, RecordingText, total_lines
 from mcpeak.config import load_config
 from mcpeak.files import check_outputs
 from mcpeak.terminal import printable
+from mcpeak_recorder import convert, open_recording, open_redacted, redact_recording
 from mcpeak_recorder.base.plural import plural
-from mcpeak_recorder.store.editing import convert
-from mcpeak_recorder.store.reader import open_recording
-from mcpeak_recorder.store.redacting import open_redacted, redact_recording
 
 
 def build_parser() -> ArgumentParser:

@@ -5,13 +5,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from mcpeak.terminal import shell_join, shorten
+from mcpeak_recorder import (
+    CALL_TOOL,
+    STARTUP,
+    HiddenTotal,
+    HttpCall,
+    Interaction,
+    Recording,
+    Remaining,
+    Request,
+    Response,
+    Review,
+    Routes,
+    review_of,
+)
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.plural import plural
-from mcpeak_recorder.model import CALL_TOOL, STARTUP, Interaction, Request, Response
-from mcpeak_recorder.review.review import Remaining, Review, review_of
-from mcpeak_recorder.review.routes import Routes
-from mcpeak_recorder.store.models import HiddenTotal, HttpCall
-from mcpeak_recorder.store.reader import Recording
 
 _WIDTH = 200
 _SAMPLE_WIDTH = 60

@@ -15,10 +15,8 @@ from mcpeak.tap.relay import Relay
 from mcpeak.tap.servers import start_server
 from mcpeak.target_secrets import learn_endpoint
 from mcpeak.terminal import printable
+from mcpeak_recorder import Harness, Settings, Summary
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.harness import Harness
-from mcpeak_recorder.settings import Settings
-from mcpeak_recorder.summary import Summary
 
 
 def add_tap_options(parser: ArgumentParser) -> None:

@@ -38,7 +38,7 @@ from mcpeak_recorder.base.errors import UserError
 lazy from mcpeak.reports.json_report import EventReport, JsonReport
 lazy from mcpeak.reports.junit import JunitReport
 lazy from mcpeak.reports.terminal import TerminalReport
-lazy from mcpeak_recorder.harness import Mode
+lazy from mcpeak_recorder import Mode
 
 _NAME_A_SERVER = (
     f"Name it after --, with --url or with --server, or add a [[suite]] entry to {FILE_NAME}."

@@ -13,10 +13,10 @@ from mcpeak.adapter.state import default_folder
 from mcpeak.files import write_atomic, write_json
 from mcpeak.model.suite import load_suite_json
 from mcpeak.terminal import printable
+from mcpeak_recorder import holds_placeholder
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
-from mcpeak_recorder.redaction import holds_placeholder
 
 
 def build_parser() -> ArgumentParser:

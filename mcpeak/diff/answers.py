@@ -7,12 +7,11 @@ from typing import Any
 from mcpeak.diff.changes import Change, went
 from mcpeak.diff.structure import Structure, structure_changes
 from mcpeak.problems import preview
+from mcpeak_recorder import PLACEHOLDER, Interaction
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.jsondiff import differences
 from mcpeak_recorder.base.jsonpath import format_path
 from mcpeak_recorder.base.plural import plural
-from mcpeak_recorder.model import Interaction
-from mcpeak_recorder.redaction.placeholders import PLACEHOLDER
 
 _MOST_VALUES = 5
 _NOT_THE_ANSWER = ("isError", "_meta", "resultType", "ttlMs", "cacheScope")

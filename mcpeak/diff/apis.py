@@ -8,10 +8,9 @@ lazy from xml.etree import ElementTree
 
 from mcpeak.diff.changes import Change, Severity
 from mcpeak.diff.structure import Structure, structure_changes
+from mcpeak_recorder import Exchange, Routes, header
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.urls import split_url
-from mcpeak_recorder.model import Exchange, header
-from mcpeak_recorder.review.routes import Routes
 
 STARTING = "(start-up)"
 """Stands for a tool, for the calls outside any operation."""

@@ -10,13 +10,17 @@ from mcpeak.diff.changes import HEADINGS, Diff
 from mcpeak.diff.declarations import declaration_changes
 from mcpeak.diff.traffic import Traffic
 from mcpeak.files import load_json
+from mcpeak_recorder import (
+    LATER_TOOLS,
+    Recording,
+    Redactor,
+    ServerDescription,
+    Settings,
+    is_recording,
+    open_redacted,
+)
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
-from mcpeak_recorder.model import LATER_TOOLS, ServerDescription
-from mcpeak_recorder.redaction import Redactor
-from mcpeak_recorder.settings import Settings
-from mcpeak_recorder.store.reader import Recording, is_recording
-from mcpeak_recorder.store.redacting import open_redacted
 lazy from mcpeak.model.target import Target
 lazy from mcpeak.protocol.client.client import START_SECONDS, connect
 lazy from mcpeak.target_secrets import redactor_for

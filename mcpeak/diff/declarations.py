@@ -6,9 +6,9 @@ from typing import Any
 
 from mcpeak.diff.changes import Area, Change, Severity, reworded, went
 from mcpeak.diff.schemas import schema_changes
+from mcpeak_recorder import ServerDescription
 from mcpeak_recorder.base.jsondiff import ABSENT, differences
 from mcpeak_recorder.base.jsonpath import format_path
-from mcpeak_recorder.model import ServerDescription
 
 Card = dict[str, Any]
 

@@ -8,10 +8,8 @@ from mcpeak.diff.answers import answer_changes, masked
 from mcpeak.diff.apis import STARTING, Apis
 from mcpeak.diff.changes import Change
 from mcpeak.problems import preview
+from mcpeak_recorder import STARTUP, Interaction, Recording, Routes
 from mcpeak_recorder.base.canonical import canonical
-from mcpeak_recorder.model import STARTUP, Interaction
-from mcpeak_recorder.review.routes import Routes
-from mcpeak_recorder.store.reader import Recording
 
 
 class Traffic:

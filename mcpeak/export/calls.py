@@ -25,11 +25,10 @@ from mcpeak.protocol.results import text_result
 from mcpeak.protocol.revisions import INVALID_PARAMS, Json, member
 from mcpeak.runner.body import body_of, texts_of
 from mcpeak.schema import InvalidSchema, Schema
+from mcpeak_recorder import Interaction, holds_placeholder
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.base.jsonpath import JsonPath, format_path, leaves
-from mcpeak_recorder.model import Interaction
-from mcpeak_recorder.redaction import holds_placeholder
 
 # A suite adds up to 40 levels to a value, in its own structure and in a loosened schema.
 _MAX_DEPTH = jsontext.MAX_DEPTH - 40

@@ -9,9 +9,9 @@ from mcpeak.export.calls import body_in, has_one_text
 from mcpeak.generate.shapes import type_of
 from mcpeak.protocol.revisions import Json
 from mcpeak.runner.body import texts_of
+from mcpeak_recorder import PLACEHOLDER, holds_placeholder
 from mcpeak_recorder.base.jsondiff import ABSENT, differences
 from mcpeak_recorder.base.jsonpath import JsonPath, format_path
-from mcpeak_recorder.redaction import PLACEHOLDER, holds_placeholder
 
 MAX_PASSAGES = 20
 MAX_SCHEMA_DEPTH = 16

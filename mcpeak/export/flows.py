@@ -10,9 +10,9 @@ from mcpeak.export import names
 from mcpeak.export.calls import Answered
 from mcpeak.mock.aliases import UNIQUE_TEXT, whole_words
 from mcpeak.mock.responses import COMPLETE, RESOURCE
+from mcpeak_recorder import holds_placeholder
 from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.base.jsonpath import JsonPath, format_path, leaves
-from mcpeak_recorder.redaction import holds_placeholder
 
 WORD = re.compile(r"\w+(?:-\w+)*")
 _GENERATED = re.compile(

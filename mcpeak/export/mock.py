@@ -16,11 +16,10 @@ from mcpeak.mock import shapes
 from mcpeak.mock.cards import Declaration, Prompt, Resource, ResourceTemplate, Tool
 from mcpeak.mock.responses import COMPLETE, ELICIT, PROMPT, RESOURCE, SAMPLE, TOOL, subject_of
 from mcpeak.protocol.revisions import OFFER_KEY, Json, member
+from mcpeak_recorder import LABEL, Recording, holds_credential
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.base.jsonpath import JsonPath, leaves, value_at
-from mcpeak_recorder.redaction.placeholders import LABEL, holds_credential
-from mcpeak_recorder.store.reader import Recording
 
 _EVERYDAY_NAMES = ("token", "key", "session")
 

@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mcpeak.protocol.revisions import Json
+from mcpeak_recorder import SAFE_METHODS, Interaction, Recording, ServerDescription, is_write
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.matching.writes import SAFE_METHODS, is_write
-from mcpeak_recorder.model import Interaction, ServerDescription
-from mcpeak_recorder.store.reader import Recording
 
 
 class Exported(NamedTuple):

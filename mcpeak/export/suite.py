@@ -19,10 +19,8 @@ from mcpeak.model import references
 from mcpeak.model.suite import DEFAULT_TIMEOUT_MS, Assertion, Case, Step, Suite
 from mcpeak.problems import preview
 from mcpeak.protocol.revisions import Json, member
+from mcpeak_recorder import Operation, Recording, holds_placeholder
 from mcpeak_recorder.base.jsonpath import JsonPath, leaves
-from mcpeak_recorder.model import Operation
-from mcpeak_recorder.redaction import holds_placeholder
-from mcpeak_recorder.store.reader import Recording
 
 type Replay = Callable[[Sequence[Case]], Iterable[Sequence[Json | str]]]
 """Runs cases against the server in replay. Each step gives its redacted result, or its fault."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mcpeak.model.suite import Case, Json, Suite
-from mcpeak_recorder.model import Request
+from mcpeak_recorder import Request
 
 type Verdict = Literal[
     "false-success", "crash", "hang", "leak", "repeated-write", "retry-storm", "protocol-error"

@@ -14,13 +14,10 @@ from mcpeak.runner.case import run_case
 from mcpeak.runner.events import CaseFinished, StepResult
 from mcpeak.runner.server_under_test import ServerUnderTest
 from mcpeak.runner.setup import Selection, open_server
+from mcpeak_recorder import CALL_TOOL, Exchange, Override, Request, Routes, open_recording
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.jsonpath import leaves
 from mcpeak_recorder.base.urls import split_url
-from mcpeak_recorder.model import CALL_TOOL, Exchange, Request
-from mcpeak_recorder.overrides import Override
-from mcpeak_recorder.review.routes import Routes
-from mcpeak_recorder.store.reader import open_recording
 
 _NEXT_STEP = "Record a case in which it succeeds, and check that `mcpeak test --session` passes."
 _ROUTE_WORD = re.compile(r"[A-Za-z._$:-]*|v?\d\.\d|v\d+\w*|oauth2")

@@ -8,9 +8,9 @@ from mcpeak.faults.model import FIXES, Dependency, Finding
 from mcpeak.model.suite import Json
 from mcpeak.runner.conduct import credentials_in, harmful_retries, leaks
 from mcpeak.runner.events import StepResult
+from mcpeak_recorder import SentRequest
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.plural import plural
-from mcpeak_recorder.operations import SentRequest
 
 
 @dataclass(frozen=True, kw_only=True)

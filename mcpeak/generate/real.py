@@ -8,10 +8,9 @@ from mcpeak.generate.cases import objects_in
 from mcpeak.mock.arguments import includes
 from mcpeak.protocol.revisions import OFFER_KEY
 from mcpeak.validation import OBJECT, mapping_of, record, whole_number
+from mcpeak_recorder import CALL_TOOL, holds_placeholder
 from mcpeak_recorder.base.canonical import canonical
-from mcpeak_recorder.model import CALL_TOOL
-from mcpeak_recorder.redaction import holds_placeholder
-lazy from mcpeak_recorder.store.reader import Recording
+lazy from mcpeak_recorder import Recording
 
 Arguments = dict[str, Any]
 Fixtures = Mapping[str, Arguments]

@@ -7,8 +7,8 @@ from typing import Any
 
 from mcpeak.generate.cases import objects_in
 from mcpeak.lint.findings import Finding
+from mcpeak_recorder import Recording
 from mcpeak_recorder.base import jsontext
-from mcpeak_recorder.store.reader import Recording
 
 MAX_ANSWER_CHARACTERS = 50_000
 MAX_BASE64_CHARACTERS = 1_000

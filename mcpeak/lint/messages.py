@@ -7,8 +7,8 @@ from mcpeak.lint.findings import Finding
 from mcpeak.lint.resources import named_items, subject_of
 from mcpeak.protocol.conformance import violations_of_part
 from mcpeak.protocol.revisions import LATEST_LEGACY_VERSION, Json, member
+from mcpeak_recorder import ServerDescription
 from mcpeak_recorder.base.jsonpath import format_path
-from mcpeak_recorder.model import ServerDescription
 
 _DEFINITIONS = {"resource": "Resource", "template": "ResourceTemplate", "prompt": "Prompt"}
 

@@ -8,8 +8,8 @@ from mcpeak.generate.numbers import limit_of
 from mcpeak.generate.shapes import Node
 from mcpeak.generate.strings import words_of
 from mcpeak.lint.findings import CREDENTIAL_REASON, Finding
+from mcpeak_recorder import names_credential
 from mcpeak_recorder.base.jsonpath import JsonPath, format_path
-from mcpeak_recorder.redaction.vocabulary import names_credential
 
 # These match a name's words, joined by spaces.
 _AMOUNT = re.compile(

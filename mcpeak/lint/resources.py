@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from mcpeak.generate.cases import objects_in
 from mcpeak.lint.findings import CREDENTIAL_REASON, Finding
 from mcpeak.protocol.revisions import Json
+from mcpeak_recorder import ServerDescription, names_credential
 from mcpeak_recorder.base.urls import split_url
-from mcpeak_recorder.model import ServerDescription
-from mcpeak_recorder.redaction.vocabulary import names_credential
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 # RFC 6570, as in {id}, {+path}, {?page,tags*} and {name:3}.

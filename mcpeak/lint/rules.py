@@ -17,8 +17,7 @@ from mcpeak.lint.traffic import traffic_findings
 from mcpeak.problems import preview
 from mcpeak.protocol.headers import annotation_problem
 from mcpeak.schema import InvalidSchema, Schema
-from mcpeak_recorder.model import ServerDescription
-from mcpeak_recorder.store.reader import Recording
+from mcpeak_recorder import Recording, ServerDescription
 
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 _READING = re.compile(r"get|list|read|search|find|fetch|show|describe|query|check|count|view")

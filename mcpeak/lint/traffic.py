@@ -5,12 +5,9 @@ from typing import Any
 
 from mcpeak.generate.cases import hints_of
 from mcpeak.lint.findings import Finding
+from mcpeak_recorder import Recording, Request, holds_credential, may_name_credential
 from mcpeak_recorder.base.proxies import is_loopback
 from mcpeak_recorder.base.urls import split_url
-from mcpeak_recorder.model import Request
-from mcpeak_recorder.redaction.placeholders import holds_credential
-from mcpeak_recorder.redaction.vocabulary import may_name_credential
-from mcpeak_recorder.store.reader import Recording
 
 # Not POST, which many APIs take for a search.
 _CHANGING_METHODS = ("PUT", "PATCH", "DELETE")

@@ -6,7 +6,7 @@ from typing import Any
 
 from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.base.jsonpath import leaves
-lazy from mcpeak_recorder.redaction.placeholders import LABEL, label
+lazy from mcpeak_recorder import LABEL, label
 
 UNIQUE_TEXT = "u[0-9a-f]{9}"
 """What `{{unique}}` stands for in a live run."""

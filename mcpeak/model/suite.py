@@ -7,7 +7,7 @@ from typing import Any
 from mcpeak.files import FilePath, load_json
 from mcpeak.model.references import ENVIRONMENT, references_in
 from mcpeak.model.suite_format import SUITE
-from mcpeak_recorder.model import Operation
+from mcpeak_recorder import Operation
 
 Json = dict[str, Any]
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mcpeak.protocol.revisions import LISTINGS, NAME_KEYS, Json
-from mcpeak_recorder.model import ClientExchange, Operation
+from mcpeak_recorder import ClientExchange, Operation
 
 REPORTS = ("notifications/progress", "notifications/message")
 """The notifications that count as exchanges."""

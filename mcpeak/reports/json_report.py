@@ -23,7 +23,7 @@ from mcpeak.runner.events import (
 )
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.jsonpath import format_path
-lazy from mcpeak_recorder.summary import Summary
+lazy from mcpeak_recorder import Summary
 
 _RECORDING_COUNTS = ("recorded", "replayed", "unused")
 _RECORDING_TEXTS = ("lines", "warnings", "hints")

@@ -14,10 +14,10 @@ from mcpeak.runner.replay_causes import cause_of, miss_fault
 from mcpeak.runner.server_under_test import ServerUnderTest
 from mcpeak.runner.step import StepJudge
 from mcpeak.runner.values import Unsaved, Values
+from mcpeak_recorder import Request
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.jsonpath import JsonPath
-from mcpeak_recorder.model import Request
-lazy from mcpeak_recorder.overrides import Override
+lazy from mcpeak_recorder import Override
 
 _ANSWERS_IN_TURN = {"elicitation/create": "elicitation", "sampling/createMessage": "sampling"}
 

@@ -10,12 +10,17 @@ from statistics import median
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
+from mcpeak_recorder import (
+    Exchange,
+    Request,
+    Response,
+    SentRequest,
+    header,
+    is_credential,
+    is_write,
+)
 from mcpeak_recorder.base.plural import plural
 from mcpeak_recorder.base.urls import query_pairs, split_url
-from mcpeak_recorder.matching.writes import is_write
-from mcpeak_recorder.model import Exchange, Request, Response, header
-from mcpeak_recorder.operations import SentRequest
-from mcpeak_recorder.redaction.vocabulary import is_credential
 
 # Libraries retry two or three times at once, which does no harm.
 MANY_RETRIES = 5

@@ -7,10 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 from mcpeak.model.suite import Case, Step, Suite
 from mcpeak.output_redaction import OutputRedactor
+from mcpeak_recorder import Interaction
 from mcpeak_recorder.base.jsonpath import JsonPath
-from mcpeak_recorder.model import Interaction
-lazy from mcpeak_recorder.operations import HttpCallLine, OperationReport
-lazy from mcpeak_recorder.summary import Summary
+lazy from mcpeak_recorder import HttpCallLine, OperationReport, Summary
 
 Status = Literal["passed", "failed", "timedOut", "skipped", "cancelled", "notRun"]
 STATUSES: tuple[Status, ...] = ("passed", "failed", "timedOut", "skipped", "cancelled", "notRun")

@@ -11,11 +11,11 @@ from mcpeak.model.suite import Json
 from mcpeak.output_redaction import OutputRedactor
 from mcpeak.runner.events import Diagnostic
 from mcpeak.runner.rows import difference_rows
+from mcpeak_recorder import Request, header
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.jsondiff import ABSENT, Difference, differences
 from mcpeak_recorder.base.jsonpath import JsonPath, value_at
 from mcpeak_recorder.base.plural import plural
-from mcpeak_recorder.model import Request, header
 
 _CODE = "HTTP_SENT_MISMATCH"
 _HINT = "Fix the server, or change the assertion if these requests are right."

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mcpeak.runner.events import Diagnostic, ReplayCause, StepResult
-from mcpeak_recorder.redaction import holds_placeholder
-lazy from mcpeak_recorder.matching import Miss
+from mcpeak_recorder import holds_placeholder
+lazy from mcpeak_recorder import Miss
 
 _HIDDEN_VALUE_HINT = (
     'The recording hid this value. List its path under "ignore" or, if it is no secret, '

@@ -30,7 +30,7 @@ lazy from mcpeak.runner.parallel import in_order
 lazy from mcpeak.runner.passes import compare, run_reset
 lazy from mcpeak.runner.second_run import learn_generated_values
 lazy from mcpeak.runner.update import write_updates
-lazy from mcpeak_recorder.summary import Summary
+lazy from mcpeak_recorder import Summary
 
 INTERRUPTED = Diagnostic("INTERRUPTED", "The run was interrupted.", "")
 

@@ -9,9 +9,8 @@ from mcpeak.runner.case import run_case
 from mcpeak.runner.events import Notice
 from mcpeak.runner.server_under_test import ServerUnderTest
 from mcpeak.runner.setup import Selection, open_server
+from mcpeak_recorder import CALL_TOOL, Evidence
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.matching.evidence import Evidence
-from mcpeak_recorder.model import CALL_TOOL
 
 _PURPOSE = "to learn which values are new in each run"
 

@@ -15,15 +15,18 @@ from mcpeak.protocol.revisions import OFFER_KEY, RpcError, member
 from mcpeak.runner.events import HttpReport, Notice
 from mcpeak.runner.server_log import ServerLog
 from mcpeak.target_secrets import redactor_for
+from mcpeak_recorder import CALL_TOOL, Interaction, Operation, Request, Settings
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.plural import plural
-from mcpeak_recorder.model import CALL_TOOL, Interaction, Operation, Request
-from mcpeak_recorder.settings import Settings
-lazy from mcpeak_recorder.harness import Harness, Mode
-lazy from mcpeak_recorder.matching import Miss
-lazy from mcpeak_recorder.matching.evidence import Evidence
-lazy from mcpeak_recorder.operations import OperationReport, RunningOperation
-lazy from mcpeak_recorder.overrides import Override
+lazy from mcpeak_recorder import (
+    Evidence,
+    Harness,
+    Miss,
+    Mode,
+    OperationReport,
+    Override,
+    RunningOperation,
+)
 
 _PROBE_SECONDS = 1.0
 _NOISE_LINES = 5

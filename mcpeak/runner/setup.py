@@ -15,11 +15,10 @@ from mcpeak.model.target import Target, require_variables
 from mcpeak.problems import preview
 from mcpeak.protocol.client.client import START_SECONDS, STDERR_LINES
 from mcpeak.runner.server_under_test import ServerUnderTest, open_harness
+from mcpeak_recorder import Settings
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.settings import Settings
-lazy from mcpeak_recorder.harness import Harness, Mode
-lazy from mcpeak_recorder.matching.evidence import Evidence
+lazy from mcpeak_recorder import Evidence, Harness, Mode
 
 SUITE_SUFFIX = ".suite.json"
 

@@ -24,9 +24,9 @@ from mcpeak.runner.server_under_test import Outcome, ServerUnderTest
 from mcpeak.runner.values import Unsaved, Values
 from mcpeak.schema import InvalidSchema
 from mcpeak.terminal import LINE_WIDTH, PASSAGE_WIDTH, shorten
+from mcpeak_recorder import CALL_TOOL, Operation
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.jsonpath import format_path
-from mcpeak_recorder.model import CALL_TOOL, Operation
 lazy from mcpeak.runner.conduct import credentials_in, harmful_retries, leaks
 lazy from mcpeak.runner.http_sent import judge_http_sent
 lazy from mcpeak.runner.update import Acceptance

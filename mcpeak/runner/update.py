@@ -7,9 +7,9 @@ from mcpeak.files import FilePath, update_json
 from mcpeak.model.suite import Assertion, load_suite_json
 from mcpeak.output_redaction import OutputRedactor
 from mcpeak.runner.events import Update
+from mcpeak_recorder import holds_placeholder
 from mcpeak_recorder.base.jsondiff import ABSENT, differences
 from mcpeak_recorder.base.jsonpath import JsonPath, covers, leaves, members, parse_pattern, value_at
-from mcpeak_recorder.redaction import holds_placeholder
 
 Spell = Callable[[Any, JsonPath], Any]
 """Gives a string or number of an answer as it is written in the suite."""

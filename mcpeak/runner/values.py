@@ -11,8 +11,8 @@ from mcpeak.model.references import ENVIRONMENT, UNIQUE, as_text, escaped, fill,
 from mcpeak.model.suite import Json
 from mcpeak.runner.body import NoBody, body_of, texts_of
 from mcpeak.schema import InvalidSchema
+from mcpeak_recorder import CALL_TOOL, Operation
 from mcpeak_recorder.base.jsonpath import JsonPath, find, members, parse_pattern, value_at
-from mcpeak_recorder.model import CALL_TOOL, Operation
 
 # A JavaScript server would round a longer number.
 _WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,14}")

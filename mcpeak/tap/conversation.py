@@ -8,13 +8,17 @@ from typing import Any
 from mcpeak.protocol.client.replies import capabilities_of, server_info_of
 from mcpeak.protocol.operations import MAX_NOTIFICATIONS, REPORTS, exchange_of, operation_of
 from mcpeak.protocol.revisions import LISTEN, LISTINGS, NAME_KEYS, Json, member
+from mcpeak_recorder import (
+    ClientExchange,
+    Harness,
+    Miss,
+    Operation,
+    RunningOperation,
+    ServerDescription,
+)
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.canonical import canonical
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.harness import Harness
-from mcpeak_recorder.matching import Miss
-from mcpeak_recorder.model import ClientExchange, Operation, ServerDescription
-from mcpeak_recorder.operations import RunningOperation
 
 # A client lists tools for its own needs, so that only describes the server.
 _RECORDED = {*NAME_KEYS, *LISTINGS, "completion/complete"} - {"tools/list"}

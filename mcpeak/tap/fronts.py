@@ -27,8 +27,8 @@ from mcpeak.tap.conversation import Conversation
 from mcpeak.tap.relay import Relay
 from mcpeak.tap.servers import open_endpoint, start_server
 from mcpeak.terminal import printable
+from mcpeak_recorder import Harness
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.harness import Harness
 
 _PIPE = os.path.join(os.path.dirname(__file__), "pipe.py")
 _NOT_PASSED_ON = {"connection", "keep-alive", "transfer-encoding", "content-length", "host"}

@@ -14,8 +14,8 @@ from mcpeak.model.target import Launch, Target, require_variables
 from mcpeak.tap.conversation import Conversation
 from mcpeak.tap.fronts import HttpFront, StdioFront
 from mcpeak.terminal import printable
+from mcpeak_recorder import Harness
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.harness import Harness
 
 RECORD_VARIABLE = "MCPEAK_RECORD"
 

@@ -16,9 +16,9 @@ from mcpeak.protocol.client.transport import ClientError
 from mcpeak.protocol.revisions import INTERNAL_ERROR, MAX_MESSAGE_BYTES, Json, RpcError, member
 from mcpeak.tap.conversation import Conversation, messages_in
 from mcpeak.terminal import printable
+from mcpeak_recorder import Harness
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.harness import Harness
 lazy from mcpeak.protocol.client.http import FOREVER_SECONDS, HttpTransport
 
 

@@ -10,9 +10,7 @@ from typing import Any
 from mcpeak.export.source import Source
 from mcpeak.protocol.revisions import Json
 from mcpeak_dashboard.answers import Block, blocks_of
-from mcpeak_recorder.model import Interaction, Operation, ServerDescription
-from mcpeak_recorder.operations import HttpCallLine
-from mcpeak_recorder.redaction import Redactor
+from mcpeak_recorder import HttpCallLine, Interaction, Operation, Redactor, ServerDescription
 
 
 @dataclass(frozen=True, kw_only=True)

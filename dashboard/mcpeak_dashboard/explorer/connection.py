@@ -17,9 +17,8 @@ from mcpeak_dashboard.explorer.options import ConnectionOptions
 from mcpeak_dashboard.explorer.questions import PersonAnswers
 from mcpeak_dashboard.explorer.recording import RecordingInUse
 from mcpeak_dashboard.folder import Folder
+from mcpeak_recorder import SET_ASIDE, Interaction, Operation, RecordedCase, ServerDescription
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.model import Interaction, Operation, RecordedCase, ServerDescription
-from mcpeak_recorder.store.files import SET_ASIDE
 
 KEPT_CALLS = 200
 KEPT_LOG_CHARACTERS = 50_000

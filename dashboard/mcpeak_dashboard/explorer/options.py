@@ -13,7 +13,7 @@ from mcpeak.target_secrets import learn_endpoint
 from mcpeak_dashboard.folder import Folder, stem_of
 from mcpeak_dashboard.servers import ServerChoice, describe, recording_argument
 from mcpeak_recorder.base.errors import UserError
-lazy from mcpeak_recorder.harness import Harness
+lazy from mcpeak_recorder import Harness
 
 _RUNNERS = {"node", "npx", "uv", "uvx", "run", "python", "python3", "bun", "deno", "docker"}
 

@@ -6,11 +6,8 @@ from dataclasses import replace
 
 from mcpeak_dashboard.explorer.calls import ManualCall
 from mcpeak_dashboard.folder import Folder, stamp
+from mcpeak_recorder import SAFE_METHODS, RecordedCase, Routes, assign_to_cases, is_write
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.matching.writes import SAFE_METHODS, is_write
-from mcpeak_recorder.model import RecordedCase
-from mcpeak_recorder.review.routes import Routes
-from mcpeak_recorder.store.editing import assign_to_cases
 
 log = logging.getLogger(__name__)
 

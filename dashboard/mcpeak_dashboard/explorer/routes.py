@@ -26,8 +26,8 @@ from mcpeak_dashboard.mock.merging import add_answers
 from mcpeak_dashboard.pages import InFolder, Refused, render, url
 from mcpeak_dashboard.servers import ServerChoice
 from mcpeak_dashboard.suites.editor import SuiteEditor
+from mcpeak_recorder import RecordedCase
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.model import RecordedCase
 
 
 @dataclass(kw_only=True)

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from mcpeak.mock.templates import UriTemplate
 from mcpeak.protocol.revisions import Json
-from mcpeak_recorder.model import Operation, ServerDescription
+from mcpeak_recorder import Operation, ServerDescription
 
 _TEXT = {"type": "string"}
 # For each operator of RFC 6570: what comes first, and what stands between the values.

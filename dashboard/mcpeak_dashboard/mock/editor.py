@@ -28,7 +28,7 @@ from mcpeak_dashboard.mock.cards import (
 from mcpeak_dashboard.mock.review import Review, SoundMock
 from mcpeak_dashboard.mock.serving import ClientSetup, LiveMock, client_setups
 from mcpeak_dashboard.mock.trial import Outcome, Trial
-from mcpeak_recorder.model import CALL_TOOL, Operation
+from mcpeak_recorder import CALL_TOOL, Operation
 
 KEPT_OUTCOMES = 20
 _FOLDED_FIELDS = {

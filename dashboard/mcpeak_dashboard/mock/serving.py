@@ -17,8 +17,8 @@ from mcpeak_dashboard.editing.draft import Draft
 from mcpeak_dashboard.folder import stem_of
 from mcpeak_dashboard.mock.review import SoundMock
 from mcpeak_dashboard.mock.trial import Outcome
+from mcpeak_recorder import Operation
 from mcpeak_recorder.base import jsontext
-from mcpeak_recorder.model import Operation
 
 MAX_LOGGED = 50
 

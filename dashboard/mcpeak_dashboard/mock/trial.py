@@ -14,7 +14,7 @@ from mcpeak_dashboard.forms.replies import Reply
 from mcpeak_dashboard.forms.schema_form import SchemaForm
 from mcpeak_dashboard.mock.cards import DeclaringCard, ResponseCard
 from mcpeak_dashboard.mock.review import Review, SoundMock
-from mcpeak_recorder.model import Operation
+from mcpeak_recorder import Operation
 
 
 class Outcome(NamedTuple):

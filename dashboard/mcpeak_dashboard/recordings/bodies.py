@@ -13,11 +13,10 @@ from mcpeak_dashboard.answers import PICTURE_TYPES
 from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.marks import rules_by_placeholder
 from mcpeak_dashboard.recordings.tree import Node, tree_of
+from mcpeak_recorder import Headers, Recording, header
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.charsets import charset_of
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.model import Headers, header
-from mcpeak_recorder.store.reader import Recording
 
 PREVIEW_BYTES = 256 << 10
 PARSED_ANSWER_BYTES = 8 << 20

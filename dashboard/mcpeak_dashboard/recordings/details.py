@@ -8,8 +8,7 @@ from mcpeak_dashboard.marks import rules_by_placeholder
 from mcpeak_dashboard.recordings import bodies
 from mcpeak_dashboard.recordings.bodies import Part, Preview, Source
 from mcpeak_dashboard.recordings.review_routes import current_review
-from mcpeak_recorder.store.files import size_of
-from mcpeak_recorder.store.reader import Recording
+from mcpeak_recorder import Recording, size_of
 
 # The review of a larger one follows the page.
 REVIEWED_AT_ONCE_BYTES = 512 << 10

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 from mcpeak_dashboard.folder import Found
+from mcpeak_recorder import Counts, Origin, open_recording
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.store.models import Counts, Origin
-from mcpeak_recorder.store.reader import open_recording
 
 
 class Listed(NamedTuple):

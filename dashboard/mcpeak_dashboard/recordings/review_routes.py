@@ -7,10 +7,8 @@ from fastapi import APIRouter, Form, Request, Response
 
 from mcpeak_dashboard.folder import Folder
 from mcpeak_dashboard.pages import InFolder, RowId, redirect, render, url
+from mcpeak_recorder import Review, Settings, redact_recording, review_of
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.review.review import Review, review_of
-from mcpeak_recorder.settings import Settings
-from mcpeak_recorder.store.redacting import redact_recording
 
 router = APIRouter(prefix="/recordings")
 

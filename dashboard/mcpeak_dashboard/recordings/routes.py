@@ -23,10 +23,8 @@ from mcpeak_dashboard.recordings.timeline import (
     page_of,
     page_showing,
 )
+from mcpeak_recorder import Recording, Routes, har_chunks
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.har import har_chunks
-from mcpeak_recorder.review.routes import Routes
-from mcpeak_recorder.store.reader import Recording
 
 HAR_ENTRIES_A_CHUNK = 16
 

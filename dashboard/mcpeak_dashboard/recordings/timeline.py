@@ -4,9 +4,7 @@ from collections.abc import Callable
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from mcpeak_recorder.model import STARTUP, Interaction
-from mcpeak_recorder.store.models import HttpCall
-from mcpeak_recorder.store.reader import Recording
+from mcpeak_recorder import STARTUP, HttpCall, Interaction, Recording
 
 PAGE = 15
 HTTP_CALLS_PER_GROUP = 3

@@ -17,7 +17,7 @@ from mcpeak.bridge.model import BASE, BASE_NAMES, Collection, Values, header_val
 from mcpeak.bridge.settings import Settings
 from mcpeak.bridge.variables import Layer, Scope, Variable, layer, unbound
 from mcpeak.net.addresses import origin_of
-from mcpeak_recorder.redaction.recognition import credentials_in
+from mcpeak_recorder import credentials_in
 
 
 class Home(NamedTuple):

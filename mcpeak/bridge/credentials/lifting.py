@@ -11,8 +11,7 @@ from mcpeak.bridge.credentials.recognition import (
 )
 from mcpeak.bridge.model import Auth, Body, Collection, Pairs, Request, Values
 from mcpeak.net.addresses import split_login
-from mcpeak_recorder.redaction.recognition import replace_credentials
-from mcpeak_recorder.redaction.vocabulary import names_credential
+from mcpeak_recorder import names_credential, replace_credentials
 
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token) +")
 _NAMED_REFERENCE = re.compile(r"""(?<![\w-])([\w-]++)["']?\s*+[:=>]\s*+["']?(\{\{[^{}]*+\}\})""")

@@ -8,16 +8,14 @@ from collections.abc import Iterator, Sequence
 from mcpeak.adapter.credentials import Credentials
 from mcpeak.bridge.model import Values
 from mcpeak.bridge.variables import REFERENCE
-from mcpeak_recorder.redaction.recognition import (
+from mcpeak_recorder import (
+    could_be_credential,
     credential_in_cookie,
     credentials_in,
-    replace_credentials,
-)
-from mcpeak_recorder.redaction.vocabulary import (
-    could_be_credential,
     is_credential,
     may_name_credential,
     names_credential,
+    replace_credentials,
 )
 
 HIDDEN = "(hidden)"

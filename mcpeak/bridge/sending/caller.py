@@ -17,8 +17,8 @@ from mcpeak.bridge.model import Headers, cookies_in, with_cookies, without_heade
 from mcpeak.net.addresses import origin_of, request_target, resolve
 from mcpeak.net.connections import NETWORK_ERRORS, Connections, Response, describe
 from mcpeak.net.cookies import Jar
+from mcpeak_recorder import BODY_LIMIT, BodyBuffer
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.proxy.bodies import BODY_LIMIT, BodyBuffer
 
 MAX_REDIRECTS = 10
 MAX_CONNECTED_ORIGINS = 32

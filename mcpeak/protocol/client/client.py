@@ -24,10 +24,9 @@ from mcpeak.protocol.operations import params_of
 from mcpeak.protocol.revisions import LISTINGS, Json, RpcError, member
 from mcpeak.target_secrets import learn_endpoint, redactor_for
 from mcpeak.terminal import PASSAGE_WIDTH, first_lines, last_lines, shorten
+from mcpeak_recorder import CALL_TOOL, ClientExchange, Operation, Redactor, ServerDescription
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.model import CALL_TOOL, ClientExchange, Operation, ServerDescription
-from mcpeak_recorder.redaction import Redactor
 lazy from mcpeak.net.connections import Dial
 lazy from mcpeak.protocol.client.http import HttpTransport
 lazy from mcpeak.protocol.headers import annotation_problem

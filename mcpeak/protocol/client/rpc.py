@@ -20,8 +20,8 @@ from mcpeak.protocol.client.transport import (
 from mcpeak.protocol.conformance import violations_of
 from mcpeak.protocol.operations import MAX_NOTIFICATIONS, REPORTS, exchange_of
 from mcpeak.protocol.revisions import MODERN_VERSION, NAME_KEYS, Json, RpcError, member
+from mcpeak_recorder import ClientExchange
 from mcpeak_recorder.base import jsontext
-from mcpeak_recorder.model import ClientExchange
 
 _CLIENT_INFO = {"name": "mcpeak", "version": __version__}
 _MODERN_META = {

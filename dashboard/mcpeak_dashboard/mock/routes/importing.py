@@ -17,8 +17,8 @@ from mcpeak_dashboard.mock.editor import MockEditor, MockVisit
 from mcpeak_dashboard.mock.merging import add_answers
 from mcpeak_dashboard.pages import InFolder, RowId, redirect, render
 from mcpeak_dashboard.recordings.timeline import paged
+from mcpeak_recorder import is_recording
 from mcpeak_recorder.base.errors import UserError
-from mcpeak_recorder.store.reader import is_recording
 
 PAGE_CALLS = 25
 router = APIRouter()

@@ -16,13 +16,11 @@ from mcpeak_dashboard.recordings import bodies
 from mcpeak_dashboard.recordings.bodies import Source
 from mcpeak_dashboard.recordings.timeline import cause_of, paged
 from mcpeak_dashboard.wording import clipped
+from mcpeak_recorder import HttpCall, Recording, Routes
 from mcpeak_recorder.base import jsontext
 from mcpeak_recorder.base.errors import UserError
 from mcpeak_recorder.base.jsonpath import format_path, value_at
 from mcpeak_recorder.base.plural import plural
-from mcpeak_recorder.review.routes import Routes
-from mcpeak_recorder.store.models import HttpCall
-from mcpeak_recorder.store.reader import Recording
 
 PAGE_CALLS = 15
 router = APIRouter(prefix="/drafts/{draft}/cards/{id}")
