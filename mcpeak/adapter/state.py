@@ -16,7 +16,6 @@ _TABLES = """
 CREATE TABLE IF NOT EXISTS tasks (
     tool TEXT, id TEXT, digest TEXT, deadline REAL, result BLOB, PRIMARY KEY (tool, id));
 CREATE TABLE IF NOT EXISTS grants (tool TEXT, task TEXT, until REAL);
-CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT);
 """
 
 
@@ -48,6 +47,7 @@ class State:
     def http_token(self) -> str:
         """Made once, so that a client's configuration outlasts a restart."""
         with self.database() as database:
+            database.execute("CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value)")
             new = ("http_token", os.urandom(16).hex())
             database.execute("INSERT OR IGNORE INTO settings VALUES (?,?)", new)
             [token] = database.execute(

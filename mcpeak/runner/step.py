@@ -148,7 +148,7 @@ class StepJudge:
             return self._harm(answer)
         if written.type != "httpSent":
             return judge(filled, answer, self._output)
-        if self._server.is_mock:
+        if self._server.is_mock and self._outcome.sent is not None:
             self._server.note("A mock sends no HTTP, so httpSent was not checked.")
             return None
         return judge_http_sent(filled.expected, written.expected, self._outcome.sent, self._output)

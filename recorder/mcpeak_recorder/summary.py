@@ -89,13 +89,12 @@ def summarise(notes: Notes, mode: str, path: str, finished: bool, network: str) 
             f"The command relays to the MCP server at {', '.join(sorted(notes.relayed))}, so this "
             f"recording will not replay. {RECORD_THE_SERVER}"
         )
-    hints: list[str] = []
     if finished and not notes.any_captured:
-        # A live run has lost nothing by it, unless a case failed.
-        (hints if mode == "live" else warnings).append(
+        warnings.append(
             "No HTTP call was captured. If the server made some, its client ignores the proxy: "
             "docs/recording.md lists the clients that can be captured."
         )
+    hints: list[str] = []
     if notes.go_advice:
         warnings.append(notes.go_advice)
     elif network == "isolated":
