@@ -73,8 +73,8 @@ def save_mock_from_recording(link, project):
         home = browser.get(link)
         assert browser.get(home.url.join("/static/app.css")).status_code == 200
         form = {"recording": "weather.session.db"}
-        editor = browser.post(home.url.join("/mock/from-recording"), data=form)
-        draft = re.search(r"/mock/drafts/[\w-]+", editor.text)[0]
+        editor = browser.post(home.url.join("mock/from-recording"), data=form)
+        draft = re.search('data-at="(.*?)"', editor.text)[1]
         browser.post(home.url.join(f"{draft}/save")).raise_for_status()
     (mock,) = set(project.glob("*.mock.json")) - before
     return mock
