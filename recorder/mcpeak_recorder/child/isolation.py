@@ -118,6 +118,8 @@ def _start_helper(
 
 def _receive(channel: socket.socket) -> tuple[bytes, list[int]]:
     """A message with descriptors ends where they do, so none of the next is read with it."""
+    if sys.platform != "linux":
+        raise OSError("Only Linux has network namespaces.")
     message, descriptors, *_ = socket.recv_fds(channel, 1024, 3)
     for descriptor in descriptors:
         os.set_inheritable(descriptor, False)
