@@ -192,7 +192,8 @@ def test_an_api_that_hangs_fails_its_case_only(project, api):
     suite.write_text(
         suite.read_text().replace('"id": "case-0"', '"id": "case-0", "timeoutMs": 3000')
     )
-    output = project.record("--force", status=1).output
+    project.recording.unlink()  # An earlier answer would not be replaced by a hang.
+    output = project.record(status=1).output
     assert "1 passed" in output and "unfinished" in output
     assert [exchange.state for exchange in project.exchanges()] == ["unfinished", "answered"]
 
