@@ -47,9 +47,9 @@ def is_login(call: Exchange, salt: bytes = b"") -> bool:
         return False
     if b"grant_type" in request.body or "grant_type=" in request.url:
         return True
-    sent = set(placeholders.SECRET.findall(f"{request.headers} {to_text(request.body)}"))
+    sent = placeholders.credentials(f"{request.headers} {to_text(request.body)}")
     answer = header(response.headers, "set-cookie") + to_text(response.body)
-    if sent.issuperset(placeholders.SECRET.findall(answer)):
+    if placeholders.credentials(answer) <= sent:
         return False
     if _ends_in(request, _LOGIN_ROUTES, salt):
         return True

@@ -65,6 +65,10 @@ def holds_credential(text: str) -> bool:
     return in_text(text, labels=False)
 
 
+def credentials(text: str) -> set[str]:
+    return set(SECRET.findall(text)) if holds_credential(text) else set()
+
+
 def highest_number(text: str) -> int:
     """Of the credentials that a text stands for, or 0."""
     return max(map(int, _NUMBER.findall(text)), default=0) if holds_credential(text) else 0
