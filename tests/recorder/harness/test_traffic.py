@@ -216,8 +216,11 @@ def test_a_large_body_replays_over_http2(project):
     with serve_api(lambda request: (200, [], request.body * 20), tls=True) as api:
         project.env = {"SSL_CERT_FILE": api.ca_file}
         project.calls(("echo", {"url": api.url}))
-        answers = project.round_trip(api).answers
-    assert answers == [["HTTP/2", hashlib.sha256(EVERY_BYTE * 80_000).hexdigest()]]
+        # The body looks generated, so recording runs the case a second time, offline.
+        recorded, replayed = project.record().answers, project.replay().answers
+        assert api.connections == 1
+    expected = ["HTTP/2", hashlib.sha256(EVERY_BYTE * 80_000).hexdigest()]
+    assert (recorded, replayed) == ([expected, expected], [expected])
 
 
 @pytest.mark.full
