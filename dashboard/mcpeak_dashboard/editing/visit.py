@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Any, Final, NamedTuple
 
 from fastapi import Depends, Request, Response
@@ -145,8 +145,10 @@ def visiting[E: Editor](kind: type[E]) -> Any:
 Visiting = Annotated[Visit[Editor], visiting(Editor)]
 
 
-async def opened[E: Editor](request: Request, kind: type[E], file: str, draft: str) -> Visit[E]:
-    """The visit that loads a whole page, with the view that its address gives."""
+async def whole_page[E: Editor](
+    request: Request, kind: type[E], file: str, draft: str, draw: Callable[[Visit[E]], Response]
+) -> Response:
+    """Open a file or draft, and draw it with the view that its address gives."""
     editors: Editors = request.app.state.editors
     editor = await run_in_threadpool(
         lambda: editors.get(draft) if draft else editors.open(kind, file)
@@ -160,4 +162,5 @@ async def opened[E: Editor](request: Request, kind: type[E], file: str, draft: s
     visit.fields |= {
         n: text for n, text in request.query_params.items() if n not in ("file", "draft")
     }
-    return visit
+    async with editor.lock:
+        return await run_in_threadpool(draw, visit)

@@ -4,12 +4,11 @@ import copy
 from dataclasses import replace
 
 from fastapi import APIRouter, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
 from mcpeak_dashboard.editing.draft import edit, rewrite
 from mcpeak_dashboard.editing.routes import save_or_refuse
 from mcpeak_dashboard.editing.view import View
-from mcpeak_dashboard.editing.visit import AllEditors, Visit, opened
+from mcpeak_dashboard.editing.visit import AllEditors, Visit, whole_page
 from mcpeak_dashboard.folder import stem_of
 from mcpeak_dashboard.pages import InFolder, redirect, render, url
 from mcpeak_dashboard.servers import listed_servers
@@ -49,9 +48,7 @@ def new(request: Request, folder: InFolder, editors: AllEditors) -> Response:
 
 @router.get("/suites/edit")
 async def show(request: Request, file: str = "", draft: str = "") -> Response:
-    visit = await opened(request, SuiteEditor, file, draft)
-    async with visit.editor.lock:
-        return await run_in_threadpool(_page, visit)
+    return await whole_page(request, SuiteEditor, file, draft, _page)
 
 
 @router.post("/drafts/{draft}/runs")

@@ -1,11 +1,10 @@
 """The list of mocks, the way into the editor, and the edits that only a mock has."""
 
 from fastapi import APIRouter, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
 from mcpeak_dashboard.editing.draft import edit
 from mcpeak_dashboard.editing.view import View
-from mcpeak_dashboard.editing.visit import AllEditors, Visit, opened
+from mcpeak_dashboard.editing.visit import AllEditors, Visit, whole_page
 from mcpeak_dashboard.forms.text import Text
 from mcpeak_dashboard.mock import schema_rows
 from mcpeak_dashboard.mock.cards import DeclaringCard, ResponseCard, ToolCard
@@ -40,9 +39,7 @@ def new(request: Request, folder: InFolder, editors: AllEditors) -> Response:
 
 @router.get("/mock/edit")
 async def show(request: Request, file: str = "", draft: str = "") -> Response:
-    visit = await opened(request, MockEditor, file, draft)
-    async with visit.editor.lock:
-        return await run_in_threadpool(_page, visit)
+    return await whole_page(request, MockEditor, file, draft, _page)
 
 
 @router.post("/drafts/{draft}/cards/{id}/response")
